@@ -1,18 +1,21 @@
 //! `briefgate hook`, from its start to its exit, as a client runs it for each call of a built-in tool.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use serde_json::json;
 
+use crate::route::briefgate;
 use crate::synthetic::{Call, Team};
-use crate::table::{Unit, row, seconds};
+use crate::table::Unit::Milliseconds;
+use crate::table::{Figure, at_most, heading, row};
 
 const RUNS: usize = 100;
 
-pub(crate) fn measure(team: &Team) -> anyhow::Result<()> {
+pub(crate) fn measure() -> anyhow::Result<()> {
+    let team = &Team::with_kilobytes(200, 4)?;
     let (mut uncached, mut first, mut later) = (Vec::new(), Vec::new(), Vec::new());
     for (session, call) in team.calls[..RUNS].iter().enumerate() {
         if session % 10 == 0 {
@@ -26,9 +29,10 @@ pub(crate) fn measure(team: &Team) -> anyhow::Result<()> {
         ensure!(!answer.contains("This project's team"), "briefed as new again: {answer}");
         later.push(time);
     }
-    row("hook, a first call", seconds(&first), Unit::Milliseconds, Some(10.0));
-    row("hook, a later call", seconds(&later), Unit::Milliseconds, Some(10.0));
-    row("hook, after the rules have changed", seconds(&uncached), Unit::Milliseconds, None);
+    let [first, later, uncached] = [first, later, uncached].map(Figure::from_iter);
+    heading("the hook, start to exit", &["a first call", "a later call", "after a rule's change"]);
+    row("200 rules of 4 KB", &[first, later, uncached].map(|own| (own, Milliseconds)));
+    at_most("the slower of the first two", first.median.max(later.median), 10e-3, Milliseconds);
     Ok(())
 }
 
@@ -41,9 +45,9 @@ fn run(team: &Team, session: usize, call: &Call) -> anyhow::Result<(Duration, St
         "tool_name": "Bash",
         "tool_input": {"command": format!("grep '{words}' {path}")},
     });
-    let mut command = Command::new(env!("CARGO_BIN_EXE_briefgate"));
-    command.args(["hook", "claude"]).env("BRIEFGATE_HOME", team.folder().join(".home"));
-    command.env_remove("CLAUDE_PROJECT_DIR").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut command = briefgate(team);
+    command.args(["hook", "claude"]).env_remove("CLAUDE_PROJECT_DIR");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
 
     let began = Instant::now();
     let mut hook = command.spawn()?;

@@ -1,5 +1,5 @@
-//! What briefgate costs: `cargo bench`. docs/performance.md has the figures and says how to read them.
-//! `cargo bench --bench gateway -- scaling` gives those in docs/reliability.md.
+//! What briefgate costs. `scripts/bench` runs this beside the peers, and `cargo bench` without them.
+//! docs/performance.md has the figures and says how to read them.
 //!
 //! Every reply is checked, so a gateway that is quick and wrong fails the run. A missed target is
 //! only marked, since a busy machine can miss any of them.
@@ -8,36 +8,53 @@
 
 mod calls;
 mod client;
+mod fidelity;
+mod growth;
 mod hook;
 mod http;
-mod loading;
+mod large;
+mod plot;
 mod process;
+mod relay;
+mod route;
 mod scaling;
 mod selection;
 mod server;
+mod start;
 mod stdio;
 mod synthetic;
 mod table;
+mod turns;
 
-use synthetic::Team;
+type Part = fn() -> anyhow::Result<()>;
+
+/// Arguments choose among these. With none, all run.
+const PARTS: [(&str, Part); 8] = [
+    ("calls", calls::measure),
+    ("large", large::measure),
+    ("start", start::measure),
+    ("growth", growth::measure),
+    ("fidelity", fidelity::measure),
+    ("selection", selection::measure),
+    ("hook", hook::measure),
+    ("scaling", scaling::measure),
+];
 
 fn main() -> anyhow::Result<()> {
-    if std::env::args().any(|argument| argument == server::ARGUMENT) {
-        return server::run();
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|own| own != "--bench").collect();
+    match arguments.first().map(String::as_str) {
+        Some(server::ON_STDIO) => return server::serve_stdio(&arguments[1..]),
+        Some(server::ON_HTTP) => return server::serve_http(&arguments[1..]),
+        Some(relay::ARGUMENT) => return relay::run(),
+        _ => {}
     }
-    if std::env::args().any(|argument| argument == scaling::ARGUMENT) {
-        return scaling::measure();
+    let names = PARTS.map(|(name, _)| name);
+    if let Some(unknown) = arguments.iter().find(|own| !names.contains(&own.as_str())) {
+        anyhow::bail!("there is no part `{unknown}`; choose among {}", names.join(", "));
     }
-    table::heading("1,000 rules");
-    let team = Team::new(1_000)?;
-    selection::measure(&team)?;
-    calls::measure(&team)?;
-
-    table::heading("200 rules of 4 KB");
-    hook::measure(&Team::with_kilobytes(200, 4)?)?;
-
-    table::heading("10,000 rules");
-    let team = Team::new(10_000)?;
-    selection::measure(&team)?;
-    loading::measure(&team)
+    if route::peers().is_none() {
+        println!("The peers are left out, and so are the targets that they set: see scripts/bench.");
+    }
+    let is_wanted = |name: &str| arguments.is_empty() || arguments.iter().any(|own| own == name);
+    PARTS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, measure)| measure())
 }

@@ -1,51 +1,31 @@
-//! The server or the gateway as a child, and what it has used. Only Linux tells the latter.
+//! The server or a gateway as a child, and what it has used. Only Linux tells the latter.
 
-use std::path::Path;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::server;
+/// How long a reply may take, and stopping.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 
-pub(crate) struct Process(pub(crate) Child);
+pub(crate) struct Process(Child);
 
 impl Process {
-    pub(crate) fn server() -> anyhow::Result<Self> {
-        Self::spawn(Command::new(std::env::current_exe()?).arg(server::ARGUMENT))
+    /// In a group of its own, since some gateways leave their servers behind.
+    pub(crate) fn spawn(mut command: Command) -> anyhow::Result<Self> {
+        let child = command.process_group(0).stderr(Stdio::null()).spawn();
+        child.map(Self).map_err(|error| anyhow::anyhow!("{:?}: {error}", command.get_program()))
     }
 
-    /// `briefgate serve` in front of the server, with the rules of the project in `folder`.
-    pub(crate) fn gateway(folder: &Path, flags: &[&str]) -> anyhow::Result<Self> {
-        let program = std::env::current_exe()?;
-        Self::configured(
-            folder,
-            &[flags, &["--", &program.to_string_lossy(), server::ARGUMENT]].concat(),
-        )
-    }
-
-    /// `briefgate serve` in front of the project's own servers. `BRIEFGATE` may name another build.
-    pub(crate) fn configured(folder: &Path, flags: &[&str]) -> anyhow::Result<Self> {
-        let ours = env!("CARGO_BIN_EXE_briefgate");
-        let mut command = Command::new(std::env::var_os("BRIEFGATE").unwrap_or(ours.into()));
-        command.current_dir(folder).env("BRIEFGATE_HOME", folder.join(".home"));
-        Self::spawn(command.arg("serve").args(flags))
-    }
-
-    fn spawn(command: &mut Command) -> anyhow::Result<Self> {
-        Ok(Self(
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?,
-        ))
-    }
-
-    /// The time that its threads have run, in the kernel too. Its children do not count.
-    pub(crate) fn cpu_time(&self) -> Option<Duration> {
+    /// The seconds that its threads have run, in the kernel too. Its children do not count.
+    pub(crate) fn cpu_seconds(&self) -> Option<f64> {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.0.id())).ok()?;
         let time = |thread: std::fs::DirEntry| {
             let statistics = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
             statistics.split(' ').next()?.parse().ok().map(Duration::from_nanos)
         };
-        threads.flatten().map(time).sum()
+        Some(threads.flatten().filter_map(time).sum::<Duration>().as_secs_f64())
     }
 
     pub(crate) fn resident_bytes(&self) -> Option<f64> {
@@ -65,7 +45,13 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
-        _ = self.0.wait();
+        let (group, began) = (Pid::from_child(&self.0), Instant::now());
+        _ = kill_process_group(group, Signal::TERM);
+        while self.0.try_wait().is_ok_and(|status| status.is_none()) {
+            if began.elapsed() > PATIENCE {
+                _ = kill_process_group(group, Signal::KILL);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
     }
 }

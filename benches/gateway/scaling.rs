@@ -2,21 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde_json::json;
 
-use crate::client::{Client, request};
-use crate::process::Process;
-use crate::server;
-use crate::stdio::Stdio;
-use crate::synthetic::{TOOLS, Team};
-use crate::table::{Unit, heading, row, seconds};
+use crate::client::{Client, check_briefed, check_text};
+use crate::route::{OURS_ON_PIPES, with_servers};
+use crate::synthetic::{TOOLS, Team, file_of};
+use crate::table::Unit::{Megabytes, Milliseconds};
+use crate::table::{Figure, heading, row};
 
-pub(crate) const ARGUMENT: &str = "scaling";
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
 /// One run at a size: how long the work took, and the gateway that did it.
-type Work = fn(&Team, usize) -> anyhow::Result<(Duration, Stdio)>;
+type Work = fn(&Team, usize) -> anyhow::Result<(Duration, Client)>;
 
 pub(crate) fn measure() -> anyhow::Result<()> {
     let dimensions: [(&str, usize, Work); 5] = [
@@ -27,65 +25,53 @@ pub(crate) fn measure() -> anyhow::Result<()> {
         ("bytes in a result: round trip", 1_000_000, result),
     ];
     for (place, (title, usual, work)) in dimensions.into_iter().enumerate() {
-        heading(title);
+        heading(title, &["time", "peak resident"]);
         for size in [usual, 10 * usual] {
             let team = Team::new(if place == 0 { size } else { 100 })?;
             let (mut times, mut peaks) = (Vec::new(), Vec::new());
             for _ in 0..RUNS {
                 let (time, client) = work(&team, size)?;
                 times.push(time);
-                peaks.extend(client.process().peak_bytes());
+                peaks.extend(client.process.peak_bytes());
             }
-            row(&format!("{size}: time"), seconds(&times), Unit::Milliseconds, None);
-            row(&format!("{size}: peak resident"), peaks, Unit::Megabytes, None);
+            let (time, peak) = (Figure::from_iter(times), Figure::from_iter(peaks));
+            row(size, &[(time, Milliseconds), (peak, Megabytes)]);
         }
     }
     Ok(())
 }
 
-fn rules(team: &Team, _: usize) -> anyhow::Result<(Duration, Stdio)> {
+fn rules(team: &Team, _: usize) -> anyhow::Result<(Duration, Client)> {
     let began = Instant::now();
-    let mut client = Stdio::connect(Process::gateway(team.folder(), &[])?)?;
+    let mut client = OURS_ON_PIPES.start(team)?;
     client.call_gated(&team.calls[0])?;
     Ok((began.elapsed(), client))
 }
 
-fn list(team: &Team, servers: usize, tools: usize) -> anyhow::Result<(Duration, Stdio)> {
-    let (program, args) =
-        (std::env::current_exe()?, [server::ARGUMENT, &tools.to_string()].map(String::from));
-    let entry = |number| format!("[servers.s{number}]\ncommand = {program:?}\nargs = {args:?}\n");
-    std::fs::write(
-        team.folder().join("briefgate.toml"),
-        String::from_iter((0..servers).map(entry)),
-    )?;
-
+fn list(team: &Team, servers: usize, tools: usize) -> anyhow::Result<(Duration, Client)> {
     let began = Instant::now();
-    let mut client = Stdio::connect(Process::configured(team.folder(), &[])?)?;
-    let list = client.request(&request("tools/list", json!({})))?;
+    let mut client = with_servers(team, servers, tools)?;
+    let list = client.request("tools/list", "{}")?;
     let time = began.elapsed();
     ensure!(list.matches("__made_up_").count() == servers * tools, "tools are missing");
     Ok((time, client))
 }
 
-fn conversations(team: &Team, count: usize) -> anyhow::Result<(Duration, Stdio)> {
+fn conversations(team: &Team, count: usize) -> anyhow::Result<(Duration, Client)> {
     let (_, mut client) = rules(team, 0)?;
     let began = Instant::now();
     for (number, call) in team.calls.iter().cycle().take(count).enumerate() {
-        let meta = json!({"briefgate/conversation": number.to_string()});
-        let params =
-            json!({"name": call.tool, "arguments": {"query": call.arguments[1].1}, "_meta": meta});
-        let response = client.request(&request("tools/call", params))?;
-        ensure!(response.contains(&format!("## Rule: {}", call.rule)), "not briefed: {response}");
+        check_briefed(&client.request("tools/call", &client.params(call, Some(number)))?, call)?;
     }
     Ok((began.elapsed(), client))
 }
 
-fn result(team: &Team, bytes: usize) -> anyhow::Result<(Duration, Stdio)> {
+fn result(team: &Team, bytes: usize) -> anyhow::Result<(Duration, Client)> {
     let (_, mut client) = rules(team, 0)?;
-    let call = request("tools/call", json!({"name": TOOLS[0], "arguments": {"bytes": bytes}}));
+    let params = client.params_with(TOOLS[0], json!({"bytes": bytes})).to_string();
     let began = Instant::now();
-    let response = client.request(&call)?;
+    let response = client.request("tools/call", &params)?;
     let time = began.elapsed();
-    response.find(&"x".repeat(bytes)).context("the result was cut")?;
+    check_text(response, &file_of(bytes))?;
     Ok((time, client))
 }

@@ -10,12 +10,18 @@ use briefgate_gate::{
 };
 
 use crate::synthetic::{self, Team};
-use crate::table::{Unit, row, seconds};
+use crate::table::Unit::Microseconds;
+use crate::table::{Figure, at_most, heading, row};
 
 const ROUNDS: usize = 10;
 const OCCASION: Occasion = Occasion::timeless(Budget::DEFAULT);
 
-pub(crate) fn measure(team: &Team) -> anyhow::Result<()> {
+pub(crate) fn measure() -> anyhow::Result<()> {
+    heading("selecting rules and writing a briefing", &["for a call", "for a task"]);
+    [1_000, 10_000].into_iter().try_for_each(|count| measure_among(&Team::new(count)?))
+}
+
+fn measure_among(team: &Team) -> anyhow::Result<()> {
     let rules = parse(team)?;
     let (mut for_calls, mut for_tasks) = (Vec::new(), Vec::new());
     for (call, task) in team.calls.iter().zip(&team.tasks).cycle().take(ROUNDS * team.calls.len()) {
@@ -33,8 +39,9 @@ pub(crate) fn measure(team: &Team) -> anyhow::Result<()> {
         for_tasks.push(began.elapsed());
         ensure!(briefing.text.contains(&call.rule), "a task missed {}", call.rule);
     }
-    row("select and render, for a call", seconds(&for_calls), Unit::Microseconds, Some(1000.0));
-    row("select and render, for a task", seconds(&for_tasks), Unit::Microseconds, Some(1000.0));
+    let [call, task] = [for_calls, for_tasks].map(Figure::from_iter);
+    row(format!("{} rules", team.rules.len()), &[(call, Microseconds), (task, Microseconds)]);
+    at_most("the slower", call.median.max(task.median), 1e-3, Microseconds);
     Ok(())
 }
 

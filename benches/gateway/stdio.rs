@@ -1,44 +1,59 @@
-//! A client on a child's stdin and stdout.
+//! A client on a child's stdin and stdout. Python gives its children pipes, and Node sockets.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{ChildStdin, ChildStdout};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Command;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-use crate::client::Client;
-use crate::process::Process;
+use crate::client::{Client, Transport};
+use crate::process::{PATIENCE, Process};
 
-pub(crate) struct Stdio {
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
-    process: Process,
+struct Stdio {
+    input: File,
+    output: BufReader<File>,
 }
 
-impl Stdio {
-    pub(crate) fn connect(mut process: Process) -> anyhow::Result<Self> {
-        let (input, output) =
-            process.0.stdin.take().zip(process.0.stdout.take()).context("no pipes")?;
-        let mut client = Self { input, output: BufReader::new(output), process };
-        client.initialize()?;
-        Ok(client)
-    }
+/// The end that reads, and the end that writes.
+type Ends = std::io::Result<(OwnedFd, OwnedFd)>;
+
+pub(crate) fn over_pipes(command: Command) -> anyhow::Result<Client> {
+    connect(command, || std::io::pipe().map(|(reader, writer)| (reader.into(), writer.into())))
 }
 
-impl Client for Stdio {
-    fn process(&self) -> &Process {
-        &self.process
-    }
+pub(crate) fn over_sockets(command: Command) -> anyhow::Result<Client> {
+    let sockets = |patience| {
+        let (reader, writer) = UnixStream::pair()?;
+        reader.set_read_timeout(patience)?;
+        Ok((reader.into(), writer.into()))
+    };
+    let mut patience = [None, Some(PATIENCE)].into_iter();
+    connect(command, || sockets(patience.next().flatten()))
+}
 
+fn connect(mut command: Command, mut ends: impl FnMut() -> Ends) -> anyhow::Result<Client> {
+    let ((stdin, input), (output, stdout)) = (ends()?, ends()?);
+    command.stdin(stdin).stdout(stdout);
+    let output = BufReader::with_capacity(1 << 16, output.into());
+    Client::greet(Box::new(Stdio { input: input.into(), output }), Process::spawn(command)?)
+}
+
+impl Transport for Stdio {
     fn notify(&mut self, message: &str) -> anyhow::Result<()> {
-        Ok(self.input.write_all(format!("{message}\n").as_bytes())?)
+        self.send(message)
     }
 
-    fn request(&mut self, message: &str) -> anyhow::Result<String> {
-        self.notify(message)?;
+    fn send(&mut self, request: &str) -> anyhow::Result<()> {
+        Ok(self.input.write_all([request, "\n"].concat().as_bytes())?)
+    }
+
+    fn receive(&mut self) -> anyhow::Result<String> {
         loop {
             let mut line = String::new();
             ensure!(self.output.read_line(&mut line)? > 0, "the other side has ended");
-            if !line.contains(r#""method":"notifications/"#) {
+            if !line[..line.floor_char_boundary(64)].contains(r#""method":"notifications/"#) {
                 line.pop();
                 return Ok(line);
             }

@@ -58,9 +58,9 @@ impl Team {
             ],
             rule: name(unscoped(number)),
         };
-        let calls = (0..CALLS).map(call).collect();
+        let calls = (0..CALLS).filter(|_| count > 0).map(call).collect();
         let task = |number| format!("{} {}", subjects[unscoped(number)], dice.prose(30));
-        let tasks = (0..CALLS).map(task).collect();
+        let tasks = (0..CALLS).filter(|_| count > 0).map(task).collect();
 
         let folder = tempfile::tempdir()?;
         let place = folder.path().join(".briefgate/rules");
@@ -74,6 +74,18 @@ impl Team {
     pub(crate) fn folder(&self) -> &Path {
         self.folder.path()
     }
+}
+
+/// Source code of that size. JSON escapes its quotes and line breaks, which is work for any reader.
+pub(crate) fn file_of(bytes: usize) -> String {
+    let mut dice = Dice(11);
+    let mut file = String::new();
+    while file.len() < bytes {
+        let [name, function, text] = [(); 3].map(|()| dice.word());
+        file += &format!("    let {name} = {function}(\"{text}\"); // {}\n", dice.prose(4));
+    }
+    file.truncate(bytes);
+    file
 }
 
 fn name(number: usize) -> String {
