@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::syntax::{self, SyntaxError, skip_space};
+use crate::syntax::{self, SyntaxError, plain_run, skip_space};
 use crate::text::unescape;
 
 /// One value inside a checked document.
@@ -12,6 +12,8 @@ use crate::text::unescape;
 pub struct Json<'a> {
     /// The whole document, so that spans from any depth can go into one list of edits.
     source: &'a [u8],
+    /// Long values in the document whose ends are known, in order.
+    long: &'a [Range<usize>],
     start: usize,
     end: usize,
 }
@@ -32,12 +34,16 @@ pub enum Token<'a> {
 
 impl<'a> Json<'a> {
     pub fn parse(source: &'a [u8], max_depth: usize) -> Result<Self, SyntaxError> {
-        syntax::check(source, max_depth, &mut |_, _| ()).map(|span| Self::checked(source, span))
+        syntax::check(source, max_depth, &mut |_, _| ()).map(|own| Self::checked(source, own.whole))
     }
 
     /// `span` must be a whole value that [`syntax::check`] has accepted.
     pub(crate) fn checked(source: &'a [u8], span: Range<usize>) -> Self {
-        Self { source, start: span.start, end: span.end }
+        Self { source, long: &[], start: span.start, end: span.end }
+    }
+
+    pub(crate) fn knowing(self, long: &'a [Range<usize>]) -> Self {
+        Self { long, ..self }
     }
 
     /// The value exactly as it was written.
@@ -93,7 +99,11 @@ impl<'a> Json<'a> {
 
     /// Whether this is a string with this text, however it is escaped.
     pub fn is_text(self, text: &str) -> bool {
-        self.as_str().is_some_and(|own| own == text)
+        match self.bytes() {
+            [b'"', raw @ .., b'"'] if raw.contains(&b'\\') => unescape(raw) == text,
+            [b'"', raw @ .., b'"'] => raw == text.as_bytes(),
+            _ => false,
+        }
     }
 
     /// Whether two ids or tokens name the same thing. `1` and `"1"` do not.
@@ -133,8 +143,8 @@ impl<'a> Json<'a> {
                 b'{' | b'[' => Token::Open,
                 b'}' | b']' => Token::Close,
                 _ => {
-                    at = value_end(self.source, start);
-                    let scalar = Self::checked(self.source, start..at);
+                    let scalar = self.value_at(start);
+                    at = scalar.end;
                     match self.source[..self.end].get(skip_space(self.source, at)) {
                         Some(b':') => Token::Key(scalar),
                         _ => Token::Scalar(scalar),
@@ -149,10 +159,17 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || {
             let start = skip_separators(self.source, at);
             (start + 1 < self.end).then(|| {
-                at = value_end(self.source, start);
-                Self::checked(self.source, start..at)
+                let child = self.value_at(start);
+                at = child.end;
+                child
             })
         })
+    }
+
+    fn value_at(self, start: usize) -> Self {
+        let known = self.long.binary_search_by_key(&start, |span| span.start);
+        let end = known.map_or_else(|_| value_end(self.source, start), |at| self.long[at].end);
+        Self { start, end, ..self }
     }
 }
 
@@ -204,12 +221,13 @@ fn value_end(bytes: &[u8], start: usize) -> usize {
     at
 }
 
-/// The first quote after `open` that follows an even number of backslashes.
 fn closing_quote(bytes: &[u8], open: usize) -> usize {
-    let escaped =
-        |at: usize| bytes[..at].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 1;
-    memchr::memchr_iter(b'"', &bytes[open + 1..])
-        .map(|offset| open + 1 + offset)
-        .find(|&at| !escaped(at))
-        .unwrap_or(bytes.len())
+    let mut at = open + 1;
+    loop {
+        at += plain_run(bytes.get(at..).unwrap_or_default());
+        match bytes.get(at) {
+            Some(b'\\') => at += 2,
+            _ => return at,
+        }
+    }
 }

@@ -7,7 +7,7 @@ use crate::edit::Edits;
 use crate::json::Json;
 use crate::outline::Outline;
 use crate::rpc::{Code, Refusal};
-use crate::syntax::{self, SyntaxError};
+use crate::syntax::{self, Checked, SyntaxError};
 
 /// A member costs a hundred times the two bytes that it may take up, so their number has a limit.
 const LONGEST_BATCH: usize = 4096;
@@ -17,6 +17,7 @@ const LONGEST_BATCH: usize = 4096;
 pub struct Message {
     bytes: Vec<u8>,
     whole: Range<usize>,
+    long: Vec<Range<usize>>,
     parts: Parts,
     /// Where `params._meta` is. Many ask, and finding it means passing over the arguments.
     meta: Option<Range<usize>>,
@@ -32,6 +33,7 @@ pub enum Kind {
 
 /// What one frame holds.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every frame is one message")]
 pub enum Incoming {
     Single(Result<Message, Box<Invalid>>),
     Batch(Vec<Result<Message, Box<Invalid>>>),
@@ -82,7 +84,7 @@ impl Message {
         let checked = syntax::check(&bytes, max_depth, &mut |key, value| {
             parts.note(Json::checked(&bytes, key), value);
         });
-        let whole = checked.map_err(|error| {
+        let Checked { whole, long } = checked.map_err(|error| {
             let code = match error {
                 SyntaxError::Unexpected { .. } => Code::ParseError,
                 SyntaxError::TooDeep { .. } => Code::InvalidRequest,
@@ -91,9 +93,8 @@ impl Message {
         })?;
         match parts.kind(&bytes) {
             Ok(kind) => {
-                let params = parts.params.clone().map(|span| Json::checked(&bytes, span));
-                let meta = params.and_then(|params| params.get("_meta")).map(Json::span);
-                Ok(Self { bytes, whole, parts, meta, kind })
+                let message = Self { bytes, whole, long, parts, meta: None, kind };
+                Ok(Self { meta: message.param("_meta").map(Json::span), ..message })
             }
             Err(reason) => Err(Invalid::new(Code::InvalidRequest, reason.to_owned(), &bytes)),
         }
@@ -114,7 +115,7 @@ impl Message {
     }
 
     pub fn json(&self) -> Json<'_> {
-        Json::checked(&self.bytes, self.whole.clone())
+        Json::checked(&self.bytes, self.whole.clone()).knowing(&self.long)
     }
 
     pub fn id(&self) -> Option<Json<'_>> {
@@ -172,7 +173,7 @@ impl Message {
     }
 
     fn part(&self, span: &Option<Range<usize>>) -> Option<Json<'_>> {
-        span.clone().map(|span| Json::checked(&self.bytes, span))
+        span.clone().map(|span| Json::checked(&self.bytes, span).knowing(&self.long))
     }
 }
 

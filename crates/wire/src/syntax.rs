@@ -5,6 +5,18 @@
 
 use std::ops::Range;
 
+/// A value of this many bytes is noted, down to the depth of the text in a result's block and a
+/// little further. Passing over it again would be most of the work on a large message.
+const LONG: usize = 1024;
+const DEEPEST_NOTED: usize = 6;
+
+/// What is known of bytes that hold exactly one value.
+pub(crate) struct Checked {
+    pub(crate) whole: Range<usize>,
+    /// The long values in it, in order of their starts.
+    pub(crate) long: Vec<Range<usize>>,
+}
+
 /// Why some bytes are not JSON that we accept.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SyntaxError {
@@ -14,19 +26,20 @@ pub enum SyntaxError {
     TooDeep { limit: usize },
 }
 
-/// Checks that `bytes` hold exactly one value, and returns its span. If it is an object, `member`
-/// gets the spans of each key and value, which saves the caller a second pass over a large message.
+/// If the value is an object, `member` gets the spans of each key and value.
 pub(crate) fn check(
     bytes: &[u8],
     max_depth: usize,
     member: &mut dyn FnMut(Range<usize>, Range<usize>),
-) -> Result<Range<usize>, SyntaxError> {
-    let mut checker = Checker { bytes, at: skip_space(bytes, 0), max_depth, member };
+) -> Result<Checked, SyntaxError> {
+    let mut checker =
+        Checker { bytes, at: skip_space(bytes, 0), max_depth, member, long: Vec::new() };
     let start = checker.at;
     checker.value(0)?;
     let end = checker.at;
+    checker.long.sort_unstable_by_key(|span| span.start);
     match checker.peek() {
-        None => Ok(start..end),
+        None => Ok(Checked { whole: start..end, long: checker.long }),
         Some(_) => Err(checker.expected("the end of the text")),
     }
 }
@@ -43,11 +56,13 @@ struct Checker<'a> {
     at: usize,
     max_depth: usize,
     member: &'a mut dyn FnMut(Range<usize>, Range<usize>),
+    long: Vec<Range<usize>>,
 }
 
 impl Checker<'_> {
     fn value(&mut self, depth: usize) -> Result<(), SyntaxError> {
-        match self.peek() {
+        let (first, start) = (self.peek(), self.at);
+        match first {
             Some(b'{' | b'[') if depth >= self.max_depth => {
                 Err(SyntaxError::TooDeep { limit: self.max_depth })
             }
@@ -56,7 +71,11 @@ impl Checker<'_> {
             Some(b'"') => self.string(),
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ => self.literal(),
+        }?;
+        if self.at - start >= LONG && depth <= DEEPEST_NOTED {
+            self.long.push(start..self.at);
         }
+        Ok(())
     }
 
     fn list(
@@ -73,7 +92,11 @@ impl Checker<'_> {
                 item(self)?;
             }
         }
-        if self.eat(&[close]) { Ok(()) } else { Err(self.expected(separator)) }
+        if self.peek() != Some(close) {
+            return Err(self.expected(separator));
+        }
+        self.at += 1;
+        Ok(())
     }
 
     fn pair(&mut self, depth: usize) -> Result<(), SyntaxError> {
@@ -164,7 +187,7 @@ impl Checker<'_> {
 ///
 /// Nearly all of a large message is string content, so this tests eight bytes at a time.
 /// Subtracting `n` from a byte below `n` sets its high bit; borrows only spoil later bytes.
-fn plain_run(bytes: &[u8]) -> usize {
+pub(crate) fn plain_run(bytes: &[u8]) -> usize {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
     let below = |word: u64, n: u8| word.wrapping_sub(EACH * u64::from(n)) & !word & (EACH << 7);
     let equal = |word: u64, byte: u8| below(word ^ (EACH * u64::from(byte)), 1);

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::string::FromUtf8Error;
+
+use crate::syntax::plain_run;
 
 /// `text` as a JSON string, with its quotes.
 pub fn quote(text: &str) -> String {
@@ -25,18 +28,25 @@ pub fn quote(text: &str) -> String {
 /// Decodes what stands between the quotes of a checked string. A lone surrogate or invalid UTF-8
 /// becomes U+FFFD: we only read this text, and the original bytes are what gets forwarded.
 pub(crate) fn unescape(mut raw: &[u8]) -> Cow<'_, str> {
-    if memchr::memchr(b'\\', raw).is_none() {
+    // In a checked string, only a backslash ends a plain run.
+    if plain_run(raw) == raw.len() {
         return lossy(raw);
     }
-    let mut text = String::with_capacity(raw.len());
-    while let Some(backslash) = memchr::memchr(b'\\', raw) {
-        text.push_str(&lossy(&raw[..backslash]));
-        let (character, length) = escape(&raw[backslash..]);
-        text.push(character);
-        raw = raw.get(backslash + length..).unwrap_or_default();
+    let mut text = Vec::with_capacity(raw.len());
+    loop {
+        let (plain, rest) = raw.split_at(plain_run(raw));
+        text.extend_from_slice(plain);
+        if rest.is_empty() {
+            let repair = |error: FromUtf8Error| lossy(error.as_bytes()).into_owned();
+            return String::from_utf8(text).unwrap_or_else(repair).into();
+        }
+        let (character, length) = escape(rest);
+        match u8::try_from(character) {
+            Ok(byte) if byte.is_ascii() => text.push(byte),
+            _ => text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+        raw = rest.get(length..).unwrap_or_default();
     }
-    text.push_str(&lossy(raw));
-    Cow::Owned(text)
 }
 
 /// The same as `String::from_utf8_lossy`, which is several times slower on valid text.

@@ -1,8 +1,8 @@
 use briefgate_wire::{Edits, Json, SyntaxError, Token, quote};
 use proptest::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{any_json, seeded};
+use crate::{any_json, any_text, request, seeded};
 
 fn parse(text: &str) -> Json<'_> {
     Json::parse(text.as_bytes(), 64).unwrap()
@@ -36,6 +36,22 @@ proptest! {
             let leaves = parse(&text).tokens().filter(|t| matches!(t, Token::Key(_) | Token::Scalar(_)));
             prop_assert_eq!(leaves.count(), count_keys_and_scalars(&value));
         }
+    }
+
+    /// A message remembers where its long values end.
+    #[test]
+    fn long_values_are_read_like_short_ones(
+        value in any_json(),
+        text in any_text(),
+        depth in 0..9_usize,
+    ) {
+        let long = json!([text.repeat(300), vec![&value; 40], value]);
+        let params = (0..depth).fold(long, |inner, _| json!({"a": value, "b": inner, "c": 1}));
+        let message = request("m", params.clone());
+        prop_assert_eq!(&rebuild(message.params().unwrap()), &params);
+        let tokens = message.params().unwrap().tokens();
+        let leaves = tokens.filter(|t| matches!(t, Token::Key(_) | Token::Scalar(_)));
+        prop_assert_eq!(leaves.count(), count_keys_and_scalars(&params));
     }
 
     #[test]
