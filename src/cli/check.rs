@@ -28,7 +28,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     problems.extend(lints.map(|problem| with_excerpt(problem, &config.root)));
     // Rules are often checked on a machine that has neither the servers nor their secrets.
     let unlaunchable = config.servers.iter().filter_map(|server| server.reach.clone().err());
-    problems.extend(unlaunchable.map(|problem| Problem { severity: Severity::Warning, ..problem }));
+    let of_this_machine = unlaunchable.chain(config.team.problems());
+    problems
+        .extend(of_this_machine.map(|problem| Problem { severity: Severity::Warning, ..problem }));
     let errors = problems.iter().filter(|problem| problem.severity >= Severity::Error).count();
 
     if args.json {
@@ -43,13 +45,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             .rules()
             .iter()
             .for_each(|rule| say(&format!("{:width$}  {}", rule.name, trigger(rule))));
-        problems.iter().for_each(|problem| say(&format!("\n{}", render(problem))));
+        let mut gap = if rules.rules().is_empty() { "" } else { "\n" };
+        for problem in &problems {
+            say(&format!("{}{}", std::mem::replace(&mut gap, "\n"), render(problem)));
+        }
         let totals = [
             count(rules.rules().len(), "rule"),
             count(errors, "error"),
             count(problems.len() - errors, "warning"),
         ];
-        say(&format!("\n{}", totals.join(", ")));
+        say(&format!("{gap}{}", totals.join(", ")));
     }
     Ok(exit_code(errors == 0))
 }

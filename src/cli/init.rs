@@ -44,7 +44,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Record::open(&root)
             .and_then(|mut record| record.apply(&changes))
             .map_err(|e| anyhow!(e))?;
-        say(&format!("{gap}Changed {files}; `briefgate init --undo` restores them."));
+        say(&format!("{gap}Changed {files}; `briefgate init --undo` takes that back."));
         say("Next, run `briefgate doctor` to try the servers, and restart your agent.");
     } else {
         say("Nothing was written.");

@@ -32,6 +32,14 @@ pub(crate) struct Collector {
     pub(crate) headers: HeaderMap,
 }
 
+impl Team {
+    /// What would keep a gateway on HTTP from starting.
+    pub(crate) fn problems(&self) -> impl Iterator<Item = Problem> {
+        let redis = self.redis.clone().and_then(Result::err);
+        redis.into_iter().chain(self.collector.clone().and_then(Result::err))
+    }
+}
+
 impl Entry {
     pub(super) fn parse(
         state: Option<Item<'_>>,

@@ -81,3 +81,11 @@ fn a_preamble_too_large_to_be_used_is_shown() {
     let project = with_front_matter("").rule("gate-intercept-preamble", &"x".repeat(900));
     expect_one(&project, "gate-intercept-preamble.md:1:", "never used");
 }
+
+#[test]
+fn what_would_keep_a_teams_gateway_from_starting_is_reported() {
+    for config in ["[state]\nurl = 'redis://${NOT_SET}'", "[telemetry]\ntraces_url = '${NOT_SET}'"]
+    {
+        expect_one(&Project::new().config(config), "briefgate.toml:2", "`NOT_SET` is not set");
+    }
+}
