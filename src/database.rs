@@ -14,6 +14,9 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// What the write-ahead log shrinks back to.
 const LOG_BYTES: u32 = 1 << 20;
 
+/// We append, and look up one row at a time. A larger cache would only fill when old rows are deleted.
+const CACHE_KIBIBYTES: i32 = 256;
+
 pub(crate) struct Database {
     pub(crate) file: &'static str,
     /// The statements that lead to each version from the one before. Released ones never change.
@@ -91,6 +94,7 @@ impl Database {
         // A hook has 10 ms, and a sync can take more. Only a power cut can then harm the file.
         connection.pragma_update(None, "synchronous", "OFF")?;
         connection.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
+        connection.pragma_update(None, "cache_size", -CACHE_KIBIBYTES)?;
         if self.pending(&connection)?.is_empty() {
             return Ok(connection);
         }

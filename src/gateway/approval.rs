@@ -5,7 +5,6 @@
 //! once, for the very same call, so that one approval never runs two.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::time::Instant;
 
 use briefgate_gate::{Notice, Reason};
@@ -56,17 +55,16 @@ impl Session {
     pub(super) async fn ask_and_run(
         &self,
         call: &ToolCall<'_>,
-        edits: Edits,
         asking: Vec<usize>,
     ) -> Result<Outcome, Refusal> {
         if call.request.era == Era::Modern {
-            return self.ask_in_rounds(call, edits, asking).await;
+            return self.ask_in_rounds(call, asking).await;
         }
         let question = self.question(call, &asking);
         let write = |id| rpc::request(id, METHOD, question.as_bytes());
         let response = self.client.ask(call.request.stream.as_ref(), write)?.response().await?;
         match approves(response.result()) {
-            true => self.run(call, edits).await,
+            true => self.run(call).await.map(Outcome::Ran),
             false => self.decline(call, asking).await,
         }
     }
@@ -74,7 +72,7 @@ impl Session {
     async fn ask_in_rounds(
         &self,
         call: &ToolCall<'_>,
-        edits: Edits,
+
         asking: Vec<usize>,
     ) -> Result<Outcome, Refusal> {
         let (request, message) = (call.request, &call.request.message);
@@ -87,22 +85,16 @@ impl Session {
         let answer = message.param("inputResponses").and_then(|all| all.get(KEY));
 
         let response = match (expected.filter(|(_, since)| is_return && is_recent(since)), answer) {
-            (Some((Stage::Approved, _)), _) => {
-                self.forward(&call.route.upstream, request, edits).await?
-            }
+            (Some((Stage::Approved, _)), _) => self.run(call).await?,
             (Some((Stage::Asked, _)), Some(answer)) if approves(Some(answer)) => {
                 // To the server this is the call's first round.
                 let mut ours = Edits::new();
                 if let Some(params) = message.params() {
                     ours.remove(params, &["requestState", "inputResponses"]);
                 }
-                let first = Request {
-                    cancellation: Arc::clone(&request.cancellation),
-                    ..Request::new(message.edited(ours)?, request.stream.clone())
-                };
-                let call =
-                    ToolCall { request: &first, params: Params::read(&first.message)?.0, ..*call };
-                self.forward(&call.route.upstream, &first, call.edits(call.echo().as_ref())).await?
+                let first = request.with_message(message.edited(ours)?);
+                let edits = Params::read(&first.message)?.0.edits(call.route, call.echo.as_ref());
+                self.forward(&call.route.upstream, &first, edits).await?
             }
             (Some((Stage::Asked, _)), Some(_)) => return self.decline(call, asking).await,
             _ => {
@@ -143,8 +135,13 @@ impl Session {
     /// The form has a field because some clients accept an empty one without showing it.
     fn question(&self, call: &ToolCall<'_>, asking: &[usize]) -> String {
         let rules = Notice::question(call.rules, asking, self.occasion(call.rules));
-        let tool =
-            call.server().into_iter().chain([&*call.route.name]).collect::<Vec<_>>().join("/");
+        let tool = call
+            .route
+            .server()
+            .into_iter()
+            .chain([&*call.route.name])
+            .collect::<Vec<_>>()
+            .join("/");
         // On one line, so that an argument cannot pass itself off as a part of the rule.
         let shown = format!("{tool} {}", call.params.arguments.map_or("{}".into(), Json::raw));
         let shown = shorten(&shown).replace(['\n', '\r', '\u{2028}', '\u{2029}'], " ");

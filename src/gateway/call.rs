@@ -1,8 +1,9 @@
 //! A `tools/call` taken apart: its name and arguments, where it leads, and whose it is.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
-use briefgate_gate::{Call, RECEIPT_ARGUMENT, Receipts, RuleSet, Selection};
+use briefgate_gate::{Call, Certain, RECEIPT_ARGUMENT, Receipts, RuleSet, Selection};
 use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Edits, Json, Message};
 
@@ -11,6 +12,7 @@ use super::record::Record;
 use super::{Request, arguments, schemas};
 use crate::config::Reach;
 use crate::journal::{Entry, Why};
+use crate::rules::LoadedBy;
 use crate::state::Visit;
 
 pub(super) struct Params<'a> {
@@ -25,14 +27,18 @@ pub(super) struct ToolCall<'a> {
     pub(super) route: &'a Route,
     pub(super) rules: &'a RuleSet,
     pub(super) conversation: &'a Visit<'a>,
-    /// Otherwise a script made the call, and the model may never see what comes back.
-    pub(super) is_seen: bool,
     pub(super) record: &'a Record<'a>,
+    pub(super) echo: Option<Echo<'a>>,
+    /// The call as the server will see it, in the form that the gate reads.
+    pub(super) for_gate: Call<'a>,
+    pub(super) certain: Certain,
+    loaded: LoadedBy,
+    selection: OnceLock<Selection>,
 }
 
 /// The receipt that a call echoes, and the argument that it is in. No server or rule sees that.
 pub(super) struct Echo<'a> {
-    pub(super) argument: String,
+    argument: String,
     pub(super) receipt: Cow<'a, str>,
 }
 
@@ -58,59 +64,76 @@ impl<'a> Params<'a> {
         })?;
         Ok((Self { name, arguments }, text))
     }
-}
-
-impl<'a> ToolCall<'a> {
-    pub(super) fn server(&self) -> Option<&'a str> {
-        self.route.upstream.server.name.as_deref()
-    }
-
-    /// The tool as its server lists it.
-    pub(super) fn tool(&self) -> Option<Json<'a>> {
-        self.route.item.as_ref().map(|item| item.json.json())
-    }
-
-    pub(super) fn may_be_stopped(&self) -> bool {
-        self.rules.may_stop(self.server(), &self.route.name)
-    }
-
-    /// A model goes on adding a receipt after the rule has gone, so one is known by its form too.
-    pub(super) fn echo(&self) -> Option<Echo<'a>> {
-        let is_candidate =
-            |key: Json<'_>| key.as_str().is_some_and(|key| key.ends_with(RECEIPT_ARGUMENT));
-        let arguments =
-            self.params.arguments.filter(|all| all.members().any(|(key, _)| is_candidate(key)))?;
-        let argument = schemas::receipt_argument(self.tool());
-        let receipt = arguments.get(&argument)?.as_str().unwrap_or_default();
-        let is_ours = Receipts::resembles(&receipt)
-            || self.rules.may_hold_call(self.server(), &self.route.name);
-        is_ours.then_some(Echo { argument, receipt })
-    }
-
-    /// The call as the server will see it, in the form that the gate reads.
-    pub(super) fn for_gate(&self, echo: Option<&Echo<'_>>) -> Call<'a> {
-        let mut arguments =
-            arguments::flatten_without(self.params.arguments, echo.map(|own| &*own.argument));
-        if let Ok(Reach::Launch(launch)) = &self.route.upstream.server.reach {
-            arguments.folder = launch.cwd.to_str();
-        }
-        Call { server: self.server(), tool: &self.route.name, arguments }
-    }
-
-    /// Adds to the call's entry in the journal something that has reasons.
-    pub(super) fn note(&self, selection: &Selection, change: impl FnOnce(&mut Entry, Why<'_>)) {
-        self.record.note(|entry| {
-            let call = self.for_gate(self.echo().as_ref());
-            change(entry, Why { rules: self.rules, selection, call: Some(&call) });
-        });
-    }
 
     /// What turns the client's request into the server's.
-    pub(super) fn edits(&self, echo: Option<&Echo<'_>>) -> Edits {
-        let mut edits = self.route.rename(self.params.name);
-        if let Some((arguments, echo)) = self.params.arguments.zip(echo) {
+    pub(super) fn edits(&self, route: &Route, echo: Option<&Echo<'_>>) -> Edits {
+        let mut edits = route.rename(self.name);
+        if let Some((arguments, echo)) = self.arguments.zip(echo) {
             edits.remove(arguments, &[&echo.argument]);
         }
         edits
+    }
+
+    /// A model goes on adding a receipt after the rule has gone, so one is known by its form too.
+    fn echo(&self, route: &Route, rules: &RuleSet) -> Option<Echo<'a>> {
+        let is_candidate =
+            |key: Json<'_>| key.as_str().is_some_and(|key| key.ends_with(RECEIPT_ARGUMENT));
+        let arguments =
+            self.arguments.filter(|all| all.members().any(|(key, _)| is_candidate(key)))?;
+        let argument = schemas::receipt_argument(route.listed());
+        let receipt = arguments.get(&argument)?.as_str().unwrap_or_default();
+        let is_ours =
+            Receipts::resembles(&receipt) || rules.may_hold_call(route.server(), &route.name);
+        is_ours.then_some(Echo { argument, receipt })
+    }
+}
+
+impl<'a> ToolCall<'a> {
+    /// `loaded` are the rules that the client has by itself.
+    pub(super) fn new(
+        request: &'a Request,
+        params: Params<'a>,
+        route: &'a Route,
+        rules: &'a RuleSet,
+        conversation: &'a Visit<'a>,
+        record: &'a Record<'a>,
+        loaded: LoadedBy,
+    ) -> Self {
+        let echo = params.echo(route, rules);
+        let ours = echo.as_ref().map(|own| &*own.argument);
+        let mut arguments = arguments::flatten_without(params.arguments, ours);
+        if let Ok(Reach::Launch(launch)) = &route.upstream.server.reach {
+            arguments.folder = launch.cwd.to_str();
+        }
+        let for_gate = Call { server: route.server(), tool: &route.name, arguments };
+        Self {
+            certain: rules.certain(&for_gate),
+            selection: OnceLock::new(),
+            request,
+            params,
+            route,
+            rules,
+            conversation,
+            record,
+            echo,
+            for_gate,
+            loaded,
+        }
+    }
+
+    /// Takes keywords from the call and selects the rules, when that is first asked for.
+    pub(super) fn selection(&self) -> &Selection {
+        self.selection.get_or_init(|| {
+            let mut selection = self.rules.select_with(&self.for_gate, &self.certain);
+            selection.leave_out(self.rules, |rule| self.loaded.has(rule));
+            selection
+        })
+    }
+
+    /// Adds to the call's entry in the journal something that has reasons.
+    pub(super) fn note(&self, change: impl FnOnce(&mut Entry, Why<'_>)) {
+        let why =
+            Why { rules: self.rules, selection: self.selection(), call: Some(&self.for_gate) };
+        self.record.note(|entry| change(entry, why));
     }
 }

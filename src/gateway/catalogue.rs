@@ -266,6 +266,15 @@ impl Catalogue {
 }
 
 impl Route {
+    pub(super) fn server(&self) -> Option<&str> {
+        self.upstream.server.name.as_deref()
+    }
+
+    /// The tool or prompt as its server lists it.
+    pub(super) fn listed(&self) -> Option<Json<'_>> {
+        self.item.as_ref().map(|item| item.json.json())
+    }
+
     /// The edit that turns `written`, the name in a request, into the server's own.
     pub(super) fn rename(&self, written: Json<'_>) -> Edits {
         let mut edits = Edits::new();

@@ -31,8 +31,7 @@ impl Session {
 
     /// `None` for a call whose result the model may never see.
     pub(super) fn conversation_of(&self, request: &Request) -> Option<ConversationId> {
-        (!request.message.meta().is_some_and(quirks::is_from_script))
-            .then(|| self.identify(request))
+        request.is_seen().then(|| self.identify(request))
     }
 
     fn identify(&self, request: &Request) -> ConversationId {

@@ -1,18 +1,21 @@
 //! A tool call, and the briefing that comes back with its result.
 
+use std::future::poll_fn;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 
 use briefgate_gate::{Briefing, Carrier, Conversation, Selection};
 use briefgate_wire::mirror::Mirror;
 use briefgate_wire::rpc::{self, Refusal};
 use briefgate_wire::{Edits, Era, Json, Message, ToolResult};
+use futures_util::future::join;
 
 use super::call::{Params, ToolCall};
 use super::lists::briefing_key;
 use super::own_tools::OwnTool;
 use super::record::Record;
 use super::screen::Outcome;
-use super::{Reply, Request, Session, quirks};
+use super::{Reply, Request, Session};
 use crate::journal;
 use crate::state::Claim;
 use crate::upstream::ListKind;
@@ -39,11 +42,11 @@ impl Session {
         let conversation = self.conversation_of_call(request, params.arguments);
         record.note(|entry| entry.conversation = self.gateway.conversations.label(conversation));
         let conversation = &self.visit(conversation).await?;
-        let is_seen = !request.message.meta().is_some_and(quirks::is_from_script);
+
         if let Some((tool, rules)) =
             OwnTool::named(name).and_then(|tool| Some((tool, self.rules()?)))
         {
-            let conversation = is_seen.then_some(conversation);
+            let conversation = request.is_seen().then_some(conversation);
             let call =
                 self.call_own_tool(tool, &rules, request, params.arguments, conversation, record);
             return Box::pin(call).await;
@@ -57,27 +60,26 @@ impl Session {
             record.responded(&response);
             return Ok(request.relay(&response, Edits::new()));
         };
-        self.intercept(&ToolCall { request, params, route, rules, conversation, is_seen, record })
-            .await
+        let loaded = self.quirks().loads;
+        let call = ToolCall::new(request, params, route, rules, conversation, record, loaded);
+        self.intercept(&call).await
     }
 
     /// A first call and a later one take the same steps. The gate finds less to say to a later one,
     /// usually nothing, and then the result passes byte for byte.
     async fn intercept(&self, call: &ToolCall<'_>) -> Result<Reply, Refusal> {
         // 1 and 2. Take keywords from the tool's name and arguments, and select the rules.
-        let echo = call.echo();
-        let mut selection = call.rules.select(&call.for_gate(echo.as_ref()));
-        let loaded = self.quirks().loads;
-        selection.leave_out(call.rules, |rule| loaded.has(rule));
+        let selecting = after_other_tasks(|| call.selection());
 
-        // 3. Run the real call. If a rule stops it, or it fails or is cancelled, that is the end.
-        let response = match self.run_unless_stopped(call, echo.as_ref(), &selection).await? {
+        // 3. Run the real call meanwhile. If a rule stops it, or it fails or is cancelled, that is all.
+        let (outcome, selection) = join(self.run_unless_stopped(call), selecting).await;
+        let response = match outcome? {
             Outcome::Ran(response) => response,
             Outcome::Stopped(reply) => return Ok(reply),
         };
 
         // 4 and 5. Build the briefing and ungate the conversation, as one step among parallel calls.
-        let Some((edits, opens, claim)) = self.brief(call, &response, &selection).await else {
+        let Some((edits, opens, claim)) = self.brief(call, &response, selection).await else {
             return Ok(call.request.relay(&response, Edits::new()));
         };
 
@@ -98,11 +100,11 @@ impl Session {
         selection: &Selection,
     ) -> Option<(Edits, bool, Claim)> {
         call.record.responded(response);
-        if !call.is_seen || !call.route.upstream.server.brief {
+        if !call.request.is_seen() || !call.route.upstream.server.brief {
             call.conversation.touch();
             return None;
         }
-        let schema = || call.tool()?.get("outputSchema");
+        let schema = || call.route.listed()?.get("outputSchema");
         // A client that holds a schema without our key would reject a result with it.
         let may_add_key = || !self.has_plain_schemas.load(Relaxed) || schema().is_none();
         let read_result = || ToolResult::read(response.result()?);
@@ -122,7 +124,7 @@ impl Session {
             Some(((briefing, conversation.is_gated()), delivery))
         };
         let ((briefing, opens), claim) = call.conversation.claim(compose).await?;
-        call.note(selection, |entry, why| entry.briefed(&briefing, why));
+        call.note(|entry, why| entry.briefed(&briefing, why));
         let key = may_add_key().then(|| briefing_key(schema()));
         Some((read_result()?.preface(&briefing.text, key.as_deref()), opens, claim))
     }
@@ -148,4 +150,19 @@ impl Session {
         let route = self.catalogue.route(ListKind::Tools, &name, self.rules().is_some()).await;
         route.map(|route| route.upstream.mirrors(&route.name)).unwrap_or_default()
     }
+}
+
+/// Lets the task that writes to the server go first, so that the server works while we do. Tokio's
+/// `yield_now` would cost a system call.
+async fn after_other_tasks<T>(work: impl FnOnce() -> T) -> T {
+    let mut has_yielded = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+    work()
 }

@@ -1,6 +1,5 @@
 //! Each request's count in the metrics, and its span, by OpenTelemetry's conventions for MCP.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use briefgate_wire::{Edits, Json, Message, quote};
@@ -36,10 +35,8 @@ impl Session {
     pub(super) async fn answer_observed(&self, request: &Request, telemetry: &Telemetry) -> Reply {
         let parent = || request.message.meta()?.text("traceparent");
         let span = telemetry.spans.as_ref().and_then(|_| Span::begin(parent().as_deref()));
-        let traced = span.as_ref().and_then(|span| within(span, &request.message)).map(|message| {
-            let cancellation = Arc::clone(&request.cancellation);
-            Request { cancellation, ..Request::new(message, request.stream.clone()) }
-        });
+        let traced = span.as_ref().and_then(|span| within(span, &request.message));
+        let traced = traced.map(|message| request.with_message(message));
         let request = traced.as_ref().unwrap_or(request);
         let began = Instant::now();
         let mut observation =

@@ -83,7 +83,7 @@ impl Session {
 impl Record<'_> {
     pub(super) fn routed(&self, route: &Route) {
         _ = self.server.set(route.upstream.number);
-        self.note(|entry| entry.set_tool(route.upstream.server.name.as_deref(), &route.name));
+        self.note(|entry| entry.set_tool(route.server(), &route.name));
     }
 
     /// `change` is not called if nothing would read the entry.

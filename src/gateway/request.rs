@@ -6,6 +6,7 @@ use briefgate_wire::rpc::{self, Refusal};
 use briefgate_wire::{Edits, Envelope, Era, Json, Message, translate};
 
 use super::observe::Fate;
+use super::quirks;
 use crate::pipe::Outbox;
 use crate::state::Claim;
 
@@ -32,6 +33,17 @@ impl Request {
         let era =
             if matches!(Envelope::read(&message), Ok(None)) { Era::Legacy } else { Era::Modern };
         Self { message, era, stream, cancellation: Arc::default(), fate: OnceLock::new() }
+    }
+
+    /// The same request in other words.
+    pub(super) fn with_message(&self, message: Message) -> Self {
+        let cancellation = Arc::clone(&self.cancellation);
+        Self { cancellation, ..Self::new(message, self.stream.clone()) }
+    }
+
+    /// Otherwise a script made the request, and the model may never see what comes back.
+    pub(super) fn is_seen(&self) -> bool {
+        !self.message.meta().is_some_and(quirks::is_from_script)
     }
 
     pub(crate) fn id(&self) -> &[u8] {

@@ -23,18 +23,26 @@ pub(super) const DATABASE: Database = Database {
     "],
 };
 
-pub(super) struct Store {
+const INSERT: &str = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+
+/// A gateway writes through a [`super::Journal`]. A hook has one entry, and writes it here.
+pub(crate) struct Store {
     project: String,
     settings: config::Journal,
     connection: Option<Connection>,
 }
 
 impl Store {
-    pub(super) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config) -> Self {
         Self { project: project(config), settings: config.journal, connection: None }
     }
 
-    pub(super) fn write(
+    /// Opens the file now. If that fails, so will the first write, which says why.
+    pub(crate) fn prepare(&mut self) {
+        self.connection = DATABASE.open().ok().inspect(|own| _ = own.prepare_cached(INSERT));
+    }
+
+    pub(crate) fn write(
         &mut self,
         entries: &[Entry],
         sightings: &[Sighting],
@@ -58,9 +66,7 @@ impl Store {
         sightings: &[Sighting],
     ) -> rusqlite::Result<()> {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut insert = transaction.prepare_cached(
-            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?;
+        let mut insert = transaction.prepare_cached(INSERT)?;
         for own in entries {
             let rules = (!own.rules.is_empty())
                 .then(|| serde_json::to_string(&own.rules).unwrap_or_default());
@@ -116,9 +122,9 @@ impl Store {
         let pages = self.settings.max_bytes as i64 / number("PRAGMA page_size")?;
         while number("PRAGMA page_count")? - number("PRAGMA freelist_count")? > pages {
             let (first, last) = ("(SELECT min(id) FROM entries)", "(SELECT max(id) FROM entries)");
-            let oldest_tenth =
-                format!("DELETE FROM entries WHERE id <= {first} + ({last} - {first}) / 10");
-            if connection.execute(&oldest_tenth, [])? == 0
+            let oldest_few =
+                format!("DELETE FROM entries WHERE id <= {first} + ({last} - {first}) / 50");
+            if connection.execute(&oldest_few, [])? == 0
                 && connection.execute("DELETE FROM servers", [])? == 0
             {
                 break;

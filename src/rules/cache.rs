@@ -4,8 +4,9 @@
 //! A file begins with a stamp of all that went into it, this very program included, and a checksum.
 //! So its format needs no other version.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::hash::{Hash, Hasher};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -24,6 +25,9 @@ use crate::os;
 const FINE_TICK: Duration = Duration::from_millis(20);
 const COARSE_TICK: Duration = Duration::from_secs(2);
 const LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// The stamp and the checksum.
+const HEAD_BYTES: usize = 16 + 8;
+const READ_SIZE: usize = 32 << 10;
 
 pub(super) struct Cache {
     path: PathBuf,
@@ -44,17 +48,34 @@ impl Cache {
             let own = os::stamp(&found.path.metadata().ok()?);
             own.hash(&mut stamp);
             let tick = if own.changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
-            (now.abs_diff(own.changed) > tick).then_some(())?;
+            if now.abs_diff(own.changed) <= tick {
+                return None;
+            }
         }
         let path = config::home().ok()?.join(format!("cache/rules-{:016x}", name.finish()));
         Some(Self { path, stamp: stamp.digest128().to_le_bytes() })
     }
 
+    /// The file is never in memory whole: touching that much fresh memory takes longer than reading
+    /// the file twice.
     pub(super) fn read(&self) -> Option<Loaded> {
-        let bytes = std::fs::read(&self.path).ok()?;
-        let (checksum, body) = bytes.strip_prefix(&self.stamp)?.split_first_chunk()?;
-        (xxh3_64(body) == u64::from_le_bytes(*checksum)).then_some(())?;
-        let (rules, problems): (RuleSet, Vec<Problem>) = postcard::from_bytes(body).ok()?;
+        let mut file = BufReader::with_capacity(READ_SIZE, File::open(&self.path).ok()?);
+        let (mut head, mut checksum) = ([0; HEAD_BYTES], Xxh3::new());
+        file.read_exact(&mut head).ok()?;
+        let expected = head.strip_prefix(&self.stamp)?;
+        while let piece @ [_, ..] = file.fill_buf().ok()? {
+            checksum.update(piece);
+            let length = piece.len();
+            file.consume(length);
+        }
+        if checksum.digest().to_le_bytes() != expected {
+            return None;
+        }
+        // Room for the longest text in it, of which only what is used is touched.
+        let mut room = vec![0; file.stream_position().ok()?.try_into().ok()?];
+        file.seek(SeekFrom::Start(HEAD_BYTES as u64)).ok()?;
+        let ((rules, problems), _): ((RuleSet, Vec<Problem>), _) =
+            postcard::from_io((file, &mut room)).ok()?;
         Some(Loaded { rules: Arc::new(rules), problems })
     }
 
@@ -68,7 +89,9 @@ impl Cache {
             file.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age > LIFETIME))
         };
         for entry in self.path.parent()?.read_dir().ok()?.flatten() {
-            entry.metadata().is_ok_and(is_old).then(|| std::fs::remove_file(entry.path()));
+            if entry.metadata().is_ok_and(is_old) {
+                _ = std::fs::remove_file(entry.path());
+            }
         }
         Some(())
     }

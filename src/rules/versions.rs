@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::{Builder, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use briefgate_gate::{Action, Problem, Rule, RuleFile, Severity, decode, is_unfinished};
@@ -207,11 +208,12 @@ fn read_all(files: &[Found], limit: usize, earlier: &HashMap<PathBuf, Kept>) -> 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
         let shares = files.chunks(files.len().div_ceil(cores).max(SMALLEST_SHARE));
-        let threads = Vec::from_iter(shares.map(|share| scope.spawn(move || read_share(share))));
-        let joined = threads.into_iter().map(|thread| thread.join());
-        joined
-            .flat_map(|own| own.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+        let spawn = |share| (share, Builder::new().spawn_scoped(scope, move || read_share(share)));
+        let finish = |(share, thread): (_, std::io::Result<ScopedJoinHandle<'_, _>>)| match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => read_share(share),
+        };
+        Vec::from_iter(shares.map(spawn)).into_iter().flat_map(finish).collect()
     })
 }
 

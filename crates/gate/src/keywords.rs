@@ -12,6 +12,8 @@ const MOST_TASK_WORDS: usize = 1024;
 /// How much of a call's values is read, so that a huge argument costs no more than a large one.
 const MOST_BYTES: usize = 32 * 1024;
 const MOST_VALUES: usize = 512;
+/// Room for this many words is made at once.
+const USUAL: usize = 24;
 
 #[derive(Debug, Default)]
 pub struct Keywords {
@@ -52,8 +54,9 @@ impl Keywords {
     }
 
     fn gather<'a>(texts: impl Iterator<Item = Vec<&'a str>>, most: usize) -> Self {
-        let mut all = Self::default();
-        let mut known = HashMap::default();
+        let mut all =
+            Self { words: Vec::with_capacity(USUAL), sequence: Vec::with_capacity(USUAL) };
+        let mut known = HashMap::with_capacity_and_hasher(USUAL, Default::default());
         // For each text, the words that it holds, as a range of `sequence`.
         let mut ranges = Vec::new();
         for parts in texts {
@@ -101,6 +104,11 @@ impl Keywords {
 
 /// Shares [`MOST_BYTES`] among the values, shortest first, so that only long ones are cut.
 fn cut_long_values(values: &mut Vec<&str>) {
+    if values.len() <= MOST_VALUES
+        && values.iter().map(|own| own.len()).sum::<usize>() <= MOST_BYTES
+    {
+        return values.retain(|value| !value.is_empty());
+    }
     let mut by_length: Vec<usize> = (0..values.len()).collect();
     by_length.sort_by_key(|&index| values[index].len());
     let (count, mut left) = (values.len().min(MOST_VALUES), MOST_BYTES);

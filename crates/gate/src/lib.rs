@@ -37,5 +37,5 @@ pub use rule::{Rule, RuleFile, decode, is_unfinished};
 pub use rule_set::RuleSet;
 pub use scope::{KnownTool, Root, Scope};
 pub use secrets::is_secret_name;
-pub use select::{Ground, Match, Selection, Strength};
+pub use select::{Certain, Ground, Match, Selection, Strength};
 pub use stop::{Action, Attempt, Notice, Proof, RECEIPT_ARGUMENT, Reason, Receipts, Verdict};

@@ -25,6 +25,8 @@ pub struct RuleSet {
     pub(crate) always: Vec<usize>,
     /// The rules that hold, ask or deny.
     stopping: Vec<usize>,
+    /// The same, by their scopes.
+    stop_sieve: Sieve,
     /// Mistakes in files that were meant to stop calls, and have no good version.
     broken: Vec<Problem>,
     /// The rules that this set's caller may not see. They have no number.
@@ -52,7 +54,10 @@ impl RuleSet {
                 set.unranked.add(set.rules.len(), &rule.scope);
             }
             set.always.extend(rule.always.then_some(set.rules.len()));
-            set.stopping.extend((rule.action != Action::Brief).then_some(set.rules.len()));
+            if rule.action != Action::Brief {
+                set.stopping.push(set.rules.len());
+                set.stop_sieve.add(set.rules.len(), &rule.scope);
+            }
             set.by_id.insert(rule.id, set.rules.len());
             set.rules.push(rule);
         }
@@ -92,10 +97,8 @@ impl RuleSet {
 
     /// The refusal of a call that a hidden rule holds, asks about or denies. The rule cannot be
     /// shown, so nothing can release the call.
-    pub fn bars<'a>(&self, call: impl FnOnce() -> Call<'a>) -> Option<Notice> {
-        self.hidden_stops().next()?;
-        let call = call();
-        let subject = Subject::new(&call, &self.root);
+    pub fn bars(&self, call: &Call<'_>) -> Option<Notice> {
+        let subject = Subject::new(call, &self.root);
         self.hidden_stops().find(|rule| rule.scope.objection(&subject).is_none())?;
         let text = "[briefgate] This call did not run. This project's rules do not let this \
                     caller make it. Repeating it will not help.";
@@ -139,7 +142,9 @@ impl RuleSet {
 
     /// Whether some call of this tool could be stopped.
     pub fn may_stop(&self, server: Option<&str>, tool: &str) -> bool {
-        let mut stops = self.stopping().chain(self.hidden_stops());
+        let call = Call { server, tool, ..Call::default() };
+        let shown = self.stop_sieve.for_any_arguments(&call).map(|rule| &self[rule]);
+        let mut stops = shown.chain(self.hidden_stops());
         !self.broken.is_empty() || stops.any(|rule| rule.scope.admits(server, tool))
     }
 

@@ -61,12 +61,10 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// The stretches of a text that are left when secrets and encoded data are taken out.
 pub(crate) fn readable_parts(text: &str) -> Vec<&str> {
-    let unmarked: Vec<&str> = match may_be_marked(text).then(|| MARKED.as_ref()).flatten() {
-        Some(marked) => marked.split(text).collect(),
-        None => vec![text],
-    };
+    let marked = may_be_marked(text).then(|| MARKED.as_ref()).flatten();
+    let unmarked = marked.into_iter().flat_map(|marked| marked.split(text));
     let mut parts = Vec::new();
-    for stretch in unmarked {
+    for stretch in unmarked.chain(marked.is_none().then_some(text)) {
         let mut follows_secret_name = false;
         for chunk in stretch.split_whitespace() {
             if !follows_secret_name {
@@ -80,7 +78,8 @@ pub(crate) fn readable_parts(text: &str) -> Vec<&str> {
 
 /// Few texts pass this, so most processes never compile [`MARKED`].
 fn may_be_marked(text: &str) -> bool {
-    let is_of_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
+    let is_of_token =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
     text.as_bytes().split(|byte| !is_of_token(byte)).any(|run| run.len() > 16)
         || text.contains("-----BEGIN")
         || text.contains(";base64,")
@@ -93,6 +92,9 @@ fn announces_secret(chunk: &str) -> bool {
 }
 
 fn push_readable<'a>(chunk: &'a str, parts: &mut Vec<&'a str>) {
+    if !chunk.bytes().any(|byte| matches!(byte, b':' | b'=')) && !may_look_random(chunk) {
+        return parts.push(chunk);
+    }
     // In a URL, the user and password.
     if let Some((scheme, rest)) = chunk.split_once("://")
         && let Some(at) = rest.split('/').next().and_then(|authority| authority.rfind('@'))
@@ -127,6 +129,10 @@ fn push_assignments<'a>(chunk: &'a str, parts: &mut Vec<&'a str>) {
 /// A path through folders that are named by hashes, where the other folders are still words.
 fn is_hexadecimal_path(span: &str) -> bool {
     span.contains('/') && !span.bytes().any(|byte| byte.is_ascii_uppercase())
+}
+
+fn may_look_random(text: &str) -> bool {
+    text.len() >= 16 && text.bytes().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
 }
 
 /// Random text switches between lower case, capitals and digits at nearly every second character.

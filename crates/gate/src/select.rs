@@ -25,6 +25,10 @@ pub struct Selection {
     pub(crate) is_native: bool,
 }
 
+/// The rules that apply to a call whatever their text: `always` ones, and those whose scope matches.
+#[derive(Debug)]
+pub struct Certain(pub(crate) Vec<usize>);
+
 #[derive(Debug, Clone, Copy)]
 pub struct Match {
     /// The rule's number in its [`RuleSet`].
@@ -81,10 +85,22 @@ impl Selection {
 
 impl RuleSet {
     pub fn select(&self, call: &Call<'_>) -> Selection {
+        self.select_with(call, &self.certain(call))
+    }
+
+    /// The first half of [`Self::select`], and all that decides whether the call may run.
+    pub fn certain(&self, call: &Call<'_>) -> Certain {
+        let subject = Subject::new(call, &self.root);
+        let mut rules = self.unranked.candidates(&subject);
+        rules.retain(|&rule| self[rule].scope.objection(&subject).is_none());
+        Certain(rules)
+    }
+
+    /// The second half, which can wait until the call is on its way.
+    pub fn select_with(&self, call: &Call<'_>, certain: &Certain) -> Selection {
         let keywords = Keywords::of_call(call);
         let ranking = self.index().rank(&keywords, call.arguments.key_names());
-        let subject = Subject::new(call, &self.root);
-        let matches = self.matches(&ranking, Some(&subject));
+        let matches = self.matches(&ranking, &certain.0, false);
         Selection { keywords, matches, ranking, is_task: false, is_native: call.is_native() }
     }
 
@@ -92,11 +108,11 @@ impl RuleSet {
     pub fn select_for_task(&self, task: &str, given: &[&str]) -> Selection {
         let keywords = Keywords::of_task(task, given);
         let ranking = self.index().rank(&keywords, std::iter::empty());
-        let matches = self.matches(&ranking, None);
+        let matches = self.matches(&ranking, &self.always, true);
         Selection { keywords, matches, ranking, is_task: true, is_native: false }
     }
 
-    fn matches(&self, ranking: &Ranking, subject: Option<&Subject<'_>>) -> Vec<Match> {
+    fn matches(&self, ranking: &Ranking, certain: &[usize], is_task: bool) -> Vec<Match> {
         let found = |rule: usize, ground| Match {
             rule,
             ground,
@@ -104,16 +120,12 @@ impl RuleSet {
             strength: Strength::Weak,
         };
         let is_ranked =
-            |rule: usize| !self[rule].always && (subject.is_none() || self[rule].scope.is_empty());
+            |rule: usize| !self[rule].always && (is_task || self[rule].scope.is_empty());
 
-        let unranked = subject
-            .map_or_else(|| self.always.clone(), |subject| self.unranked.candidates(subject));
-        let mut matches: Vec<Match> = (unranked.into_iter())
-            .filter(|&rule| {
-                subject.is_none_or(|subject| self[rule].scope.objection(subject).is_none())
-            })
-            .map(|rule| found(rule, if self[rule].always { Ground::Always } else { Ground::Scope }))
-            .collect();
+        let mut matches = Vec::with_capacity(certain.len() + ranking.best.len() + 4);
+        matches.extend(certain.iter().map(|&rule| {
+            found(rule, if self[rule].always { Ground::Always } else { Ground::Scope })
+        }));
         let by_keyword = ranking.by_keyword().filter(|&rule| is_ranked(rule) && !self[rule].manual);
         matches.extend(by_keyword.map(|rule| found(rule, Ground::Keyword)));
         for &rule in &ranking.best {
@@ -132,7 +144,7 @@ impl RuleSet {
                 .then(b.score.total_cmp(&a.score))
                 .then(a.rule.cmp(&b.rule))
         });
-        self.weigh(ranking, &mut matches, subject.is_none());
+        self.weigh(ranking, &mut matches, is_task);
         matches
     }
 

@@ -86,7 +86,7 @@ impl Agenda<'_> {
         if !has_unseen {
             return None;
         }
-        if self.occasion.budget.could_hold(rule) {
+        if self.occasion.budget.could_fit(rule) {
             return Some(self.order(number, History::Continued, true, is_unseen));
         }
         // Of a long rule, only a section that matches strongly and better than any already sent.

@@ -88,7 +88,7 @@ impl Budget {
     }
 
     /// Whether the rule fits whole in a briefing of its own.
-    pub(crate) fn could_hold(self, rule: &Rule) -> bool {
+    pub(crate) fn could_fit(self, rule: &Rule) -> bool {
         let overhead = SHORT_PREAMBLE.len() + excerpt::heading(rule, "").len() + PARAGRAPH.len();
         rule.body.len() + overhead + self.reserve() <= self.0
     }

@@ -80,7 +80,8 @@ impl Index {
     /// How many pairs of words follow each other both in the query and in the section.
     fn shared_pairs(&self, query: &Query, section: u32) -> usize {
         let pairs = self.text(section).windows(2).map(|pair| (pair[0], pair[1]));
-        let mut shared: Vec<_> = pairs.filter(|pair| query.pairs.contains(pair)).collect();
+        let mut shared: Vec<_> =
+            pairs.filter(|pair| query.pairs.binary_search(pair).is_ok()).collect();
         shared.sort_unstable();
         shared.dedup();
         shared.len()

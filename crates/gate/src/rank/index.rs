@@ -7,11 +7,13 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::common::Commonness;
-use super::packed::{Lists, Plain, flat};
+use super::flat::{self, Plain};
+use super::meaning::Remembered;
+use super::packed::Lists;
 use super::query::Query;
 use super::vocabulary::{Language, TermId, Vocabulary, units};
 use crate::rule::Rule;
-use crate::words::{camel_parts, normalize, runs, words};
+use crate::words::{Run, camel_parts, normalize, words};
 
 /// BM25's constants: how soon repeats stop counting, and how much length is held against a text.
 const SATURATION: f32 = 1.4;
@@ -29,8 +31,14 @@ pub(crate) struct Index {
     pub(super) vocabulary: Vocabulary,
     /// Where each rule's sections begin in the numbering of all, and then where the last one's end.
     pub(super) first_sections: Arc<[u32]>,
+    /// For each section, its rule.
+    #[serde(with = "flat")]
+    rules: Vec<u32>,
     /// For each term, the sections that have it.
     postings: Lists<Posting>,
+    /// For a term that many sections have, its weight in every one. These are quicker to add up.
+    #[serde(skip)]
+    dense: HashMap<TermId, Box<[f32]>>,
     /// For each term, how many rules have it.
     #[serde(with = "flat")]
     rule_counts: Vec<u32>,
@@ -42,9 +50,11 @@ pub(crate) struct Index {
     word_count: usize,
     /// The rules' own `keywords`, under their first term.
     keywords: HashMap<TermId, Vec<Keyword>>,
+    #[serde(skip)]
+    pub(super) remembered: Remembered,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy)]
 pub(super) struct Posting {
     pub(super) section: u32,
     /// Between 0 and 1.
@@ -67,6 +77,30 @@ struct Keyword {
     terms: Vec<TermId>,
 }
 
+/// Postings in the order of their sections, while an index is built.
+#[derive(Default)]
+struct Gathered {
+    postings: Vec<(TermId, Posting)>,
+    /// For each term, the section and the place of its last posting.
+    latest: Vec<Option<(u32, u32)>>,
+}
+
+impl Gathered {
+    /// Returns the last section that had the term before.
+    fn add(&mut self, term: TermId, posting: Posting) -> Option<u32> {
+        self.latest.resize(self.latest.len().max(term as usize + 1), None);
+        let latest = self.latest[term as usize];
+        match latest.filter(|&(section, _)| section == posting.section) {
+            Some((_, place)) => self.postings[place as usize].1.weight += posting.weight,
+            None => {
+                self.latest[term as usize] = Some((posting.section, self.postings.len() as u32));
+                self.postings.push((term, posting));
+            }
+        }
+        latest.map(|(section, _)| section)
+    }
+}
+
 impl Plain for Posting {
     const WORDS: usize = 2;
 
@@ -82,7 +116,7 @@ impl Plain for Posting {
 impl Index {
     pub(crate) fn build(rules: &[Arc<Rule>]) -> Self {
         let mut index = Self::default();
-        let mut postings: Vec<Vec<Posting>> = Vec::new();
+        let mut gathered = Gathered::default();
         let mut first_sections = vec![0];
         let sections = rules.iter().flat_map(|rule| &rule.sections);
         let (count, bytes) =
@@ -109,43 +143,57 @@ impl Index {
                 let length = section.range.len() as f32 / usual_length;
                 let text_weight = 1.0 / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length);
 
-                postings.resize_with(index.vocabulary.len(), Vec::new);
                 index.rule_counts.resize(index.vocabulary.len(), 0);
                 for (terms, weight) in
                     [(&head, HEAD_WEIGHT), (&trail, TRAIL_WEIGHT), (&text, text_weight)]
                 {
                     for &term in terms {
-                        let list = &mut postings[term as usize];
-                        match list.last_mut() {
-                            Some(last) if last.section == section_number => last.weight += weight,
-                            last => {
-                                let is_first_in_rule =
-                                    last.is_none_or(|last| last.section < first_section);
-                                index.rule_counts[term as usize] += u32::from(is_first_in_rule);
-                                list.push(Posting { section: section_number, weight });
-                            }
-                        }
+                        let earlier =
+                            gathered.add(term, Posting { section: section_number, weight });
+                        let is_first_in_rule = earlier.is_none_or(|own| own < first_section);
+                        index.rule_counts[term as usize] += u32::from(is_first_in_rule);
                     }
                 }
                 index.texts.push(text);
+                index.rules.push(number as u32);
                 section_number += 1;
             }
             first_sections.push(section_number);
         }
 
-        let saturate = |posting: Posting| Posting {
-            weight: posting.weight / (posting.weight + SATURATION),
-            ..posting
-        };
-        index.word_count = postings.iter().filter(|list| !list.is_empty()).count();
-        postings.into_iter().for_each(|list| index.postings.push(list.into_iter().map(saturate)));
+        for (_, posting) in &mut gathered.postings {
+            posting.weight /= posting.weight + SATURATION;
+        }
+        index.postings = Lists::grouped(index.vocabulary.len(), &gathered.postings);
+        index.word_count = index.rule_counts.iter().filter(|&&count| count > 0).count();
         index.vocabulary.sort();
         index.first_sections = first_sections.into();
+        let common = (0..index.vocabulary.len() as TermId).filter(|&term| index.is_dense(term));
+        index.dense = common.map(|term| (term, index.spread_out(term))).collect();
         index
     }
 
+    pub(super) fn rule_of(&self, section: usize) -> usize {
+        self.rules[section] as usize
+    }
+
+    /// `None` for most terms, and for all in an index that was read back.
+    pub(super) fn dense_weights(&self, term: TermId) -> Option<&[f32]> {
+        self.is_dense(term).then(|| self.dense.get(&term)).flatten().map(Box::as_ref)
+    }
+
+    fn is_dense(&self, term: TermId) -> bool {
+        self.postings(term).len() > (self.section_count() / 6).max(64)
+    }
+
+    fn spread_out(&self, term: TermId) -> Box<[f32]> {
+        let mut weights = vec![0.0; self.section_count()];
+        self.postings(term).iter().for_each(|own| weights[own.section as usize] = own.weight);
+        weights.into()
+    }
+
     pub(super) fn section_count(&self) -> usize {
-        self.first_sections.last().map_or(0, |&end| end as usize)
+        self.rules.len()
     }
 
     pub(super) fn postings(&self, term: TermId) -> &[Posting] {
@@ -223,13 +271,19 @@ impl Index {
     }
 
     /// The terms of a text, less its grammar. A name in camel case gives its parts, and also itself.
-    fn terms(&mut self, text: &str, language: Language) -> Vec<TermId> {
+    fn terms(&mut self, mut text: &str, language: Language) -> Vec<TermId> {
         let mut terms = Vec::with_capacity(text.len() / 5);
-        let mut add = |unit: &str| terms.push(self.vocabulary.add(&normalize(unit), language));
-        for run in runs(text) {
-            let parts = camel_parts(run).inspect(|part| units(part, &mut add)).count();
-            if parts > 1 && run.is_ascii() {
-                add(run);
+        let mut add = |unit: &str| terms.push(self.vocabulary.add(unit, language));
+        while let Some(run) = Run::take(&mut text) {
+            match run {
+                Run::Plain(word) => add(word),
+                Run::Other(run) => {
+                    let whole =
+                        (run.is_ascii() && camel_parts(run).nth(1).is_some()).then_some(run);
+                    for part in camel_parts(run).chain(whole) {
+                        units(part, &mut |unit| add(&normalize(unit)));
+                    }
+                }
             }
         }
         terms.retain(|&term| self.vocabulary.commonness(term) != Commonness::Empty);

@@ -5,17 +5,19 @@
 
 mod common;
 mod evidence;
+mod flat;
 mod index;
+mod meaning;
 mod packed;
 mod query;
+mod scores;
 mod vocabulary;
-
-use std::sync::Arc;
 
 pub(crate) use index::Index;
 
 use crate::keywords::Keywords;
 use query::Query;
+use scores::Scores;
 
 /// How many of the ranked rules are considered at all.
 const MOST_RANKED: usize = 12;
@@ -27,9 +29,7 @@ pub(crate) struct Ranking {
     /// The rules with the highest scores above zero, in no order.
     pub(crate) best: Vec<usize>,
     query: Query,
-    sections: Vec<f32>,
-    /// Where each rule's sections begin in `sections`, and then where the last one's end.
-    first_sections: Arc<[u32]>,
+    scores: Scores,
     /// The rules whose `keywords` the query has, each with that keyword's place in its list.
     keyword_hits: Vec<(usize, usize)>,
 }
@@ -41,26 +41,14 @@ impl Index {
         names: impl Iterator<Item = &'a str>,
     ) -> Ranking {
         let query = Query::new(self, keywords, names);
-        let mut sections = vec![0.0; self.section_count()];
-        for term in &query.terms {
-            for posting in self.postings(term.id) {
-                sections[posting.section as usize] += term.weight * posting.weight;
-            }
-        }
-        let keyword_hits = self.keyword_hits(&query);
-        let first_sections = Arc::clone(&self.first_sections);
-        let mut ranking =
-            Ranking { best: Vec::new(), query, sections, first_sections, keyword_hits };
-
+        let mut scores = Scores::new(self, &query);
+        let best = scores.best(self, MOST_RANKED);
         // Of two rules with the query's words, the one that is about nothing else comes first.
-        ranking.best = ranking.find_best(MOST_RANKED).collect();
-        for &rule in &ranking.best {
-            let boost = 1.0
-                + WEIGHT_OF_HEAD_COVERAGE * self.coverage(&ranking.query, &self.topics[rule].head);
-            let own = self.first_sections[rule] as usize..self.first_sections[rule + 1] as usize;
-            ranking.sections[own].iter_mut().for_each(|score| *score *= boost);
+        for &rule in &best {
+            let coverage = self.coverage(&query, &self.topics[rule].head);
+            scores.multiply(rule, 1.0 + WEIGHT_OF_HEAD_COVERAGE * coverage);
         }
-        ranking
+        Ranking { keyword_hits: self.keyword_hits(&query), best, query, scores }
     }
 
     /// The words of the query that a rule has, the most telling first. These go into the journal,
@@ -75,7 +63,7 @@ impl Index {
         for term in shared {
             let word = match term.likeness < 1.0 {
                 true => format!("~{}", self.vocabulary.stem(term.id)),
-                false => ranking.query.words[term.word].clone(),
+                false => ranking.query.words[term.word].to_string(),
             };
             words.extend((words.len() < 8 && !words.contains(&word)).then_some(word));
         }
@@ -85,29 +73,11 @@ impl Index {
 
 impl Ranking {
     pub(crate) fn section_scores(&self, rule: usize) -> &[f32] {
-        &self.sections[self.first_sections[rule] as usize..self.first_sections[rule + 1] as usize]
+        self.scores.of_sections(rule)
     }
 
     pub(crate) fn score(&self, rule: usize) -> f32 {
-        self.section_scores(rule)
-            .iter()
-            .fold(0.0, |best, &score| if score > best { score } else { best })
-    }
-
-    fn find_best(&self, count: usize) -> impl Iterator<Item = usize> {
-        let mut best: Vec<(f32, usize)> = Vec::with_capacity(count + 1);
-        let mut to_beat = 0.0;
-        let mut next = 0;
-        while let Some(offset) = self.sections[next..].iter().position(|&score| score > to_beat) {
-            let rule =
-                self.first_sections.partition_point(|&first| first as usize <= next + offset) - 1;
-            let score = self.score(rule);
-            best.insert(best.partition_point(|&(other, _)| other >= score), (score, rule));
-            best.truncate(count);
-            to_beat = best.get(count - 1).map_or(0.0, |&(score, _)| score);
-            next = self.first_sections[rule + 1] as usize;
-        }
-        best.into_iter().map(|(_, rule)| rule)
+        self.scores.of_rule(rule)
     }
 
     /// The rules that one of their `keywords` brings, each once.

@@ -4,6 +4,8 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::flat::{self, Plain};
+
 /// Lists, numbered in the order in which they were added.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Lists<T: Plain> {
@@ -24,47 +26,6 @@ pub(super) struct Words {
     slots: Vec<u32>,
 }
 
-/// A value of one or more 32-bit words.
-pub(super) trait Plain: Copy {
-    const WORDS: usize;
-    fn to_words(self) -> impl Iterator<Item = u32>;
-    fn from_words(words: &[[u8; 4]]) -> Self;
-}
-
-impl Plain for u32 {
-    const WORDS: usize = 1;
-
-    fn to_words(self) -> impl Iterator<Item = u32> {
-        std::iter::once(self)
-    }
-
-    fn from_words(words: &[[u8; 4]]) -> Self {
-        Self::from_le_bytes(words[0])
-    }
-}
-
-/// An array as one run of bytes, which is read back ten times quicker than value by value.
-pub(super) mod flat {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use super::Plain;
-
-    pub(in crate::rank) fn serialize<T: Plain, S: Serializer>(
-        items: &[T],
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
-        let words = items.iter().flat_map(|item| item.to_words());
-        to.serialize_bytes(&words.flat_map(u32::to_le_bytes).collect::<Vec<u8>>())
-    }
-
-    pub(in crate::rank) fn deserialize<'de, T: Plain, D: Deserializer<'de>>(
-        from: D,
-    ) -> Result<Vec<T>, D::Error> {
-        let (words, _) = <&[u8]>::deserialize(from)?.as_chunks();
-        Ok(words.chunks_exact(T::WORDS).map(T::from_words).collect())
-    }
-}
-
 impl<T: Plain> Default for Lists<T> {
     fn default() -> Self {
         Self { items: Vec::new(), ends: Vec::new() }
@@ -72,6 +33,21 @@ impl<T: Plain> Default for Lists<T> {
 }
 
 impl<T: Plain> Lists<T> {
+    /// `count` lists, of items that each come with the number of their list. They keep their order.
+    pub(super) fn grouped(count: usize, numbered: &[(u32, T)]) -> Self {
+        let mut lengths = vec![0; count];
+        numbered.iter().for_each(|&(list, _)| lengths[list as usize] += 1);
+        // Each list's end starts at its beginning, and moves on as the list is filled.
+        let begin = |next: &mut u32, length| Some(std::mem::replace(next, *next + length));
+        let mut ends: Vec<u32> = lengths.into_iter().scan(0, begin).collect();
+        let mut items = vec![T::default(); numbered.len()];
+        for &(list, item) in numbered {
+            items[ends[list as usize] as usize] = item;
+            ends[list as usize] += 1;
+        }
+        Self { items, ends }
+    }
+
     pub(super) fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);
         self.ends.push(self.items.len() as u32);

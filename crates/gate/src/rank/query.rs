@@ -1,37 +1,30 @@
 //! Keywords as weighted terms of one index.
 
-use foldhash::HashSet;
+use std::sync::Arc;
 
-use super::common::{self, Commonness};
+use super::common::Commonness;
 use super::index::Index;
-use super::vocabulary::{LANGUAGES, TermId, is_pair, units};
+use super::meaning::Sense;
+use super::vocabulary::{Alternatives, LANGUAGES, TermId, units};
 use crate::keywords::Keywords;
 use crate::words::words;
 
 /// What the name of an argument counts for, against its value.
 const NAME_WEIGHT: f32 = 0.5;
-/// What a guess counts for: half of a word that no rule has, and a word with the same beginning.
-const LIKENESS_OF_HALF: f32 = 0.7;
-const LIKENESS_OF_RELATIVE: f32 = 0.6;
 const MOST_NAME_WORDS: usize = 64;
-/// What an unknown pair of Chinese or Japanese characters adds to the length. Most are no word.
-const UNKNOWN_PAIR_WEIGHT: f32 = 0.3;
 
-/// The terms that one piece of a word may be, in each language.
-type Alternatives = [Option<TermId>; LANGUAGES.len()];
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Query {
     /// Distinct, in order of id, and each in some rule.
     pub(super) terms: Vec<Term>,
     /// The words that the terms came from.
-    pub(super) words: Vec<String>,
+    pub(super) words: Vec<Arc<str>>,
     /// The weight of all its words, those that no rule has included.
     pub(super) length: f32,
     /// The keywords in their order, for finding the rules' own.
     pub(super) sequence: Vec<Alternatives>,
-    /// Terms that follow each other, with at most grammar between them.
-    pub(super) pairs: HashSet<(TermId, TermId)>,
+    /// Terms that follow each other, with at most grammar between them. Sorted.
+    pub(super) pairs: Vec<(TermId, TermId)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -61,22 +54,36 @@ impl Query {
         keywords: &Keywords,
         names: impl Iterator<Item = &'a str>,
     ) -> Self {
-        let mut query = Self::default();
+        let room = keywords.sequence.len();
+        let mut query = Self {
+            terms: Vec::with_capacity(4 * keywords.words.len()),
+            words: Vec::with_capacity(2 * keywords.words.len()),
+            length: 0.0,
+            sequence: Vec::with_capacity(room),
+            pairs: Vec::with_capacity(room),
+        };
         let mut counts = vec![0.0_f32; keywords.words.len()];
         keywords.sequence.iter().flatten().for_each(|&word| counts[word] += 1.0);
-        let pieces: Vec<Vec<Piece>> = (keywords.words.iter().zip(counts))
-            .map(|(word, count)| query.add_word(index, word, 1.0 + count.ln()))
-            .collect();
+
+        // The pieces of all the words, and for each word the range of its own.
+        let (mut pieces, mut ranges) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        for (word, count) in keywords.words.iter().zip(counts) {
+            let (start, weight) = (pieces.len(), 1.0 + count.ln());
+            units(word, &mut |unit| pieces.push(query.add_unit(index, unit, weight)));
+            ranges.push(start..pieces.len());
+        }
         let gap = [Piece::default()];
-        query.add_order(
-            keywords.sequence.iter().flat_map(|word| word.map_or(&gap[..], |word| &pieces[word])),
-        );
+        let pieces_of = |word: &Option<usize>| match *word {
+            Some(word) => &pieces[ranges[word].clone()],
+            None => &gap,
+        };
+        query.add_order(keywords.sequence.iter().flat_map(pieces_of));
         query.add_compounds(index, keywords);
 
         let mut seen = Vec::new();
         for word in names.take(1024).flat_map(words) {
             if seen.len() < MOST_NAME_WORDS && !seen.contains(&word) {
-                query.add_word(index, &word, NAME_WEIGHT);
+                units(&word, &mut |unit| _ = query.add_unit(index, unit, NAME_WEIGHT));
                 seen.push(word);
             }
         }
@@ -88,52 +95,16 @@ impl Query {
         self.terms.binary_search_by_key(&id, |term| term.id).ok().map(|at| &self.terms[at])
     }
 
-    fn add_word(&mut self, index: &Index, word: &str, weight: f32) -> Vec<Piece> {
-        let mut pieces = Vec::with_capacity(1);
-        units(word, &mut |unit| pieces.push(self.add_unit(index, unit, weight)));
-        pieces
-    }
-
     fn add_unit(&mut self, index: &Index, unit: &str, weight: f32) -> Piece {
-        let vocabulary = &index.vocabulary;
-        let (terms, stem) = vocabulary.find(unit);
-        let known = terms.iter().flatten().next().copied();
-
-        let commonness = known.map_or_else(|| common::of_stem(&stem), |t| vocabulary.commonness(t));
-        if commonness == Commonness::Empty {
-            return Piece { terms, is_grammar: true };
-        }
-
-        let share = weight * commonness.weight();
-        let doubt = if known.is_none() && is_pair(unit) { UNKNOWN_PAIR_WEIGHT } else { 1.0 };
-        self.length += share * doubt;
-        let word = self.words.len();
-        self.words.push(unit.to_owned());
-        let mut add = |id, likeness: f32, rarity: f32| {
+        let meaning = index.meaning(unit);
+        let (share, word) = (weight * meaning.commonness.weight(), self.words.len());
+        self.length += share * meaning.length;
+        self.words.push(Arc::clone(&meaning.word));
+        self.terms.extend(meaning.senses.iter().map(|&Sense { term, likeness, rarity }| {
             let share = share * likeness;
-            self.terms.push(Term { id, share, weight: share * rarity, likeness, word });
-        };
-        for (place, &term) in terms.iter().enumerate() {
-            if let Some(term) = term.filter(|_| !terms[..place].contains(&term)) {
-                add(term, 1.0, index.rarity(Some(term)));
-            }
-        }
-        if commonness == Commonness::Telling {
-            if known.is_none() {
-                for half in vocabulary.halves(unit).into_iter().flatten() {
-                    add(
-                        half,
-                        LIKENESS_OF_HALF * vocabulary.commonness(half).weight(),
-                        index.rarity(Some(half)),
-                    );
-                }
-            }
-            // A guess never counts for more than the word itself would, however rare it is.
-            for term in vocabulary.relatives(&stem) {
-                add(term, LIKENESS_OF_RELATIVE, index.rarity(Some(term)).min(index.rarity(known)));
-            }
-        }
-        Piece { terms, is_grammar: false }
+            Term { id: term, share, weight: share * rarity, likeness, word }
+        }));
+        Piece { terms: meaning.terms, is_grammar: meaning.commonness == Commonness::Empty }
     }
 
     fn add_order<'a>(&mut self, pieces: impl Iterator<Item = &'a Piece>) {
@@ -146,11 +117,12 @@ impl Query {
                 before = piece.terms;
             }
         }
+        self.pairs.sort_unstable();
     }
 
     /// Two keywords in a row that a rule writes as one word: `git hub`, `roll back`.
     fn add_compounds(&mut self, index: &Index, keywords: &Keywords) {
-        let mut joined = String::new();
+        let mut joined = String::with_capacity(32);
         let first = self.terms.len();
         for pair in keywords.sequence.windows(2) {
             let [Some(a), Some(b)] = *pair else { continue };
@@ -162,7 +134,7 @@ impl Query {
                 let share = index.vocabulary.commonness(id).weight();
                 let (weight, word) = (share * index.rarity(Some(id)), self.words.len());
                 self.terms.push(Term { id, share, weight, likeness: 1.0, word });
-                self.words.push(joined.clone());
+                self.words.push(joined.as_str().into());
                 self.sequence.extend([Alternatives::default(), [Some(id); LANGUAGES.len()]]);
             }
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::common::{self, Commonness};
+use super::flat;
 use super::packed::Words;
 
 pub(super) type TermId = u32;
@@ -30,16 +31,33 @@ pub(super) enum Language {
 
 pub(super) const LANGUAGES: [Language; 2] = [Language::English, Language::German];
 
+/// The terms that one piece of a word may be, in each language.
+pub(super) type Alternatives = [Option<TermId>; LANGUAGES.len()];
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Vocabulary {
     /// A term is the number of its stem.
     stems: Words,
     /// The telling terms, in order of their stems.
+    #[serde(with = "flat")]
     alphabetical: Vec<TermId>,
-    /// For each language, the words as the rules write them, so that each is stemmed only once,
-    /// and the term of each.
-    written: [(Words, Vec<TermId>); LANGUAGES.len()],
+    /// For each language.
+    written: [Written; LANGUAGES.len()],
     commonness: Vec<Commonness>,
+}
+
+/// The words as the rules write them, so that each is stemmed only once, and the term of each.
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Written {
+    words: Words,
+    #[serde(with = "flat")]
+    terms: Vec<TermId>,
+}
+
+impl Written {
+    fn find(&self, word: &str) -> Option<TermId> {
+        self.words.find(word).map(|number| self.terms[number as usize])
+    }
 }
 
 impl Language {
@@ -71,17 +89,17 @@ impl Vocabulary {
 
     /// The term for one of [`units`], which is added if it is new.
     pub(super) fn add(&mut self, unit: &str, language: Language) -> TermId {
-        let (written, terms) = &mut self.written[language as usize];
-        if let Some(word) = written.find(unit) {
-            return terms[word as usize];
+        let written = &mut self.written[language as usize];
+        if let Some(term) = written.find(unit) {
+            return term;
         }
         let stem = stem(unit, language);
         let term = self.stems.find(&stem).unwrap_or_else(|| {
             self.commonness.push(common::of_stem(&stem));
             self.stems.push(&stem)
         });
-        written.push(unit);
-        terms.push(term);
+        written.words.push(unit);
+        written.terms.push(term);
         term
     }
 
@@ -94,16 +112,12 @@ impl Vocabulary {
     }
 
     /// The terms for one of [`units`], in each language, and its stem.
-    pub(super) fn find<'a>(
-        &'a self,
-        unit: &'a str,
-    ) -> ([Option<TermId>; LANGUAGES.len()], Cow<'a, str>) {
+    pub(super) fn find<'a>(&'a self, unit: &'a str) -> (Alternatives, Cow<'a, str>) {
         let mut english = None;
         let terms = LANGUAGES.map(|language| {
-            let (written, terms) =
-                Some(&self.written[language as usize]).filter(|(_, terms)| !terms.is_empty())?;
-            let as_written = written.find(unit).map(|word| terms[word as usize]);
-            as_written.or_else(|| match language {
+            let written =
+                Some(&self.written[language as usize]).filter(|own| !own.terms.is_empty())?;
+            written.find(unit).or_else(|| match language {
                 Language::English => self.stems.find(english.insert(stem(unit, language))),
                 Language::German => self.stems.find(&stem(unit, language)),
             })
@@ -114,7 +128,7 @@ impl Vocabulary {
 
     /// The term for a word that some rule has in exactly this form.
     pub(super) fn find_written(&self, word: &str) -> Option<TermId> {
-        self.written.iter().find_map(|(written, terms)| Some(terms[written.find(word)? as usize]))
+        self.written.iter().find_map(|written| written.find(word))
     }
 
     /// The terms that begin with this stem, or that it begins with. Calls abbreviate what prose

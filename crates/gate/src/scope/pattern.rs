@@ -149,7 +149,10 @@ impl Pattern {
 
     pub(crate) fn matches(&self, text: &str) -> bool {
         let has = |clue: &Vec<u8>| {
-            text.as_bytes().windows(clue.len()).any(|own| own.eq_ignore_ascii_case(clue))
+            let text = text.as_bytes();
+            let starts = memchr::memchr2_iter(clue[0], clue[0].to_ascii_uppercase(), text);
+            let mut places = starts.filter_map(|at| text.get(at..at + clue.len()));
+            places.any(|own| own.eq_ignore_ascii_case(clue))
         };
         let is_cheaper_to_look = self.compiled.get().is_none() && text.len() <= LONGEST_LOOKED_AT;
         if is_cheaper_to_look && !self.clues.iter().all(|any| any.iter().any(has)) {

@@ -1,75 +1,109 @@
-//! Finding the few scopes worth trying on a call. Most begin with a plain tool name or folder, and
-//! those beginnings lie in one array, where trying each rule would mean a walk through memory.
+//! Finding the few scopes worth trying on a call. Most begin with a plain tool name or folder, so
+//! they are looked up by that beginning, at a cost that does not grow with their number.
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Scope, Subject};
+use crate::call::Call;
 use crate::native;
+
+/// How much of a beginning counts. It fits an integer, with its length.
+const LONGEST_BEGINNING: usize = 15;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sieve {
-    by_tool: Vec<Hole>,
-    by_path: Vec<Hole>,
+    by_tool: Beginnings,
+    by_path: Beginnings,
     /// Those with neither `tools` nor `paths`.
     others: Vec<usize>,
 }
 
-/// Up to 16 bytes that a text must begin with for a rule to have a chance.
-#[derive(Debug, Serialize, Deserialize)]
-struct Hole {
-    start: u128,
-    mask: u128,
-    rule: usize,
+/// Rules, under what a text must begin with for them to have a chance.
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Beginnings {
+    rules: HashMap<u128, Vec<usize>>,
+    /// The distinct lengths among the keys.
+    lengths: Vec<usize>,
 }
 
 impl Sieve {
     pub(crate) fn add(&mut self, rule: usize, scope: &Scope) {
         if !scope.tools.is_empty() {
-            self.by_tool.extend(scope.tools.iter().map(|own| Hole::new(own.tool.start(), rule)));
+            scope.tools.iter().for_each(|own| self.by_tool.add(own.tool.start(), rule));
         } else if scope.has_paths() {
-            let starts = scope.paths.iter().filter_map(|own| own.glob.as_ref()).map(|glob| {
+            for glob in scope.paths.iter().filter_map(|own| own.glob.as_ref()) {
                 // Such a glob is also held against the whole path.
-                if glob.as_str().starts_with('/') { "" } else { glob.start() }
-            });
-            self.by_path.extend(starts.map(|start| Hole::new(start, rule)));
+                let is_absolute = glob.as_str().starts_with('/');
+                self.by_path.add(if is_absolute { "" } else { glob.start() }, rule);
+            }
         } else {
             self.others.push(rule);
         }
     }
 
-    /// Every rule whose scope matches the call, and some more.
+    /// Every rule whose scope matches the call, and some more, in order.
     pub(crate) fn candidates(&self, subject: &Subject<'_>) -> Vec<usize> {
-        let mut rules = self.others.clone();
-        let mut pour = |holes: &[Hole], starts: &[u128]| {
-            let fits = |hole: &&Hole| starts.iter().any(|start| start & hole.mask == hole.start);
-            rules.extend(holes.iter().filter(fits).map(|hole| hole.rule));
-        };
-        let tool = subject.call.tool;
-        pour(&self.by_tool, &[tool, native::kind(tool).unwrap_or(tool)].map(start_of));
-        if !self.by_path.is_empty() {
+        let mut rules =
+            Vec::from_iter(self.others.iter().copied().chain(self.of_tool(subject.call)));
+        if !self.by_path.rules.is_empty() {
             match subject.paths() {
-                Some(paths) => pour(
-                    &self.by_path,
-                    &Vec::from_iter(paths.iter().map(|own| start_of(own.inside()))),
-                ),
-                None => rules.extend(self.by_path.iter().map(|hole| hole.rule)),
+                Some(paths) => {
+                    // A long command has thousands of paths, and most bring the same rules.
+                    let mut keys = Vec::from_iter(
+                        paths.iter().flat_map(|own| self.by_path.keys(own.inside())),
+                    );
+                    keys.sort_unstable();
+                    keys.dedup();
+                    rules.extend(keys.into_iter().flat_map(|key| self.by_path.get(key)));
+                }
+                None => rules.extend(self.by_path.all()),
             }
         }
         rules.sort_unstable();
         rules.dedup();
         rules
     }
-}
 
-impl Hole {
-    fn new(start: &str, rule: usize) -> Self {
-        let unused_bits = 8 * 16_usize.saturating_sub(start.len()) as u32;
-        Self { start: start_of(start), mask: u128::MAX.unbounded_shr(unused_bits), rule }
+    /// Every rule whose scope can match some call of this one's tool, and some more.
+    pub(crate) fn for_any_arguments(&self, call: &Call<'_>) -> impl Iterator<Item = usize> {
+        self.others.iter().copied().chain(self.by_path.all()).chain(self.of_tool(call))
+    }
+
+    fn of_tool(&self, call: &Call<'_>) -> impl Iterator<Item = usize> {
+        let kind = call.is_native().then(|| native::kind(call.tool)).flatten();
+        let keys = [call.tool].into_iter().chain(kind).flat_map(|name| self.by_tool.keys(name));
+        keys.flat_map(|key| self.by_tool.get(key))
     }
 }
 
-fn start_of(text: &str) -> u128 {
+impl Beginnings {
+    fn add(&mut self, beginning: &str, rule: usize) {
+        let beginning = &beginning.as_bytes()[..beginning.len().min(LONGEST_BEGINNING)];
+        self.rules.entry(key(beginning)).or_default().push(rule);
+        if !self.lengths.contains(&beginning.len()) {
+            self.lengths.push(beginning.len());
+        }
+    }
+
+    /// Those that it has of this text's beginnings.
+    fn keys(&self, text: &str) -> impl Iterator<Item = u128> {
+        let beginnings = self.lengths.iter().filter_map(|&length| text.as_bytes().get(..length));
+        beginnings.map(key).filter(|key| self.rules.contains_key(key))
+    }
+
+    fn get(&self, key: u128) -> impl Iterator<Item = usize> {
+        self.rules.get(&key).into_iter().flatten().copied()
+    }
+
+    fn all(&self) -> impl Iterator<Item = usize> {
+        self.rules.values().flatten().copied()
+    }
+}
+
+fn key(beginning: &[u8]) -> u128 {
     let mut bytes = [0; 16];
-    bytes.iter_mut().zip(text.bytes()).for_each(|(own, byte)| *own = byte);
+    bytes[..beginning.len()].copy_from_slice(beginning);
+    bytes[LONGEST_BEGINNING] = beginning.len() as u8;
     u128::from_le_bytes(bytes)
 }

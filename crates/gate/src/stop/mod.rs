@@ -17,7 +17,7 @@ use crate::briefing::Occasion;
 use crate::conversation::{Conversation, Delivery, Refused};
 use crate::rule::Rule;
 use crate::rule_set::RuleSet;
-use crate::select::{Ground, Selection};
+use crate::select::{Certain, Ground, Selection};
 
 /// The argument in which a call echoes a receipt, unless its tool has one of that name.
 pub const RECEIPT_ARGUMENT: &str = "briefing";
@@ -71,6 +71,13 @@ impl Action {
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|action| name.eq_ignore_ascii_case(action.name()))
+    }
+}
+
+impl Certain {
+    /// Whether the call runs whatever its conversation has seen, so that it needs no [`Verdict`].
+    pub fn lets_run(&self, rules: &RuleSet) -> bool {
+        rules.broken().is_empty() && self.0.iter().all(|&rule| rules[rule].action == Action::Brief)
     }
 }
 

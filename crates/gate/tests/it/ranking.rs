@@ -158,6 +158,21 @@ fn a_rule_that_shares_only_everyday_words_is_not_even_in_the_index() {
     assert_eq!(index("print_customer_label"), [rules.find("invoices").unwrap()]);
 }
 
+#[test]
+fn a_score_does_not_depend_on_the_calls_before_it() {
+    let rules = team();
+    let scores = |task: &str| {
+        let matches = rules.select_for_task(task, &[]).matches;
+        Vec::from_iter(matches.iter().map(|found| (found.rule, found.score)))
+    };
+    let first = scores("deploy the invoice config");
+    assert!(first.len() > 1);
+    for number in 0..3_000 {
+        scores(&format!("invoices deployments w{number}"));
+    }
+    assert_eq!(scores("deploy the invoice config"), first);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

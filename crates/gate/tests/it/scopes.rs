@@ -261,4 +261,28 @@ proptest! {
         let expected = regex::Regex::new(&pattern).unwrap().is_match(&text);
         prop_assert_eq!(applies(&format!("when: {{a: '{pattern}'}}"), "t", json!({"a": text})), expected);
     }
+
+    /// Scopes are looked up by their beginnings, and that must never lose a match.
+    #[test]
+    fn tools_and_paths_agree_with_the_glob_library(
+        long in "(a_long_beginning)?",
+        globs in prop::collection::vec(r"[abé]{1,3}(\*|\?|\{a,b\})?[ab]?", 1..5),
+        name in "[abé]{1,4}",
+    ) {
+        let name = format!("{long}{name}");
+        let mut files = Vec::new();
+        let mut expected = Vec::new();
+        for (number, glob) in globs.iter().map(|own| format!("{long}{own}")).enumerate() {
+            for key in ["paths", "tools"] {
+                files.push((format!("{number}{key}"), format!("---\n{key}: ['{glob}']\naction: deny\n---\nNo.")));
+                let is_match = globset::Glob::new(&glob).unwrap().compile_matcher().is_match(&name);
+                expected.extend(is_match.then_some(files.len() - 1));
+            }
+        }
+        let rules = rules(&Vec::from_iter(files.iter().map(|(name, text)| (&**name, &**text))));
+        let matches = rules.select(&call(&name, &json!({"path": name}))).matches;
+        let mut found = Vec::from_iter(matches.iter().filter(|own| own.ground == Ground::Scope).map(|own| own.rule));
+        found.sort_unstable();
+        prop_assert_eq!(found, expected);
+    }
 }
