@@ -42,11 +42,13 @@ pub(crate) fn measure() -> anyhow::Result<()> {
     let of = |route| alone[place(route)];
     let added = |route: Route| of(route).p50.less(of(Route(Direct, route.1)).p50);
 
-    heading("a small later call", &["p50", "p99", "CPU", &format!("{IN_FLIGHT} in flight")]);
+    heading("a small later call", &["p50", "p99", &format!("{IN_FLIGHT} in flight"), "CPU"]);
     for &route in &routes {
         let [p50, p99, cpu] =
             [of(route).p50, of(route).p99, of(route).cpu].map(|own| (own, Microseconds));
-        row(route, &[p50, p99, cpu, (together[place(route)].rate, PerSecond)]);
+        let figures = [p50, p99, (together[place(route)].rate, PerSecond), cpu];
+        // On the direct route, no gateway uses any.
+        row(route, &figures[..figures.len() - usize::from(route.0 == Direct)]);
     }
     at_most("CPU, pipes", of(OURS_ON_PIPES).cpu.median, 50e-6, Microseconds);
     at_most("CPU, HTTP", of(OURS).cpu.median, 100e-6, Microseconds);
@@ -62,7 +64,12 @@ pub(crate) fn measure() -> anyhow::Result<()> {
     if routes.contains(&REFERENCE) {
         let (ours, its) = (of(OURS), of(REFERENCE));
         let (our_delay, its_delay) = (added(OURS).median, added(REFERENCE).median);
-        at_most("added p50, against a third of the crate's", our_delay, its_delay / 3.0, Microseconds);
+        at_most(
+            "added p50, against a third of the crate's",
+            our_delay,
+            its_delay / 3.0,
+            Microseconds,
+        );
         at_most("CPU, against a third of its", ours.cpu.median, its.cpu.median / 3.0, Microseconds);
         at_most("p99, against its p50", ours.p99.median, its.p50.median, Microseconds);
         let [ours, its] = [OURS, REFERENCE].map(|route| together[place(route)].rate.median);

@@ -73,7 +73,12 @@ impl Transport for Http {
         if body.starts_with('{') {
             return Ok(body);
         }
-        Ok(body.lines().rev().find_map(|line| line.strip_prefix("data:")).unwrap_or_default().into())
+        Ok(body
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix("data:"))
+            .unwrap_or_default()
+            .into())
     }
 
     fn rest(&mut self) {

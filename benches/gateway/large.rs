@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::route::Link::{Http, Pipes};
-use crate::route::Program::{Direct, Relay};
+use crate::route::Link::Pipes;
+use crate::route::Program::{Direct, Relay, Supergateway};
 use crate::route::{OURS, OURS_ON_PIPES, REFERENCE, Route, with_peers};
 use crate::synthetic::{TOOLS, Team, file_of};
 use crate::table::Unit::Milliseconds;
@@ -14,7 +14,7 @@ const BYTES: usize = 1 << 20;
 
 pub(crate) fn measure() -> anyhow::Result<()> {
     let (team, file) = (Team::new(1_000)?, file_of(BYTES));
-    let routes = with_peers([Route(Direct, Http), Route(Relay, Pipes), OURS_ON_PIPES, OURS]);
+    let all_routes = with_peers([Route(Direct, Pipes), Route(Relay, Pipes), OURS_ON_PIPES, OURS]);
     let cases = [
         ("a result of 1 MiB", json!({"bytes": BYTES})),
         ("and an argument of 1 MiB", json!({"bytes": BYTES, "content": file})),
@@ -29,10 +29,21 @@ pub(crate) fn measure() -> anyhow::Result<()> {
             let call = client.params_with(TOOLS[2], arguments.clone()).to_string();
             anyhow::Ok(Runner::new(client, vec![call])?.expecting(file.clone()))
         };
-        let mut runners: Vec<Runner> = routes.iter().map(runner).collect::<Result<_, _>>()?;
-        let timings = turns::take(&mut runners, 1)?;
-
         heading(title, &["p50", "CPU"]);
+        let (mut routes, mut runners) = (Vec::new(), Vec::new());
+        for route in &all_routes {
+            match runner(route) {
+                Ok(runner) => {
+                    routes.push(*route);
+                    runners.push(runner);
+                }
+                Err(error) if route.0 == Supergateway => {
+                    println!("  {route:42}refuses it: {:.30}", error.to_string());
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let timings = turns::take(&mut runners, 1)?;
         for (route, timing) in routes.iter().zip(&timings) {
             row(route, &[(timing.p50, Milliseconds), (timing.cpu, Milliseconds)]);
         }

@@ -53,7 +53,9 @@ fn main() -> anyhow::Result<()> {
         anyhow::bail!("there is no part `{unknown}`; choose among {}", names.join(", "));
     }
     if route::peers().is_none() {
-        println!("The peers are left out, and so are the targets that they set: see scripts/bench.");
+        println!(
+            "The peers are left out, and so are the targets that they set: see scripts/bench."
+        );
     }
     let is_wanted = |name: &str| arguments.is_empty() || arguments.iter().any(|own| own == name);
     PARTS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, measure)| measure())

@@ -41,9 +41,12 @@ pub(crate) fn write(rows: &[(Route, [Figure; PANELS.len()])]) -> std::io::Result
             let spread = figures[panel].spread.map(|end| x(end * 1e6));
             let is_ours = matches!(route.0, Program::Briefgate | Program::Plain);
             let colour = if is_ours { "#0b5cad" } else { "#666" };
-            parts.extend((panel == 0).then(|| text(LABELS - 8.0, y + 4.0, "end", &route.to_string())));
+            parts.extend(
+                (panel == 0).then(|| text(LABELS - 8.0, y + 4.0, "end", &route.to_string())),
+            );
             parts.push(line(spread, [y; 2], colour));
-            parts.push(format!(r#"<circle cx="{:.0}" cy="{y}" r="4" fill="{colour}"/>"#, x(median)));
+            parts
+                .push(format!(r#"<circle cx="{:.0}" cy="{y}" r="4" fill="{colour}"/>"#, x(median)));
             parts.push(text(spread[1] + 8.0, y + 4.0, "start", &format!("{median:.0}")));
         }
     }

@@ -50,7 +50,8 @@ pub(crate) fn serve_http(arguments: &[String]) -> anyhow::Result<()> {
         std::thread::spawn(move || {
             while let Ok((.., body)) = socket.read() {
                 let response = server.respond(body.into()).unwrap_or_default();
-                _ = socket.write("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n", &response);
+                _ = socket
+                    .write("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n", &response);
             }
         });
     }
@@ -73,8 +74,7 @@ impl Server {
             "tools/list" => reply("result", &self.tools),
             "initialize" => {
                 let info = json!({"name": "bench", "version": "1"});
-                let greeting =
-                    json!({"protocolVersion": REVISION, "capabilities": {"tools": {}}, "serverInfo": info});
+                let greeting = json!({"protocolVersion": REVISION, "capabilities": {"tools": {}}, "serverInfo": info});
                 reply("result", &greeting.to_string())
             }
             "ping" => reply("result", "{}"),
@@ -85,7 +85,8 @@ impl Server {
     /// `bytes` asks for a file of that size, `result` for that very result, and `echo` for the
     /// request's `params` as they arrived.
     fn call(&mut self, params: Json<'_>) -> String {
-        let result = |text: &str| format!(r#"{{"content":[{{"type":"text","text":{}}}]}}"#, quote(text));
+        let result =
+            |text: &str| format!(r#"{{"content":[{{"type":"text","text":{}}}]}}"#, quote(text));
         for (name, value) in params.get("arguments").into_iter().flat_map(Json::members) {
             match (name.bytes(), value.as_u64()) {
                 (br#""bytes""#, Some(bytes)) => {

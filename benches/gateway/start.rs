@@ -57,7 +57,10 @@ fn start(route: Route, team: &Team) -> anyhow::Result<Start> {
     let mut client = route.start(team)?;
     let list = client.request("tools/list", "{}")?;
     let listed = began.elapsed();
-    ensure!(TOOLS.iter().all(|tool| list.contains(tool)), "{route} does not list the tools: {list}");
+    ensure!(
+        TOOLS.iter().all(|tool| list.contains(tool)),
+        "{route} does not list the tools: {list}"
+    );
     match team.calls.first() {
         Some(call) => client.call_gated(call)?,
         None => client.call_plain()?,
