@@ -19,8 +19,9 @@ pub(crate) use store::Store;
 
 use crate::config::Config;
 
-/// Entries are written together, this long after the first of them.
+/// Entries are written together, this long after the first of them or once they are this large.
 const GATHERING: Duration = Duration::from_millis(200);
+const ENOUGH_BYTES: usize = 128 << 10;
 /// While the disk does not keep up, entries past this are dropped.
 const MOST_BYTES_WAITING: usize = 16 << 20;
 
@@ -92,7 +93,8 @@ impl Journal {
         }
         add(&mut batch);
         batch.bytes += bytes;
-        if batch.bytes == bytes {
+        let is_first = batch.bytes == bytes;
+        if is_first || (ENOUGH_BYTES..ENOUGH_BYTES + bytes).contains(&batch.bytes) {
             drop(batch);
             self.wake();
         }
@@ -117,7 +119,8 @@ impl Queue {
         loop {
             let mut waiting = self.batch.lock();
             self.changed.wait_while(&mut waiting, |batch| batch.bytes == 0 && !batch.is_last);
-            self.changed.wait_while_for(&mut waiting, |batch| !batch.is_last, GATHERING);
+            let has_room = |batch: &mut Batch| batch.bytes < ENOUGH_BYTES && !batch.is_last;
+            self.changed.wait_while_for(&mut waiting, has_room, GATHERING);
             let batch = std::mem::take(&mut *waiting);
             drop(waiting);
             if batch.dropped > 0 {
