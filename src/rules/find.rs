@@ -8,7 +8,7 @@ use briefgate_gate::Problem;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
+pub(super) const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
 const BARE_NAMES: &[&str] = &[".cursorrules", ".windsurfrules", ".clinerules"];
 const SKILL: &str = "skill.md";
 /// Clients know these by name, so several folders have one, and none can be renamed.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use briefgate_gate::Template;
 use walkdir::WalkDir;
 
-use super::find::{is_rule, is_skipped};
+use super::find::{EXTENSIONS, is_rule, is_skipped};
 
 /// Up to here, rules load in about the time that a server takes to start.
 const FEW_ENTRIES: usize = 400;
@@ -21,15 +21,18 @@ pub(super) fn are_few(paths: &[PathBuf]) -> bool {
         && rules.flat_map(Path::metadata).map(|file| file.len()).sum::<u64>() <= FEW_BYTES
 }
 
-/// The files that replace a template. Only one directly in `top` can have a template's name.
+/// The files that replace a template. Only one directly in `top` can have a template's name. They are
+/// tried by name, since listing 10,000 files takes half as long as the rest of the handshake.
 pub(super) fn templates(top: &Path) -> Vec<PathBuf> {
-    let is_template =
-        |name: &Path| name.file_stem().and_then(|stem| Template::named(stem.to_str()?)).is_some();
-    let Ok(entries) = top.read_dir() else {
-        return Vec::from_iter(is_template(top).then(|| top.to_owned()));
-    };
-    let stays_inside = |path: &PathBuf| matches!((path.canonicalize(), top.canonicalize()), (Ok(a), Ok(b)) if a.starts_with(&b));
-    let names = entries.flatten().map(|entry| PathBuf::from(entry.file_name()));
-    let paths = names.filter(|name| is_template(name) && is_rule(name)).map(|name| top.join(name));
-    paths.filter(stays_inside).collect()
+    let names = Template::NAMES.map(|(name, _)| name);
+    if !top.is_dir() {
+        let is_template = names.iter().any(|name| top.file_stem() == Some(name.as_ref()));
+        return Vec::from_iter(is_template.then(|| top.to_owned()));
+    }
+    let Ok(real_top) = top.canonicalize() else { return Vec::new() };
+    let endings = EXTENSIONS.iter().flat_map(|own| [own.to_lowercase(), own.to_uppercase()]);
+    let paths = endings.flat_map(|ending| names.map(|name| top.join(name).with_extension(&ending)));
+    let stays_inside =
+        |path: &Path| path.canonicalize().is_ok_and(|own| own.starts_with(&real_top));
+    paths.filter(|path| path.is_file() && stays_inside(path)).collect()
 }
