@@ -196,7 +196,8 @@ impl Connection {
         number: u64,
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
-        let task = tokio::spawn(work);
+        // Spawning copies a future several times over, and a request's takes kilobytes.
+        let task = tokio::spawn(Box::pin(work));
         if let Some((_, abort)) = self.in_flight.lock().requests.get_mut(&number) {
             *abort = Some(task.abort_handle());
         }

@@ -6,9 +6,8 @@
 //! chance alone would give is divided away.
 
 use super::Ranking;
-use super::index::{Index, Topic};
-use super::query::Query;
-use super::vocabulary::TermId;
+use super::index::{Index, Statement, Topic};
+use super::query::{Query, Term};
 use crate::select::Strength;
 
 /// The least evidence for each [`Strength`].
@@ -66,15 +65,11 @@ impl Index {
         })
     }
 
-    /// The share of these terms that the query has, from 0 to 1.
-    pub(super) fn coverage(&self, query: &Query, terms: &[TermId]) -> f32 {
-        let (mut found, mut all) = (0.0, 0.0);
-        for &term in terms {
-            let weight = self.vocabulary.commonness(term).weight();
-            all += weight;
-            found += query.term(term).map_or(0.0, |own| weight * own.likeness);
-        }
-        if all > 0.0 { found / all } else { 0.0 }
+    /// The share of its terms that the query has, from 0 to 1.
+    pub(super) fn coverage(&self, query: &Query, statement: &Statement) -> f32 {
+        let weight = |term: &Term| self.vocabulary.commonness(term.id).weight() * term.likeness;
+        let found: f32 = statement.terms.iter().filter_map(|&id| query.term(id)).map(weight).sum();
+        if found > 0.0 { found / statement.weight } else { 0.0 }
     }
 
     /// How many pairs of words follow each other both in the query and in the section.

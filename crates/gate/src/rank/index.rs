@@ -61,13 +61,21 @@ pub(super) struct Posting {
     pub(super) weight: f32,
 }
 
-/// The two places where a rule says what it is about, each as its distinct terms.
+/// The two places where a rule says what it is about.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Topic {
     /// Its name, title, description and first heading.
-    pub(super) head: Box<[TermId]>,
+    pub(super) head: Statement,
     /// Its first sentence. In a short rule that is often all there is.
-    pub(super) opening: Box<[TermId]>,
+    pub(super) opening: Statement,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Statement {
+    /// Distinct.
+    pub(super) terms: Box<[TermId]>,
+    /// Of all of them together.
+    pub(super) weight: f32,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -132,8 +140,8 @@ impl Index {
             let head: Vec<TermId> = head.flat_map(|text| index.terms(text, language)).collect();
             let stated = [&rule.name, &rule.title, &rule.description, rule.first_heading()];
             let topic = Topic {
-                head: index.distinct_terms(&stated, language),
-                opening: index.distinct_terms(&[rule.first_sentence()], language),
+                head: index.statement(&stated, language),
+                opening: index.statement(&[rule.first_sentence()], language),
             };
             index.topics.push(topic);
             let first_section = section_number;
@@ -202,6 +210,9 @@ impl Index {
 
     /// The weight of the term's posting for this section, if it has one.
     pub(super) fn weight_in(&self, term: TermId, section: u32) -> Option<f32> {
+        if let Some(weights) = self.dense_weights(term) {
+            return Some(weights[section as usize]).filter(|&weight| weight > 0.0);
+        }
         let postings = self.postings(term);
         let found = postings.binary_search_by_key(&section, |posting| posting.section);
         found.ok().map(|at| postings[at].weight)
@@ -242,12 +253,13 @@ impl Index {
         hits
     }
 
-    fn distinct_terms(&mut self, texts: &[&str], language: Language) -> Box<[TermId]> {
+    fn statement(&mut self, texts: &[&str], language: Language) -> Statement {
         let mut terms: Vec<TermId> =
             texts.iter().flat_map(|text| self.terms(text, language)).collect();
         terms.sort_unstable();
         terms.dedup();
-        terms.into()
+        let weight = terms.iter().map(|&term| self.vocabulary.commonness(term).weight()).sum();
+        Statement { terms: terms.into(), weight }
     }
 
     /// A keyword counts as its words in a row, and as those words run together: `GitHub`, `github`.

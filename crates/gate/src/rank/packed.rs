@@ -21,7 +21,8 @@ pub(super) struct Words {
     text: String,
     #[serde(with = "flat")]
     ends: Vec<u32>,
-    /// A hash table, at most half full, of each word's number plus one.
+    /// A hash table, at most half full. A slot has a word's number plus one, and in the bits that no
+    /// number needs, more of its hash. So a search seldom looks at another word's text.
     #[serde(with = "flat")]
     slots: Vec<u32>,
 }
@@ -68,7 +69,7 @@ impl Words {
     }
 
     pub(super) fn find(&self, word: &str) -> Option<u32> {
-        self.slots.get(self.slot(word)?)?.checked_sub(1)
+        self.number_in(self.slots[self.slot(word)?.0])
     }
 
     /// The word must be new.
@@ -81,21 +82,27 @@ impl Words {
             self.slots = vec![0; (2 * self.slots.len()).max(64)];
         }
         for own in if is_full { 0 } else { number }..=number {
-            let slot = self.slot(self.get(own)).unwrap_or_default();
-            self.slots[slot] = own + 1;
+            let (place, tag) = self.slot(self.get(own)).unwrap_or_default();
+            self.slots[place] = tag | (own + 1);
         }
         number
     }
 
-    /// The slot that has this word, or the empty one where it would go.
-    fn slot(&self, word: &str) -> Option<usize> {
-        let mask = self.slots.len().checked_sub(1)?;
-        let bytes = |number: u32| &self.text.as_bytes()[range(&self.ends, number)];
-        let first = xxh3_64(word.as_bytes()) as usize & mask;
-        let mut slots = (first..).map(|slot| slot & mask);
-        slots.find(|&slot| {
-            self.slots[slot].checked_sub(1).is_none_or(|own| bytes(own) == word.as_bytes())
-        })
+    /// The place of the slot that has this word, or of the empty one where it would go, and the part
+    /// of its hash that goes with it.
+    fn slot(&self, word: &str) -> Option<(usize, u32)> {
+        let (mask, hash) = (self.slots.len().checked_sub(1)?, xxh3_64(word.as_bytes()));
+        let tag_of = |bits: u32| bits & !(mask as u32);
+        let tag = tag_of((hash >> 32) as u32);
+        let ends_search = |slot: u32| {
+            self.number_in(slot).is_none_or(|own| tag_of(slot) == tag && self.get(own) == word)
+        };
+        let mut places = (hash as usize & mask..).map(|place| place & mask);
+        Some((places.find(|&place| ends_search(self.slots[place]))?, tag))
+    }
+
+    fn number_in(&self, slot: u32) -> Option<u32> {
+        (slot & (self.slots.len() as u32 - 1)).checked_sub(1)
     }
 }
 
