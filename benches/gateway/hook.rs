@@ -15,7 +15,15 @@ use crate::table::{Figure, at_most, heading, row};
 const RUNS: usize = 100;
 
 pub(crate) fn measure() -> anyhow::Result<()> {
-    let team = &Team::with_kilobytes(200, 4)?;
+    heading("the hook, start to exit", &["a first call", "a later call", "after a rule's change"]);
+    time_with("1 rule of 4 KB", &Team::with_kilobytes(1, 4)?)?;
+    let slower = time_with("200 rules of 4 KB", &Team::with_kilobytes(200, 4)?)?;
+    at_most("the slower of the first two", slower, 10e-3, Milliseconds);
+    Ok(())
+}
+
+/// Prints a row, and returns the greater median of a first and a later call.
+fn time_with(title: &str, team: &Team) -> anyhow::Result<f64> {
     let (mut uncached, mut first, mut later) = (Vec::new(), Vec::new(), Vec::new());
     for (session, call) in team.calls[..RUNS].iter().enumerate() {
         if session % 10 == 0 {
@@ -30,10 +38,8 @@ pub(crate) fn measure() -> anyhow::Result<()> {
         later.push(time);
     }
     let [first, later, uncached] = [first, later, uncached].map(Figure::from_iter);
-    heading("the hook, start to exit", &["a first call", "a later call", "after a rule's change"]);
-    row("200 rules of 4 KB", &[first, later, uncached].map(|own| (own, Milliseconds)));
-    at_most("the slower of the first two", first.median.max(later.median), 10e-3, Milliseconds);
-    Ok(())
+    row(title, &[first, later, uncached].map(|own| (own, Milliseconds)));
+    Ok(first.median.max(later.median))
 }
 
 fn run(team: &Team, session: usize, call: &Call) -> anyhow::Result<(Duration, String)> {
