@@ -9,8 +9,8 @@ use crate::client::{Client, check_text};
 use crate::server::DONE;
 use crate::table::Figure;
 
-const TURNS: usize = 15;
-const TURN: Duration = Duration::from_millis(200);
+const TURNS: usize = 41;
+const TURN: Duration = Duration::from_millis(100);
 /// Long enough for work that a gateway puts off, such as its journal, to be done and counted.
 const AFTERMATH: Duration = Duration::from_millis(400);
 
