@@ -1,6 +1,7 @@
 //! Reading the journal, while other processes write to it.
 
 use anyhow::anyhow;
+use briefgate_gate::{NATIVE, native_tools};
 use clap::ValueEnum;
 use rusqlite::{Connection, Row, named_params};
 use serde::Serialize;
@@ -54,14 +55,16 @@ impl Reader {
             "SELECT * FROM entries WHERE id > :after AND time_ms >= :since AND {OURS}
                AND (:conversation IS NULL OR instr(conversation, :conversation) = 1)
                AND (:caller IS NULL OR caller = :caller)
-               AND (:tool IS NULL OR tool GLOB :tool OR tool GLOB '*/' || :tool)
+               AND (:tool IS NULL OR tool GLOB :tool OR tool GLOB '*/' || :tool
+                    OR tool IN (SELECT '{NATIVE}/' || value FROM json_each(:natives)))
                AND (:kind IS NULL OR kind = :kind)
                AND (:rule IS NULL OR EXISTS (SELECT 1 FROM json_each(rules) WHERE value ->> 'name' = :rule))
              ORDER BY id DESC LIMIT :most"
         );
         let Filter { after_id, since_ms, conversation, caller, tool, rule, kind } = filter;
+        let natives = serde_json::to_string(native_tools(tool.as_deref().unwrap_or_default()))?;
         let parameters = named_params! {
-            ":after": after_id, ":since": since_ms, ":project": self.project, ":conversation": conversation,
+            ":natives": natives, ":after": after_id, ":since": since_ms, ":project": self.project, ":conversation": conversation,
             ":caller": caller, ":tool": tool, ":kind": kind.map(Kind::name), ":rule": rule, ":most": most,
         };
         Ok(rows(&query, parameters, entry)?.into_iter().rev().collect())

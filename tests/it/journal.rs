@@ -117,6 +117,19 @@ fn log_follows_gateways_and_hooks_that_write_at_once_and_keeps_projects_apart() 
 }
 
 #[test]
+fn log_finds_built_in_tools_by_the_names_that_rules_use() {
+    let project = Project::new().rule("a", ALWAYS);
+    for tool in ["Bash", "Edit", "Write"] {
+        project.hook("claude", &json!({"tool_name": tool}));
+    }
+    let found = |name| column(&entries(&project, &["--tool", name]), "tool");
+    assert_eq!(found("native/shell"), "native/Bash");
+    assert_eq!(found("native/edit"), "native/Edit native/Write");
+    assert_eq!(found("native/Edit"), "native/Edit");
+    assert_eq!(found("other/edit"), "");
+}
+
+#[test]
 fn the_journal_keeps_to_its_size_and_age() {
     let project = Project::new()
         .rule("big", &"A line of the rule.\n\n".repeat(300))

@@ -30,7 +30,7 @@ pub use briefing::{Briefing, Budget, Carrier, Occasion, Sent, Template};
 pub use call::{Arguments, Call, KeyId};
 pub use conversation::{Conversation, Delivery, Undo};
 pub use keywords::Keywords;
-pub use native::NATIVE;
+pub use native::{NATIVE, native_tools};
 pub use pages::Page;
 pub use problem::{Problem, Severity, nearest};
 pub use rule::{Rule, RuleFile, decode, is_unfinished};

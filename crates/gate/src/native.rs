@@ -35,6 +35,12 @@ const KINDS: &[(&str, &[&str])] = &[
     ),
 ];
 
+/// The clients' own names that one such as `native/shell` stands for, without their `native/`.
+pub fn native_tools(name: &str) -> &'static [&'static str] {
+    let wanted = name.split_once('/').filter(|(server, _)| *server == NATIVE).map(|(_, kind)| kind);
+    KINDS.iter().find(|(kind, _)| Some(*kind) == wanted).map_or(&[], |(_, names)| names)
+}
+
 pub(crate) fn kind(tool: &str) -> Option<&'static str> {
     KINDS.iter().find(|(_, names)| names.contains(&tool)).map(|&(kind, _)| kind)
 }
