@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use briefgate_wire::round::Round;
-use briefgate_wire::{Era, Json, Message, Revision, ToolResult};
+use briefgate_wire::{Json, Message, ToolResult};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use super::observe::Fate;
 use super::{Request, Session, known_tool};
 use crate::journal::{Entry, Journal, Outcome, Sighting};
 use crate::state;
-use crate::upstream::{ListKind, Ready};
+use crate::upstream::ListKind;
 
 const LONGEST_DESCRIPTION: usize = 300;
 
@@ -51,7 +51,8 @@ impl Session {
             let (revision, failure) = match upstream.status() {
                 None => (String::new(), Some("it is starting, and has not answered".to_owned())),
                 Some(Ok(ready)) => {
-                    (revision(&ready), ready.connection.end().map(|(own, _)| own.to_string()))
+                    let revision = ready.revision().unwrap_or_default();
+                    (revision, ready.connection.end().map(|(own, _)| own.to_string()))
                 }
                 Some(Err(failure)) => (String::new(), Some(failure.to_string())),
             };
@@ -114,13 +115,6 @@ impl Drop for Record<'_> {
             self.journal.record(Entry { duration_us, ..std::mem::take(self.entry.get_mut()) });
         }
     }
-}
-
-fn revision(ready: &Ready) -> String {
-    let named =
-        ready.greeting.json().text("protocolVersion").and_then(|name| Revision::named(&name));
-    let revision = if ready.era == Era::Modern { Some(Revision::LATEST) } else { named };
-    revision.map_or("", |own| own.name).to_owned()
 }
 
 fn summary(tool: Json<'_>) -> Value {

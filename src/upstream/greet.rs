@@ -21,6 +21,7 @@ use crate::config::Reach;
 /// Some legacy servers on stdio never answer a method that they do not know. After this long,
 /// `initialize` follows the probe. A server that was only slow to start answers both.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+const LONGEST_REVISION: usize = 40;
 
 /// A server that has answered `initialize` or `server/discover`.
 #[derive(Clone)]
@@ -152,6 +153,15 @@ impl Ready {
 
     pub(crate) fn capability(&self, name: &str) -> Option<Json<'_>> {
         self.greeting.json().get("capabilities")?.get(name).filter(|value| !value.is_null())
+    }
+
+    /// The revision that it speaks with us, to show to people. It may be one that we do not know.
+    pub(crate) fn revision(&self) -> Option<String> {
+        let name = match self.era {
+            Era::Modern => Revision::LATEST.name.into(),
+            Era::Legacy => self.greeting.json().text("protocolVersion")?,
+        };
+        Some(name.chars().take(LONGEST_REVISION).collect())
     }
 
     /// The server's own name and version.

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use briefgate_gate::KnownTool;
-use briefgate_wire::{Era, Revision};
 use futures_util::future::join_all;
 
 use super::progress::Progress;
@@ -117,10 +116,7 @@ async fn ask(
     let began = Instant::now();
     let ready = upstream.ready().await?;
     health.start = Some(began.elapsed());
-    health.revision = match ready.era {
-        Era::Modern => Some(Revision::LATEST.name.to_owned()),
-        Era::Legacy => ready.greeting.json().text("protocolVersion").map(Into::into),
-    };
+    health.revision = ready.revision();
     health.software = ready.info().and_then(|info| {
         let software =
             format!("{} {}", info.text("name")?, info.text("version").unwrap_or_default());
