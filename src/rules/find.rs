@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 pub(super) const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
+/// A rule has this one only under `.clinerules`.
+pub(super) const CLINE_EXTENSION: &str = "txt";
 const BARE_NAMES: &[&str] = &[".cursorrules", ".windsurfrules", ".clinerules"];
 const SKILL: &str = "skill.md";
 /// Clients know these by name, so several folders have one, and none can be renamed.
@@ -202,7 +204,8 @@ pub(super) fn is_skill(path: &Path) -> bool {
 pub(super) fn is_rule(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_cline_text = extension == "txt" && path.iter().any(|part| part == ".clinerules");
+    let is_cline_text =
+        extension == CLINE_EXTENSION && path.iter().any(|part| part == ".clinerules");
     let is_editor_litter = name.starts_with(".#") || name.starts_with("._");
     !is_editor_litter
         && (EXTENSIONS.iter().any(|known| extension == *known)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use briefgate_gate::Template;
 use walkdir::WalkDir;
 
-use super::find::{EXTENSIONS, is_rule, is_skipped};
+use super::find::{CLINE_EXTENSION, EXTENSIONS, is_rule, is_skipped};
 
 /// Up to here, rules load in about the time that a server takes to start.
 const FEW_ENTRIES: usize = 400;
@@ -21,18 +21,24 @@ pub(super) fn are_few(paths: &[PathBuf]) -> bool {
         && rules.flat_map(Path::metadata).map(|file| file.len()).sum::<u64>() <= FEW_BYTES
 }
 
-/// The files that replace a template. Only one directly in `top` can have a template's name. They are
-/// tried by name, since listing 10,000 files takes half as long as the rest of the handshake.
-pub(super) fn templates(top: &Path) -> Vec<PathBuf> {
-    let names = Template::NAMES.map(|(name, _)| name);
+/// The files that replace the server's instructions. Only one directly in `top` can have that name.
+/// Every spelling is tried, which is quicker than listing 10,000 files.
+pub(super) fn instructions(top: &Path) -> Vec<PathBuf> {
+    let name = Template::NAME_OF_INSTRUCTIONS;
     if !top.is_dir() {
-        let is_template = names.iter().any(|name| top.file_stem() == Some(name.as_ref()));
-        return Vec::from_iter(is_template.then(|| top.to_owned()));
+        return Vec::from_iter((top.file_stem() == Some(name.as_ref())).then(|| top.to_owned()));
     }
     let Ok(real_top) = top.canonicalize() else { return Vec::new() };
-    let endings = EXTENSIONS.iter().flat_map(|own| [own.to_lowercase(), own.to_uppercase()]);
-    let paths = endings.flat_map(|ending| names.map(|name| top.join(name).with_extension(&ending)));
     let stays_inside =
         |path: &Path| path.canonicalize().is_ok_and(|own| own.starts_with(&real_top));
-    paths.filter(|path| path.is_file() && stays_inside(path)).collect()
+    let endings = EXTENSIONS.iter().chain([&CLINE_EXTENSION]).flat_map(|own| in_every_case(own));
+    let paths = endings.map(|ending| top.join(format!("{name}.{ending}")));
+    paths.filter(|path| path.is_file() && is_rule(path) && stays_inside(path)).collect()
+}
+
+fn in_every_case(word: &str) -> Vec<String> {
+    word.chars().fold(vec![String::new()], |starts, letter| {
+        let cases = [letter, letter.to_ascii_uppercase()];
+        starts.iter().flat_map(|start| cases.map(|own| format!("{start}{own}"))).collect()
+    })
 }

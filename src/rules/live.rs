@@ -15,7 +15,7 @@ impl Live {
     }
 
     /// The set as it is now. Before [`Self::loaded`] returns it may be incomplete, but it has the
-    /// templates, and is empty only if there are no rules.
+    /// instructions, and is empty only if there are no rules.
     pub(crate) fn current(&self) -> Arc<RuleSet> {
         Arc::clone(&self.0.borrow())
     }

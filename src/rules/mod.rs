@@ -142,9 +142,9 @@ impl Loader {
     }
 
     /// What the handshake needs of rules that are still to be loaded. The load reports the problems.
-    fn templates(&self) -> RuleSet {
+    fn instructions(&self) -> RuleSet {
         let unheard = &mut Vec::new();
-        let files = self.tops(unheard).into_iter().flat_map(|top| glance::templates(&top.path));
+        let files = self.tops(unheard).into_iter().flat_map(|top| glance::instructions(&top.path));
         let files: Vec<Top> = files.map(|path| Top { path, is_copy: false }).collect();
         let found = find::all(&files, &self.root, self.limits.rules, unheard);
         RuleSet::incomplete(

@@ -63,7 +63,7 @@ impl Watcher {
         mut self,
         accept: impl FnOnce(Loaded) -> Option<Loaded> + Send + 'static,
     ) -> Live {
-        let (current, receiver) = watch::channel(Arc::new(self.loader.templates()));
+        let (current, receiver) = watch::channel(Arc::new(self.loader.instructions()));
         std::thread::spawn(move || {
             self.loader.fetch(|repository| !repository.is_cached());
             let loaded = self.load();

@@ -146,7 +146,8 @@ fn many() -> Project {
 
 #[test]
 fn while_many_rules_load_the_handshake_has_their_template_and_the_first_call_waits_for_them() {
-    let project = many().rule("z", ALWAYS).rule("gate-instructions", "OWN-INSTRUCTIONS");
+    let project = many().rule("z", ALWAYS);
+    project.write(".briefgate/rules/gate-instructions.Md", "OWN-INSTRUCTIONS");
     let server = Server::new(&project, "s");
     let mut client = server.behind(&project, &[]);
     assert!(client.initialize().raw.contains("OWN-INSTRUCTIONS"));

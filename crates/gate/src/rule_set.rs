@@ -69,7 +69,7 @@ impl RuleSet {
         Self { broken, ..self }
     }
 
-    /// Stands in for a set that is still loading. It has only templates, but is not empty.
+    /// Stands in for a set that is still loading. It has at most templates, but is not empty.
     pub fn incomplete(templates: Vec<Arc<Rule>>) -> Self {
         Self { is_loading: true, ..Self::new(templates, Root::default()) }
     }

@@ -25,16 +25,16 @@ pub(super) const NATIVE_PREAMBLE: &str = "[briefgate] This project's team keeps 
     agents, and set up this hook to add those that match a tool call. Each names the file it comes from.";
 
 impl Template {
-    /// What a rule must be called to replace each.
-    pub const NAMES: [(&str, Self); 4] = [
-        ("gate-intercept-preamble", Self::InterceptPreamble),
-        ("gate-session-preamble", Self::SessionPreamble),
-        ("gate-hold-preamble", Self::HoldPreamble),
-        ("gate-instructions", Self::Instructions),
-    ];
+    pub const NAME_OF_INSTRUCTIONS: &str = "gate-instructions";
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::NAMES.into_iter().find_map(|(own, template)| (own == name).then_some(template))
+        match name {
+            "gate-intercept-preamble" => Some(Self::InterceptPreamble),
+            "gate-session-preamble" => Some(Self::SessionPreamble),
+            "gate-hold-preamble" => Some(Self::HoldPreamble),
+            Self::NAME_OF_INSTRUCTIONS => Some(Self::Instructions),
+            _ => None,
+        }
     }
 
     pub(crate) fn built_in(self) -> &'static str {
