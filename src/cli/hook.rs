@@ -6,7 +6,6 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::thread::Builder;
 
 use anyhow::{Context, anyhow};
 use briefgate_gate::{Problem, Severity};
@@ -15,7 +14,7 @@ use briefgate_wire::{Json, SyntaxError};
 use super::say_json;
 use crate::config::{Config, DEFAULT_RULES, Error, FILE_NAME, Limits, Request, RulePath};
 use crate::hook::{Answer, Client, Event, Hook};
-use crate::journal::Store;
+use crate::journal::Journal;
 use crate::report::printable_json;
 use crate::rules::{Loader, places_of};
 use crate::state::Claim;
@@ -63,49 +62,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !config.gate.enabled {
         return Ok(ExitCode::SUCCESS);
     }
-    respond(&event, &config, failure)
-}
-
-/// Opening and closing the two databases takes as long as loading the rules, so a second thread
-/// takes on part of that, if one can be had.
-fn respond(
-    event: &Event<'_>,
-    config: &Config,
-    failure: Option<String>,
-) -> anyhow::Result<ExitCode> {
-    let hook = Hook::new(event, config);
-    let mut journal = config.journal.enabled.then(|| Store::new(config));
-    let (mut answer, claims) = std::thread::scope(|scope| {
-        _ = Builder::new().spawn_scoped(scope, || {
-            if let (true, Some(journal)) = (hook.prepare(), &mut journal) {
-                journal.prepare();
-            }
-        });
-        decide(&hook, config, failure)
-    });
-    answer.warnings.iter().for_each(|warning| super::complain(&format!("warning: {warning}")));
-
-    let entry = answer.entry.take();
-    if let Some(json) = event.client.spell(Some(event), answer) {
-        writeln!(std::io::stdout(), "{}", printable_json(&json.to_string()))
-            .context("cannot answer")?;
-    }
-    claims.into_iter().for_each(Claim::commit);
-    std::thread::scope(|scope| {
-        _ = Builder::new().spawn_scoped(scope, || drop(hook));
-        if let Some(Err(failure)) =
-            journal.zip(entry).map(|(mut own, entry)| own.write(&[entry], &[]))
-        {
-            super::complain(&format!("warning: {failure}"));
-        }
-    });
-    Ok(ExitCode::SUCCESS)
-}
-
-fn decide(hook: &Hook<'_>, config: &Config, failure: Option<String>) -> (Answer, Vec<Claim>) {
     let mut problems = Vec::new();
-    let (mut answer, claims) = hook.answer(|| {
-        let loaded = Loader::new(config).load_quickly();
+    let (mut answer, claims) = Hook::new(&event, &config).answer(|| {
+        let loaded = Loader::new(&config).load_quickly();
         problems = loaded.problems;
         // The process is about to end, and freeing them all takes a tenth of its time.
         std::mem::forget(std::sync::Arc::clone(&loaded.rules));
@@ -116,7 +75,18 @@ fn decide(hook: &Hook<'_>, config: &Config, failure: Option<String>) -> (Answer,
     let problems =
         problems.iter().filter(|problem| problem.severity >= least).take(3).map(Problem::to_string);
     answer.warnings.extend(failure.into_iter().chain(problems));
-    (answer, claims)
+    answer.warnings.iter().for_each(|warning| super::complain(&format!("warning: {warning}")));
+
+    let entry = answer.entry.take();
+    if let Some(json) = client.spell(Some(&event), answer) {
+        writeln!(std::io::stdout(), "{}", printable_json(&json.to_string()))
+            .context("cannot answer")?;
+    }
+    claims.into_iter().for_each(Claim::commit);
+    if let Some(Err(failure)) = entry.map(|entry| Journal::write_one(&config, entry)) {
+        super::complain(&format!("warning: {failure}"));
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Args {

@@ -72,7 +72,6 @@ impl Session {
     async fn ask_in_rounds(
         &self,
         call: &ToolCall<'_>,
-
         asking: Vec<usize>,
     ) -> Result<Outcome, Refusal> {
         let (request, message) = (call.request, &call.request.message);

@@ -87,7 +87,7 @@ const OPENCODE_LOOKALIKES: &[&str] = &[
 ];
 
 pub(crate) struct Event<'a> {
-    pub(crate) client: Client,
+    pub(super) client: Client,
     name: Cow<'a, str>,
     pub(super) moment: Moment<'a>,
     pub(super) session: Cow<'a, str>,

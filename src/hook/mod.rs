@@ -58,16 +58,6 @@ impl<'a> Hook<'a> {
         Self { event, conversations: Conversations::new(config), conversation, budget }
     }
 
-    /// Opens the database that the answer will need, and says whether there will be an entry for
-    /// the journal. Another thread can do this while the rules load.
-    pub(crate) fn prepare(&self) -> bool {
-        let is_briefed = matches!(self.event.moment, Moment::Native { may_brief: true, .. });
-        if is_briefed {
-            self.conversations.prepare();
-        }
-        is_briefed
-    }
-
     /// The answer, and what to commit once the client has it. `rules` are loaded only if need be.
     pub(crate) fn answer(&self, rules: impl FnOnce() -> Arc<RuleSet>) -> (Answer, Vec<Claim>) {
         let (mut answer, mut claims) = (Answer::default(), Vec::new());

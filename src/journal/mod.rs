@@ -15,9 +15,9 @@ use parking_lot::{Condvar, Mutex};
 
 pub(crate) use entry::{Entry, Kind, Outcome, Sighting, Told, Why};
 pub(crate) use read::{Filter, Reader};
-pub(crate) use store::Store;
 
 use crate::config::Config;
+use store::Store;
 
 /// Entries are written together, this long after the first of them or once they are this large.
 const GATHERING: Duration = Duration::from_millis(200);
@@ -83,6 +83,11 @@ impl Journal {
         if let Writer::Running(thread) = writer {
             _ = thread.join();
         }
+    }
+
+    /// For a process that has one entry to write and no time for a thread.
+    pub(crate) fn write_one(config: &Config, entry: Entry) -> Result<(), String> {
+        if config.journal.enabled { Store::new(config).write(&[entry], &[]) } else { Ok(()) }
     }
 
     fn add(&self, bytes: usize, add: impl FnOnce(&mut Batch)) {

@@ -23,26 +23,18 @@ pub(super) const DATABASE: Database = Database {
     "],
 };
 
-const INSERT: &str = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-
-/// A gateway writes through a [`super::Journal`]. A hook has one entry, and writes it here.
-pub(crate) struct Store {
+pub(super) struct Store {
     project: String,
     settings: config::Journal,
     connection: Option<Connection>,
 }
 
 impl Store {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(super) fn new(config: &Config) -> Self {
         Self { project: project(config), settings: config.journal, connection: None }
     }
 
-    /// Opens the file now. If that fails, so will the first write, which says why.
-    pub(crate) fn prepare(&mut self) {
-        self.connection = DATABASE.open().ok().inspect(|own| _ = own.prepare_cached(INSERT));
-    }
-
-    pub(crate) fn write(
+    pub(super) fn write(
         &mut self,
         entries: &[Entry],
         sightings: &[Sighting],
@@ -66,7 +58,9 @@ impl Store {
         sightings: &[Sighting],
     ) -> rusqlite::Result<()> {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut insert = transaction.prepare_cached(INSERT)?;
+        let mut insert = transaction.prepare_cached(
+            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
         for own in entries {
             let rules = (!own.rules.is_empty())
                 .then(|| serde_json::to_string(&own.rules).unwrap_or_default());

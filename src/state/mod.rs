@@ -96,11 +96,6 @@ impl Conversations {
         Some(if subject.is_empty() { key } else { derive(&key, subject) })
     }
 
-    /// Opens what hooks and gateways share, which the first use would otherwise wait for.
-    pub(crate) fn prepare(&self) {
-        self.shared.lock().prepare();
-    }
-
     /// How many are in memory.
     pub(crate) fn count(&self) -> usize {
         self.memory.lock().count()

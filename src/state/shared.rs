@@ -19,8 +19,6 @@ const DATABASE: Database = Database {
     "],
 };
 
-const READ_STATE: &str = "SELECT state FROM conversations WHERE key = ? AND expires > ?";
-
 /// A link has to outlast a person's thinking over a permission prompt.
 const LINK_LIFETIME: Duration = Duration::from_secs(60 * 60);
 /// A locked database makes each attempt wait, so after a failure it is left alone for this long.
@@ -43,11 +41,6 @@ impl Shared {
         self.failure.as_ref().map(|(text, _)| text.as_str())
     }
 
-    /// Opens the database now, which the first use would otherwise wait for.
-    pub(super) fn prepare(&mut self) {
-        self.attempt(|connection| connection.prepare_cached(READ_STATE).map(drop));
-    }
-
     /// Lets `change` alter a conversation with no other process in between, unless it cannot be read.
     pub(super) fn update(
         &mut self,
@@ -58,7 +51,7 @@ impl Shared {
         let (key, expires, most) = (key.to_le_bytes(), millis(now + self.idle), self.most);
         self.write(|transaction| {
             let state: Option<String> = transaction
-                .prepare_cached(READ_STATE)?
+                .prepare_cached("SELECT state FROM conversations WHERE key = ? AND expires > ?")?
                 .query_row(params![key, millis(now)], |row| row.get(0))
                 .optional()?;
             if state.is_none() {
