@@ -6,7 +6,7 @@ pub(super) mod gemini;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use briefgate_wire::Json;
 
@@ -16,8 +16,9 @@ use super::clients::{Client, Event, Tool};
 const A_TURN: Duration = Duration::from_secs(2);
 /// A transcript that shows nothing for this long is not this agent's, or is in a form that we do not know.
 const SILENCE: Duration = Duration::from_secs(20);
-/// Claude Code writes its transcript about ten times a second.
-const LAG: Duration = Duration::from_millis(300);
+/// Claude Code writes its transcript about ten times a second, so it is read up to this many times.
+const LOOKS: u32 = 20;
+const PAUSE: Duration = Duration::from_millis(15);
 /// How much is read on each side of the refusal.
 const REACH: u64 = 4 << 20;
 
@@ -61,17 +62,30 @@ pub(super) fn has_had_a_turn(
     if let Some(response) = event.response.as_ref().filter(|_| offset == RESPONSE) {
         return response != refused;
     }
-    let began = Instant::now();
+    let Some(path) = &event.transcript else { return age >= A_TURN };
+    let look = || offset.parse().ok().and_then(|offset| read(path, offset)).unwrap_or_default();
+    watch(event.client, look, refused, tool.id.as_deref().unwrap_or_default(), age)
+}
+
+fn watch(
+    client: Client,
+    mut look: impl FnMut() -> Vec<Line>,
+    refused: &str,
+    repeat: &str,
+    age: Duration,
+) -> bool {
+    let mut looks_left = if client == Client::Claude { LOOKS } else { 1 };
     loop {
-        let lines = event.transcript.as_ref().and_then(|path| read(path, offset.parse().ok()?));
-        let Some(lines) = lines.filter(|lines| !lines.is_empty()) else { return age >= A_TURN };
-        let is_last_look = event.client != Client::Claude || began.elapsed() >= LAG;
-        match judge(&lines, refused, tool.id.as_deref().unwrap_or_default(), is_last_look) {
+        looks_left -= 1;
+        let (lines, is_last_look) = (look(), looks_left == 0);
+        match judge(&lines, refused, repeat, is_last_look) {
             Some(has_had) => return has_had,
+            // In a session's first moments, the file itself is still to come.
+            None if lines.is_empty() && (is_last_look || age >= A_TURN) => return age >= A_TURN,
             // Codex has written the turn down by now, so this is a script that tries again.
-            None if event.client == Client::Codex => return false,
+            None if client == Client::Codex => return false,
             None if is_last_look => return age >= SILENCE,
-            None => std::thread::sleep(LAG / 30),
+            None => std::thread::sleep(PAUSE),
         }
     }
 }
@@ -138,5 +152,27 @@ fn step(line: Json<'_>) -> Option<Step> {
             }),
         },
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Claude Code's transcript is missing at the first look, and then has these responses.
+    fn is_released_by(responses: [&str; 2]) -> bool {
+        let line = |(response, call): (&str, &str)| {
+            let (response, calls) = (Some(response.to_owned()), vec![call.to_owned()]);
+            Line { is_new: true, step: Step::Model { response, calls } }
+        };
+        let mut lines = vec![Vec::from_iter(responses.into_iter().zip(["a", "b"]).map(line))];
+        lines.push(Vec::new());
+        watch(Client::Claude, || lines.pop().unwrap(), "a", "b", Duration::ZERO)
+    }
+
+    #[test]
+    fn a_transcript_that_is_yet_to_be_written_is_waited_for() {
+        assert!(is_released_by(["first", "second"]));
+        assert!(!is_released_by(["first", "first"]));
     }
 }
