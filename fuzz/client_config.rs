@@ -9,6 +9,9 @@ use config::client::{Dialect, Format, Node};
 #[allow(unused)]
 #[path = "../src/config/mod.rs"]
 mod config;
+#[allow(unused)]
+#[path = "../src/os/mod.rs"]
+mod os;
 #[allow(dead_code)]
 #[path = "../src/report/mod.rs"]
 mod report;
