@@ -78,8 +78,7 @@ impl Page {
             }
             let scores = selection.ranking.section_scores(found.rule);
             let is_short = occasion.budget.could_fit(&rules[found.rule]);
-            let least =
-                if is_short { 0.0 } else { scores.iter().fold(0.0, |a, &b| b.max(a)) * 0.75 };
+            let least = if is_short { 0.0 } else { selection.ranking.score(found.rule) * 0.75 };
             binder.add_rule(found.rule, (0..scores.len()).filter(|&place| scores[place] >= least));
         }
         if binder.pages.is_empty() {
