@@ -6,7 +6,7 @@ pub(super) mod gemini;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use briefgate_wire::Json;
 
@@ -16,9 +16,8 @@ use super::clients::{Client, Event, Tool};
 const A_TURN: Duration = Duration::from_secs(2);
 /// A transcript that shows nothing for this long is not this agent's, or is in a form that we do not know.
 const SILENCE: Duration = Duration::from_secs(20);
-/// Claude Code writes its transcript about ten times a second, so it is read up to this many times.
-const LOOKS: u32 = 20;
-const PAUSE: Duration = Duration::from_millis(15);
+/// Claude Code writes its transcript about ten times a second.
+const LAG: Duration = Duration::from_millis(300);
 /// How much is read on each side of the refusal.
 const REACH: u64 = 4 << 20;
 
@@ -74,10 +73,10 @@ fn watch(
     repeat: &str,
     age: Duration,
 ) -> bool {
-    let mut looks_left = if client == Client::Claude { LOOKS } else { 1 };
+    let began = Instant::now();
     loop {
-        looks_left -= 1;
-        let (lines, is_last_look) = (look(), looks_left == 0);
+        let lines = look();
+        let is_last_look = client != Client::Claude || began.elapsed() >= LAG;
         match judge(&lines, refused, repeat, is_last_look) {
             Some(has_had) => return has_had,
             // In a session's first moments, the file itself is still to come.
@@ -85,7 +84,7 @@ fn watch(
             // Codex has written the turn down by now, so this is a script that tries again.
             None if client == Client::Codex => return false,
             None if is_last_look => return age >= SILENCE,
-            None => std::thread::sleep(PAUSE),
+            None => std::thread::sleep(LAG / 30),
         }
     }
 }
