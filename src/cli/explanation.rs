@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use briefgate_gate::{
     Action, Attempt, Briefing, Budget, Call, Carrier, Conversation, NATIVE, Notice, Occasion,
-    Proof, RECEIPT_ARGUMENT, Receipts, RuleSet, Selection, Sent, Strength, Verdict,
+    Proof, RECEIPT_ARGUMENT, Receipts, RuleSet, Selection, Sent, Verdict,
 };
 use briefgate_wire::Json;
 use serde_json::{Value, json};
@@ -227,8 +227,7 @@ impl<'a> Explanation<'a> {
 
     fn reasons(&self, rule: usize) -> Vec<String> {
         let mut reasons = self.rules.reasons(&self.selection, self.call, rule);
-        let applies =
-            self.selection.matches.iter().any(|m| m.rule == rule && m.applies(Strength::Fair));
+        let applies = self.selection.brings(self.rules, rule);
         if applies && self.action == Action::Deny && !self.full().contains(&rule) {
             reasons.push("not sent: the call is denied".to_owned());
         } else if applies && !self.full().contains(&rule) {

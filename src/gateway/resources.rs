@@ -126,7 +126,7 @@ impl Session {
         let rule = rules
             .find(&percent_decode_str(name).decode_utf8_lossy())
             .ok_or_else(|| not_found(&uri))?;
-        Ok(Some((uri.to_string(), rules[rule].body.clone())))
+        Ok(Some((uri.to_string(), rules[rule].body.to_string())))
     }
 
     /// Asks the servers that may have the resource, likeliest first, until one does.

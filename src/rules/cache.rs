@@ -6,16 +6,17 @@
 
 use std::fs::{File, Metadata};
 use std::hash::{Hash, Hasher};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use briefgate_gate::{Problem, RuleSet};
+use memmap2::Mmap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::Loaded;
 use super::find::{Found, Top};
+use super::{Loaded, aligned};
 use crate::config;
 use crate::disk;
 use crate::os;
@@ -25,9 +26,6 @@ use crate::os;
 const FINE_TICK: Duration = Duration::from_millis(20);
 const COARSE_TICK: Duration = Duration::from_secs(2);
 const LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-/// The stamp and the checksum.
-const HEAD_BYTES: usize = 16 + 8;
-const READ_SIZE: usize = 32 << 10;
 
 pub(super) struct Cache {
     path: PathBuf,
@@ -56,32 +54,20 @@ impl Cache {
         Some(Self { path, stamp: stamp.digest128().to_le_bytes() })
     }
 
-    /// The file is never in memory whole: touching that much fresh memory takes longer than reading
-    /// the file twice.
+    /// The rules point into the file, which stays in memory until the process ends.
     pub(super) fn read(&self) -> Option<Loaded> {
-        let mut file = BufReader::with_capacity(READ_SIZE, File::open(&self.path).ok()?);
-        let (mut head, mut checksum) = ([0; HEAD_BYTES], Xxh3::new());
-        file.read_exact(&mut head).ok()?;
-        let expected = head.strip_prefix(&self.stamp)?;
-        while let piece @ [_, ..] = file.fill_buf().ok()? {
-            checksum.update(piece);
-            let length = piece.len();
-            file.consume(length);
-        }
-        if checksum.digest().to_le_bytes() != expected {
+        let bytes = map(&File::open(&self.path).ok()?).ok()?;
+        let (checksum, body) = bytes.strip_prefix(&self.stamp)?.split_first_chunk()?;
+        if xxh3_64(body).to_le_bytes() != *checksum {
             return None;
         }
-        // Room for the longest text in it, of which only what is used is touched.
-        let mut room = vec![0; file.stream_position().ok()?.try_into().ok()?];
-        file.seek(SeekFrom::Start(HEAD_BYTES as u64)).ok()?;
-        let ((rules, problems), _): ((RuleSet, Vec<Problem>), _) =
-            postcard::from_io((file, &mut room)).ok()?;
+        let (rules, problems): (RuleSet, Vec<Problem>) = aligned::from_bytes(body).ok()?;
         Some(Loaded { rules: Arc::new(rules), problems })
     }
 
     /// If this fails, the next call is slow too, and that is all.
     pub(super) fn write(&self, loaded: &Loaded) -> Option<()> {
-        let body = postcard::to_stdvec(&(&*loaded.rules, &loaded.problems)).ok()?;
+        let body = aligned::to_bytes(&(&*loaded.rules, &loaded.problems)).ok()?;
         let bytes = [&self.stamp[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
         disk::beside(&self.path, &bytes).ok()?.persist(&self.path).ok()?;
 
@@ -95,4 +81,13 @@ impl Cache {
         }
         Some(())
     }
+}
+
+/// Reading 2 MB into fresh memory takes seven times as long, a quarter of all that a hook may take.
+#[expect(unsafe_code, reason = "mapping a file is safe only while nobody writes to it")]
+fn map(file: &File) -> io::Result<&'static [u8]> {
+    // SAFETY: a cache is in the user's private folder. It is complete before it gets its name, and is
+    // then only ever replaced or deleted, which leaves a mapping as it is.
+    let mapping = unsafe { Mmap::map(file) }?;
+    Ok(Box::leak(Box::new(mapping)))
 }

@@ -1,5 +1,6 @@
 //! Rules on disk: finding the files, reading them, and reading them again when they change.
 
+mod aligned;
 mod cache;
 mod find;
 mod git;

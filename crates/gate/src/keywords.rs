@@ -1,9 +1,10 @@
 //! Step 1 of the intercept: the keywords of a call or a task.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use crate::call::Call;
-use crate::secrets::{is_blob, is_secret_name, readable_parts};
+use crate::packed::Words;
+use crate::secrets::{for_each_readable, is_blob, is_secret_name};
 use crate::words::words;
 
 const MOST_KEYWORDS: usize = 128;
@@ -17,10 +18,9 @@ const USUAL: usize = 24;
 
 #[derive(Debug, Default)]
 pub struct Keywords {
-    /// Distinct, in the order in which they came.
-    pub(crate) words: Vec<String>,
-    /// Every occurrence, as an index into `words`, with `None` where two do not follow each other.
-    pub(crate) sequence: Vec<Option<usize>>,
+    pub(crate) words: Words,
+    /// Every occurrence, by its number in `words`, with `None` where two do not follow each other.
+    pub(crate) sequence: Vec<Option<u32>>,
 }
 
 impl Keywords {
@@ -28,58 +28,57 @@ impl Keywords {
     pub fn of_call(call: &Call<'_>) -> Self {
         let arguments = &call.arguments;
         let mut distinct = HashSet::default();
-        let mut values: Vec<&str> = arguments
+        let values: Vec<&str> = arguments
             .strings()
             .filter(|value| !is_blob(&value.text) && !arguments.keys_of(value).any(is_secret_name))
             .map(|value| &*value.text)
             .filter(|text| distinct.insert(&text[..text.floor_char_boundary(MOST_BYTES)]))
             .collect();
-        cut_long_values(&mut values);
 
-        let name =
-            call.server.into_iter().filter(|_| !call.is_native()).chain([call.tool]).collect();
-        let texts = std::iter::once(name).chain(values.into_iter().map(readable_parts));
-        Self::gather(texts, MOST_KEYWORDS)
+        let mut keywords = Self::new();
+        if let Some(server) = call.server.filter(|_| !call.is_native()) {
+            keywords.add(server);
+        }
+        keywords.add(call.tool);
+        keywords.sequence.push(None);
+        keywords.with_values(values, MOST_KEYWORDS)
     }
 
     /// From the keywords that came with a task, then from its text.
     pub fn of_task(task: &str, given: &[&str]) -> Self {
-        let mut values: Vec<&str> = given.iter().copied().chain([task]).collect();
-        cut_long_values(&mut values);
-        Self::gather(values.into_iter().map(readable_parts), MOST_TASK_WORDS)
+        Self::new().with_values(given.iter().copied().chain([task]).collect(), MOST_TASK_WORDS)
     }
 
-    pub fn list(&self) -> &[String] {
-        &self.words[..self.words.len().min(MOST_KEYWORDS)]
+    pub fn list(&self) -> Vec<&str> {
+        self.words.iter().take(MOST_KEYWORDS).collect()
     }
 
-    fn gather<'a>(texts: impl Iterator<Item = Vec<&'a str>>, most: usize) -> Self {
-        let mut all =
-            Self { words: Vec::with_capacity(USUAL), sequence: Vec::with_capacity(USUAL) };
-        let mut known = HashMap::with_capacity_and_hasher(USUAL, Default::default());
-        // For each text, the words that it holds, as a range of `sequence`.
-        let mut ranges = Vec::new();
-        for parts in texts {
-            let start = all.sequence.len();
-            for word in parts.into_iter().flat_map(words) {
-                let index = known.entry(word).or_insert_with_key(|word| {
-                    all.words.push(word.to_string());
-                    all.words.len() - 1
-                });
-                all.sequence.push(Some(*index));
-            }
-            ranges.push(start..all.sequence.len());
-            all.sequence.push(None);
+    fn new() -> Self {
+        Self { words: Words::few(), sequence: Vec::with_capacity(USUAL) }
+    }
+
+    fn add(&mut self, text: &str) {
+        for word in words(text) {
+            self.sequence.push(Some(self.words.add(&word)));
         }
-        if all.words.len() > most { all.keep_fairly(ranges, most) } else { all }
+    }
+
+    fn with_values(mut self, mut values: Vec<&str>, most: usize) -> Self {
+        cut_long_values(&mut values);
+        for value in values {
+            for_each_readable(value, &mut |part| self.add(part));
+            self.sequence.push(None);
+        }
+        if self.words.len() > most { self.keep_fairly(most) } else { self }
     }
 
     /// Keeps `most` words. The texts take turns, so a long one cannot crowd out the short ones.
-    fn keep_fairly(self, mut texts: Vec<std::ops::Range<usize>>, most: usize) -> Self {
+    fn keep_fairly(self, most: usize) -> Self {
+        let mut texts = Vec::from_iter(self.sequence.split(Option::is_none).map(<[_]>::iter));
         let mut is_kept = vec![false; self.words.len()];
         let mut count = 0;
-        let mut take_next = |text: &mut std::ops::Range<usize>| {
-            let next = text.filter_map(|at| self.sequence[at]).find(|&word| !is_kept[word]);
+        let mut take_next = |text: &mut std::slice::Iter<'_, Option<u32>>| {
+            let next = text.flatten().map(|&word| word as usize).find(|&word| !is_kept[word]);
             let taken = next.filter(|_| count < most).inspect(|&word| is_kept[word] = true);
             count += usize::from(taken.is_some());
             taken.is_some()
@@ -92,13 +91,11 @@ impl Keywords {
             texts.retain_mut(&mut take_next);
         }
 
-        let mut words = Vec::with_capacity(most);
-        let renumber = |(word, is_kept): (String, bool)| {
-            words.extend(is_kept.then_some(word));
-            is_kept.then(|| words.len() - 1)
+        let mut words = Words::default();
+        let renumber = |word: &Option<u32>| {
+            word.filter(|&own| is_kept[own as usize]).map(|own| words.add(self.words.get(own)))
         };
-        let numbers: Vec<_> = self.words.into_iter().zip(is_kept).map(renumber).collect();
-        Self { words, sequence: self.sequence.iter().map(|&word| numbers[word?]).collect() }
+        Self { sequence: self.sequence.iter().map(renumber).collect(), words }
     }
 }
 

@@ -12,9 +12,11 @@
 mod briefing;
 mod call;
 mod conversation;
+mod flat;
 mod keywords;
 mod lint;
 mod native;
+mod packed;
 mod pages;
 mod problem;
 mod rank;
@@ -37,5 +39,5 @@ pub use rule::{Rule, RuleFile, decode, is_unfinished};
 pub use rule_set::RuleSet;
 pub use scope::{KnownTool, Root, Scope};
 pub use secrets::is_secret_name;
-pub use select::{Certain, Ground, Match, Selection, Strength};
+pub use select::{Certain, Ground, Match, Selection};
 pub use stop::{Action, Attempt, Notice, Proof, RECEIPT_ARGUMENT, Reason, Receipts, Verdict};

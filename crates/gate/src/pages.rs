@@ -3,7 +3,7 @@
 use crate::briefing::{Budget, Occasion, excerpt, index_line};
 use crate::conversation::{Delivered, Delivery};
 use crate::rule_set::RuleSet;
-use crate::select::{Selection, Strength};
+use crate::select::{Ground, Selection, Strength};
 use crate::stop::receipt_line;
 
 /// Pages are as large as a briefing, but a tiny budget does not make reading a rule endless.
@@ -72,7 +72,10 @@ impl Page {
         let mut binder = Binder::new(rules, occasion);
         let mut others = Vec::new();
         for (place, found) in found.into_iter().enumerate() {
-            if place > 0 && found.strength <= Strength::Weak {
+            // A search can also bring a rule that is found on other ground than its text.
+            let may_be_sent = found.ground != Ground::Text || found.is_among_best;
+            if place > 0 && !(may_be_sent && selection.strength(rules, found.rule) > Strength::Weak)
+            {
                 others.push(index_line(&rules[found.rule]));
                 continue;
             }

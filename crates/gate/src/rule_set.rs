@@ -12,14 +12,19 @@ use crate::problem::Problem;
 use crate::rank::Index;
 use crate::rule::Rule;
 use crate::scope::{KnownTool, Root, Sieve, Subject};
+use crate::select::Standing;
 use crate::stop::{Action, Notice, Reason};
 
+/// Its serialized form is only for this very program. Read back, it points into those bytes.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct RuleSet {
     /// In order of name. A rule's place here is its number everywhere else.
     rules: Vec<Arc<Rule>>,
     templates: Vec<(Template, Arc<Rule>)>,
     by_id: HashMap<u64, usize>,
+    /// For each rule.
+    pub(crate) standings: Vec<Standing>,
     /// The rules that have a scope or are `always`: those that can apply without any ranking.
     pub(crate) unranked: Sieve,
     pub(crate) always: Vec<usize>,
@@ -37,7 +42,7 @@ pub struct RuleSet {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(from = "Option<Index>")]
+#[serde(from = "Option<Index>", bound(deserialize = "'de: 'static"))]
 struct LazyIndex(OnceLock<Index>);
 
 impl RuleSet {
@@ -58,6 +63,7 @@ impl RuleSet {
                 set.stopping.push(set.rules.len());
                 set.stop_sieve.add(set.rules.len(), &rule.scope);
             }
+            set.standings.push(Standing::of(&rule));
             set.by_id.insert(rule.id, set.rules.len());
             set.rules.push(rule);
         }

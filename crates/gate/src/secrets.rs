@@ -35,6 +35,9 @@ const SECRET_WORDS: &[&str] = &[
 const SECRET_KINDS_OF_KEY: &[&str] =
     &["api", "access", "private", "signing", "encryption", "auth", "ssh", "license"];
 
+/// Each token that [`MARKED`] knows by its beginning is longer.
+const LONGEST_PLAIN: usize = 16;
+
 /// Credentials that announce themselves, and encoded data.
 static MARKED: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
@@ -59,28 +62,38 @@ pub fn is_secret_name(name: &str) -> bool {
         || name.eq_ignore_ascii_case("pin")
 }
 
-/// The stretches of a text that are left when secrets and encoded data are taken out.
-pub(crate) fn readable_parts(text: &str) -> Vec<&str> {
+/// Gives the stretches of a text that are left when secrets and encoded data are taken out.
+pub(crate) fn for_each_readable(text: &str, found: &mut dyn FnMut(&str)) {
+    if is_plain(text) {
+        return found(text);
+    }
     let marked = may_be_marked(text).then(|| MARKED.as_ref()).flatten();
     let unmarked = marked.into_iter().flat_map(|marked| marked.split(text));
-    let mut parts = Vec::new();
     for stretch in unmarked.chain(marked.is_none().then_some(text)) {
         let mut follows_secret_name = false;
         for chunk in stretch.split_whitespace() {
             if !follows_secret_name {
-                push_readable(chunk, &mut parts);
+                find_readable(chunk, found);
             }
             follows_secret_name = announces_secret(chunk) || (follows_secret_name && chunk == "=");
         }
     }
-    parts
+}
+
+/// Short words in lower case, with no mark that could lead to a secret. Most values are that.
+fn is_plain(text: &str) -> bool {
+    let mut run = 0;
+    text.bytes().all(|byte| {
+        run = if matches!(byte, b' ' | b'/') { 0 } else { run + 1 };
+        run <= LONGEST_PLAIN && matches!(byte, b'a'..=b'z' | b' ' | b'/' | b'.' | b'_')
+    })
 }
 
 /// Few texts pass this, so most processes never compile [`MARKED`].
 fn may_be_marked(text: &str) -> bool {
     let is_of_token =
         |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
-    text.as_bytes().split(|byte| !is_of_token(byte)).any(|run| run.len() > 16)
+    text.as_bytes().split(|byte| !is_of_token(byte)).any(|run| run.len() > LONGEST_PLAIN)
         || text.contains("-----BEGIN")
         || text.contains(";base64,")
 }
@@ -91,37 +104,36 @@ fn announces_secret(chunk: &str) -> bool {
     (is_label && is_secret_name(chunk)) || matches!(chunk, "Bearer" | "Basic")
 }
 
-fn push_readable<'a>(chunk: &'a str, parts: &mut Vec<&'a str>) {
+fn find_readable(chunk: &str, found: &mut dyn FnMut(&str)) {
     if !chunk.bytes().any(|byte| matches!(byte, b':' | b'=')) && !may_look_random(chunk) {
-        return parts.push(chunk);
+        return found(chunk);
     }
     // In a URL, the user and password.
     if let Some((scheme, rest)) = chunk.split_once("://")
         && let Some(at) = rest.split('/').next().and_then(|authority| authority.rfind('@'))
     {
-        parts.push(scheme);
-        return push_assignments(&rest[at..], parts);
+        found(scheme);
+        return find_in_fields(&rest[at..], found);
     }
-    push_assignments(chunk, parts);
+    find_in_fields(chunk, found);
 }
 
 /// Leaves out the value of `password=…`, and whatever looks random.
-fn push_assignments<'a>(chunk: &'a str, parts: &mut Vec<&'a str>) {
+fn find_in_fields(chunk: &str, found: &mut dyn FnMut(&str)) {
     for field in chunk.split(['&', ';', ',']) {
         let mut separators = field.match_indices(['=', ':']).take(8);
         let secret_from = separators.find(|&(at, _)| is_secret_name(&field[..at]));
         let field = &field[..secret_from.map_or(field.len(), |(at, _)| at)];
         if field.len() < 16 {
-            parts.push(field);
+            found(field);
             continue;
         }
         for span in field.split(|c: char| c.is_ascii_punctuation() && !"+/=_-".contains(c)) {
             if span.len() >= 32 && looks_random(span, 0.33) && !is_hexadecimal_path(span) {
                 continue;
             }
-            parts.extend(
-                span.split('/').filter(|piece| piece.len() < 16 || !looks_random(piece, 0.3)),
-            );
+            let pieces = span.split('/');
+            pieces.filter(|own| own.len() < 16 || !looks_random(own, 0.3)).for_each(&mut *found);
         }
     }
 }

@@ -1,6 +1,10 @@
 //! Step 2 of the intercept: which rules bear on a call or a task, on what ground, and in what order.
 //! What the conversation has already seen plays no part here.
 
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
 use crate::call::Call;
 use crate::keywords::Keywords;
 use crate::rank::Ranking;
@@ -36,9 +40,8 @@ pub struct Match {
     pub ground: Ground,
     /// The score of its text, weighted by its priority.
     pub score: f32,
-    /// How sure the text alone makes us. It is only weighed where that can bring the rule in full,
-    /// and is [`Strength::Weak`] otherwise.
-    pub(crate) strength: Strength,
+    /// Whether it is one of the few that their text alone can bring in full.
+    pub(crate) is_among_best: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +55,7 @@ pub enum Ground {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Strength {
+pub(crate) enum Strength {
     /// No more than chance: not worth a mention.
     Faint,
     /// Worth a line in the index.
@@ -63,14 +66,51 @@ pub enum Strength {
     Strong,
 }
 
+/// What selecting needs to know of a rule. These lie side by side, and the rules themselves do not.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Standing {
+    priority: u8,
+    always: bool,
+    manual: bool,
+    is_scoped: bool,
+}
+
+impl Standing {
+    pub(crate) fn of(rule: &Rule) -> Self {
+        let Rule { priority, always, manual, .. } = *rule;
+        Self { priority, always, manual, is_scoped: !rule.scope.is_empty() }
+    }
+}
+
 impl Match {
-    /// Whether the rule belongs in full, where a text match needs to be at least `needed`.
-    pub fn applies(&self, needed: Strength) -> bool {
-        self.ground < Ground::Text || (self.ground == Ground::Text && self.strength >= needed)
+    /// Whether the rule belongs in full, if its text matches strongly enough.
+    pub(crate) fn may_apply(&self) -> bool {
+        self.ground < Ground::Text || self.is_among_best
+    }
+
+    /// The highest score first, and of equals the earlier rule.
+    fn order(&self) -> u64 {
+        u64::from(!self.score.to_bits()) << 32 | self.rule as u64
     }
 }
 
 impl Selection {
+    /// Whether a rule belongs in full, where a text match needs to be at least `needed`.
+    pub(crate) fn applies(&self, rules: &RuleSet, found: &Match, needed: Strength) -> bool {
+        found.ground < Ground::Text
+            || (found.is_among_best && self.strength(rules, found.rule) >= needed)
+    }
+
+    /// Whether a rule belongs in full in a first briefing.
+    pub fn brings(&self, rules: &RuleSet, rule: usize) -> bool {
+        self.matches.iter().any(|own| own.rule == rule && self.applies(rules, own, Strength::Fair))
+    }
+
+    /// How sure a rule's text alone makes us. This is dear, so it is best asked last.
+    pub(crate) fn strength(&self, rules: &RuleSet, rule: usize) -> Strength {
+        rules.index().strength(&self.ranking, rule)
+    }
+
     /// The score of any rule, selected or not.
     pub fn score(&self, rules: &RuleSet, rule: usize) -> f32 {
         rules.score(&self.ranking, rule)
@@ -117,57 +157,45 @@ impl RuleSet {
             rule,
             ground,
             score: self.score(ranking, rule),
-            strength: Strength::Weak,
+            is_among_best: false,
         };
-        let is_ranked =
-            |rule: usize| !self[rule].always && (is_task || self[rule].scope.is_empty());
+        let is_eligible = |rule: usize| {
+            let Standing { always, manual, is_scoped, .. } = self.standings[rule];
+            !always && !manual && (is_task || !is_scoped)
+        };
 
         let mut matches = Vec::with_capacity(certain.len() + ranking.best.len() + 4);
         matches.extend(certain.iter().map(|&rule| {
-            found(rule, if self[rule].always { Ground::Always } else { Ground::Scope })
+            found(rule, if self.standings[rule].always { Ground::Always } else { Ground::Scope })
         }));
-        let by_keyword = ranking.by_keyword().filter(|&rule| is_ranked(rule) && !self[rule].manual);
+        let by_keyword = ranking.by_keyword().filter(|&rule| is_eligible(rule));
         matches.extend(by_keyword.map(|rule| found(rule, Ground::Keyword)));
+        let unranked = matches.len();
         for &rule in &ranking.best {
-            if !matches.iter().any(|earlier| earlier.rule == rule) {
-                let is_eligible = is_ranked(rule) && !self[rule].manual;
-                matches
-                    .push(found(rule, if is_eligible { Ground::Text } else { Ground::Excluded }));
+            if !matches[..unranked].iter().any(|earlier| earlier.rule == rule) {
+                let ground = if is_eligible(rule) { Ground::Text } else { Ground::Excluded };
+                matches.push(found(rule, ground));
             }
         }
 
         let priority =
-            |m: &Match| if m.ground <= Ground::Scope { self[m.rule].priority } else { 0 };
-        matches.sort_by(|a, b| {
-            (a.ground.min(Ground::Text).cmp(&b.ground.min(Ground::Text)))
-                .then(priority(b).cmp(&priority(a)))
-                .then(b.score.total_cmp(&a.score))
-                .then(a.rule.cmp(&b.rule))
-        });
-        self.weigh(ranking, &mut matches, is_task);
+            |m: &Match| if m.ground <= Ground::Scope { self.standings[m.rule].priority } else { 0 };
+        let (unranked, ranked) = matches.split_at_mut(unranked);
+        unranked.sort_unstable_by_key(|m| (m.ground, Reverse(priority(m)), m.order()));
+        ranked.sort_unstable_by_key(Match::order);
+
+        // A rule is not sent just because there is room.
+        let mut best = None;
+        for found in ranked.iter_mut().filter(|m| m.ground == Ground::Text).take(MOST_TEXT_MATCHES)
+        {
+            found.is_among_best = found.score >= CLOSE_TO_BEST * *best.get_or_insert(found.score);
+        }
         matches
     }
 
-    /// A rule is not sent just because there is room: it must be among the best few. A search, which
-    /// is a task to us, can also bring a rule that is found on other ground.
-    fn weigh(&self, ranking: &Ranking, matches: &mut [Match], is_task: bool) {
-        let (mut best, mut place) = (None, 0);
-        for found in matches {
-            let may_be_sent = if found.ground == Ground::Text {
-                place += 1;
-                place <= MOST_TEXT_MATCHES
-                    && found.score >= CLOSE_TO_BEST * *best.get_or_insert(found.score)
-            } else {
-                is_task
-            };
-            if may_be_sent {
-                found.strength = self.index().strength(ranking, found.rule);
-            }
-        }
-    }
-
     fn score(&self, ranking: &Ranking, rule: usize) -> f32 {
-        ranking.score(rule) * (1.0 + WEIGHT_OF_PRIORITY * (f32::from(self[rule].priority) - 5.0))
+        let priority = f32::from(self.standings[rule].priority);
+        ranking.score(rule) * (1.0 + WEIGHT_OF_PRIORITY * (priority - 5.0))
     }
 
     /// Why a rule was or was not selected, in words. `call` is the one that `selection` is for.
@@ -189,7 +217,7 @@ impl RuleSet {
         let keywords = selection.ranking.keywords_of(rule).map(|index| &own.keywords[index]);
         reasons.extend(keywords.map(|keyword| format!("keyword: {keyword}")));
 
-        let strength = self.index().strength(&selection.ranking, rule);
+        let strength = selection.strength(self, rule);
         let adjective = match strength {
             Strength::Strong => "strong",
             Strength::Fair => "fair",
@@ -201,8 +229,7 @@ impl RuleSet {
         if !shared.is_empty() {
             reasons.push(format!("text ({adjective}): {}", shared.join(", ")));
         }
-        let applies = selection.matches.iter().any(|m| m.rule == rule && m.applies(Strength::Fair));
-        if is_left_to_text && !applies {
+        if is_left_to_text && !selection.brings(self, rule) {
             reasons.push(String::from(match strength {
                 _ if shared.is_empty() => "text: no word in common",
                 Strength::Fair | Strength::Strong => "not in full: other rules match better",

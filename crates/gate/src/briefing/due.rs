@@ -40,8 +40,12 @@ impl Agenda<'_> {
     /// In the order of the briefing.
     pub(super) fn due(&self) -> Vec<Due> {
         let mut due: Vec<Due> = Vec::new();
-        for found in self.selection.matches.iter().filter(|found| found.applies(self.needed())) {
-            due.extend(self.due_for(found.rule, found.ground <= Ground::Keyword));
+        for found in self.selection.matches.iter().filter(|found| found.may_apply()) {
+            if !self.has_whole(found.rule)
+                && self.selection.applies(self.rules, found, self.needed())
+            {
+                due.extend(self.due_for(found.rule, found.ground <= Ground::Keyword));
+            }
         }
         for owed in &self.conversation.owed {
             let rule = self.rules.find_id(owed.rule);
@@ -57,9 +61,10 @@ impl Agenda<'_> {
         let is_stale =
             |seen: &Seen| self.occasion.now.saturating_sub(seen.mentioned) >= REMIND_AFTER;
         (self.selection.matches.iter())
-            .filter(|found| self.conversation.may_be_several && found.applies(Strength::Fair))
+            .filter(|found| self.conversation.may_be_several && found.may_apply())
+            .filter(move |found| self.seen(found.rule).is_some_and(is_stale))
+            .filter(|found| self.selection.applies(self.rules, found, Strength::Fair))
             .map(|found| found.rule)
-            .filter(move |&rule| self.seen(rule).is_some_and(is_stale))
     }
 
     fn needed(&self) -> Strength {
@@ -68,6 +73,13 @@ impl Agenda<'_> {
 
     fn seen(&self, rule: usize) -> Option<&Seen> {
         self.conversation.seen(&self.rules[rule]).filter(|seen| seen.has_any_text())
+    }
+
+    fn has_whole(&self, number: usize) -> bool {
+        let rule = &self.rules[number];
+        self.seen(number).is_some_and(|seen| {
+            seen.version == Some(rule.version) && rule.sections.iter().all(|own| seen.has(own))
+        })
     }
 
     fn due_for(&self, number: usize, is_certain: bool) -> Option<Due> {

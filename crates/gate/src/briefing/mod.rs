@@ -227,7 +227,7 @@ impl Briefing {
     /// Returns how many rules that are due found no room here either.
     fn add_index(&mut self, agenda: &Agenda<'_>, due: &[Due]) -> usize {
         let seen = |rule: usize| agenda.conversation.seen(&agenda.rules[rule]);
-        let strength = |rule| agenda.rules.index().strength(&agenda.selection.ranking, rule);
+        let strength = |rule| agenda.selection.strength(agenda.rules, rule);
         let weak = (agenda.selection.matches.iter())
             .map(|found| found.rule)
             .filter(|&rule| agenda.conversation.is_gated() && strength(rule) > Strength::Faint)

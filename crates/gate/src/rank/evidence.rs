@@ -5,9 +5,11 @@
 //! rules on banking, a stray `git` is the rarest word of all. So rarity is left out here, and what
 //! chance alone would give is divided away.
 
+use foldhash::HashSet;
+
 use super::Ranking;
-use super::index::{Index, Statement, Topic};
-use super::query::{Query, Term};
+use super::index::{Index, Stated};
+use super::query::Query;
 use crate::select::Strength;
 
 /// The least evidence for each [`Strength`].
@@ -48,37 +50,36 @@ impl Index {
     /// `None` if the section has no word of the query, or only everyday ones.
     fn evidence(&self, query: &Query, rule: usize, section: u32) -> Option<f32> {
         let (mut shared, mut is_telling) = (0.0, false);
-        for term in &query.terms {
-            if let Some(weight) = self.weight_in(term.id, section) {
+        for (&id, term) in &query.terms {
+            if let Some(weight) = self.weight_in(id, term, section) {
                 shared += term.share * weight;
-                is_telling |= self.vocabulary.is_telling(term.id);
+                is_telling |= self.vocabulary.is_telling(id);
             }
         }
         is_telling.then(|| {
             // A longer query, and rules with more words, have more in common by chance.
             let words = (self.word_count() as f32 + IMAGINED_WORDS).min(MOST_WORDS);
             let chance = query.length.sqrt() * words.cbrt();
-            let Topic { head, opening } = &self.topics[rule];
-            let coverage = self.coverage(query, head).max(self.coverage(query, opening));
+            let [head, opening] = [&self.heads, &self.openings].map(|own| own.get(rule as u32));
+            let coverage = coverage(query, head).max(coverage(query, opening));
             let in_order = (1.0 + self.shared_pairs(query, section) as f32).sqrt();
             shared / chance * (1.0 + WEIGHT_OF_COVERAGE * coverage) * in_order
         })
     }
 
-    /// The share of its terms that the query has, from 0 to 1.
-    pub(super) fn coverage(&self, query: &Query, statement: &Statement) -> f32 {
-        let weight = |term: &Term| self.vocabulary.commonness(term.id).weight() * term.likeness;
-        let found: f32 = statement.terms.iter().filter_map(|&id| query.term(id)).map(weight).sum();
-        if found > 0.0 { found / statement.weight } else { 0.0 }
-    }
-
     /// How many pairs of words follow each other both in the query and in the section.
     fn shared_pairs(&self, query: &Query, section: u32) -> usize {
-        let pairs = self.text(section).windows(2).map(|pair| (pair[0], pair[1]));
-        let mut shared: Vec<_> =
-            pairs.filter(|pair| query.pairs.binary_search(pair).is_ok()).collect();
-        shared.sort_unstable();
-        shared.dedup();
-        shared.len()
+        let mut unmet: HashSet<_> = query.pairs().collect();
+        self.text(section).windows(2).filter(|pair| unmet.remove(&(pair[0], pair[1]))).count()
     }
+}
+
+/// The share of a statement's terms that the query has, from 0 to 1.
+pub(super) fn coverage(query: &Query, statement: &[Stated]) -> f32 {
+    let (mut found, mut all) = (0.0, 0.0);
+    for Stated { term, weight } in statement {
+        found += query.terms.get(term).map_or(0.0, |own| weight * own.likeness);
+        all += weight;
+    }
+    if found > 0.0 { found / all } else { 0.0 }
 }

@@ -3,15 +3,16 @@
 
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::common::Commonness;
-use super::flat::{self, Plain};
 use super::meaning::Remembered;
-use super::packed::Lists;
-use super::query::Query;
+use super::query::{Query, Term};
 use super::vocabulary::{Language, TermId, Vocabulary, units};
+use crate::flat::Flat;
+use crate::packed::Lists;
 use crate::rule::Rule;
 use crate::words::{Run, camel_parts, normalize, words};
 
@@ -27,23 +28,24 @@ const TRAIL_WEIGHT: f32 = 0.5;
 const IMAGINED_RULES: f32 = 30.0;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Index {
     pub(super) vocabulary: Vocabulary,
     /// Where each rule's sections begin in the numbering of all, and then where the last one's end.
     pub(super) first_sections: Arc<[u32]>,
     /// For each section, its rule.
-    #[serde(with = "flat")]
-    rules: Vec<u32>,
+    rules: Flat<u32>,
     /// For each term, the sections that have it.
-    postings: Lists<Posting>,
+    pub(super) postings: Lists<Posting>,
     /// For a term that many sections have, its weight in every one. These are quicker to add up.
     #[serde(skip)]
     dense: HashMap<TermId, Box<[f32]>>,
     /// For each term, how many rules have it.
-    #[serde(with = "flat")]
-    rule_counts: Vec<u32>,
-    /// For each rule.
-    pub(super) topics: Vec<Topic>,
+    rule_counts: Flat<u32>,
+    /// For each rule: its name, title, description and first heading.
+    pub(super) heads: Lists<Stated>,
+    /// For each rule: its first sentence. In a short rule that is often all there is.
+    pub(super) openings: Lists<Stated>,
     /// For each section, the terms of its text in their order.
     texts: Lists<TermId>,
     /// How many terms some section has.
@@ -54,27 +56,20 @@ pub(crate) struct Index {
     pub(super) remembered: Remembered,
 }
 
-#[derive(Debug, Default, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Posting {
     pub(super) section: u32,
     /// Between 0 and 1.
     pub(super) weight: f32,
 }
 
-/// The two places where a rule says what it is about.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Topic {
-    /// Its name, title, description and first heading.
-    pub(super) head: Statement,
-    /// Its first sentence. In a short rule that is often all there is.
-    pub(super) opening: Statement,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Statement {
-    /// Distinct.
-    pub(super) terms: Box<[TermId]>,
-    /// Of all of them together.
+/// One of the distinct terms with which a rule says what it is about.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Stated {
+    pub(super) term: TermId,
+    /// That of its [`Commonness`].
     pub(super) weight: f32,
 }
 
@@ -109,18 +104,6 @@ impl Gathered {
     }
 }
 
-impl Plain for Posting {
-    const WORDS: usize = 2;
-
-    fn to_words(self) -> impl Iterator<Item = u32> {
-        [self.section, self.weight.to_bits()].into_iter()
-    }
-
-    fn from_words(words: &[[u8; 4]]) -> Self {
-        Self { section: u32::from_le_bytes(words[0]), weight: f32::from_le_bytes(words[1]) }
-    }
-}
-
 impl Index {
     pub(crate) fn build(rules: &[Arc<Rule>]) -> Self {
         let mut index = Self::default();
@@ -139,11 +122,10 @@ impl Index {
                 [&rule.name, &rule.title, &rule.description].into_iter().chain(&rule.keywords);
             let head: Vec<TermId> = head.flat_map(|text| index.terms(text, language)).collect();
             let stated = [&rule.name, &rule.title, &rule.description, rule.first_heading()];
-            let topic = Topic {
-                head: index.statement(&stated, language),
-                opening: index.statement(&[rule.first_sentence()], language),
-            };
-            index.topics.push(topic);
+            let stated = index.statement(&stated, language);
+            index.heads.push(stated);
+            let opening = index.statement(&[rule.first_sentence()], language);
+            index.openings.push(opening);
             let first_section = section_number;
             for section in &rule.sections {
                 let trail = index.terms(&section.trail, language);
@@ -151,7 +133,8 @@ impl Index {
                 let length = section.range.len() as f32 / usual_length;
                 let text_weight = 1.0 / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length);
 
-                index.rule_counts.resize(index.vocabulary.len(), 0);
+                let rule_counts = index.rule_counts.to_mut();
+                rule_counts.resize(index.vocabulary.len(), 0);
                 for (terms, weight) in
                     [(&head, HEAD_WEIGHT), (&trail, TRAIL_WEIGHT), (&text, text_weight)]
                 {
@@ -159,11 +142,11 @@ impl Index {
                         let earlier =
                             gathered.add(term, Posting { section: section_number, weight });
                         let is_first_in_rule = earlier.is_none_or(|own| own < first_section);
-                        index.rule_counts[term as usize] += u32::from(is_first_in_rule);
+                        rule_counts[term as usize] += u32::from(is_first_in_rule);
                     }
                 }
                 index.texts.push(text);
-                index.rules.push(number as u32);
+                index.rules.to_mut().push(number as u32);
                 section_number += 1;
             }
             first_sections.push(section_number);
@@ -176,7 +159,8 @@ impl Index {
         index.word_count = index.rule_counts.iter().filter(|&&count| count > 0).count();
         index.vocabulary.sort();
         index.first_sections = first_sections.into();
-        let common = (0..index.vocabulary.len() as TermId).filter(|&term| index.is_dense(term));
+        let terms = 0..index.vocabulary.len() as TermId;
+        let common = terms.filter(|&term| index.is_dense(index.postings.get(term)));
         index.dense = common.map(|term| (term, index.spread_out(term))).collect();
         index
     }
@@ -186,17 +170,19 @@ impl Index {
     }
 
     /// `None` for most terms, and for all in an index that was read back.
-    pub(super) fn dense_weights(&self, term: TermId) -> Option<&[f32]> {
-        self.is_dense(term).then(|| self.dense.get(&term)).flatten().map(Box::as_ref)
+    pub(super) fn dense_weights(&self, id: TermId, term: &Term) -> Option<&[f32]> {
+        self.is_dense(self.postings.at(term.postings))
+            .then(|| self.dense.get(&id))?
+            .map(Box::as_ref)
     }
 
-    fn is_dense(&self, term: TermId) -> bool {
-        self.postings(term).len() > (self.section_count() / 6).max(64)
+    fn is_dense(&self, postings: &[Posting]) -> bool {
+        postings.len() > (self.section_count() / 6).max(64)
     }
 
     fn spread_out(&self, term: TermId) -> Box<[f32]> {
         let mut weights = vec![0.0; self.section_count()];
-        self.postings(term).iter().for_each(|own| weights[own.section as usize] = own.weight);
+        self.postings.get(term).iter().for_each(|own| weights[own.section as usize] = own.weight);
         weights.into()
     }
 
@@ -204,16 +190,12 @@ impl Index {
         self.rules.len()
     }
 
-    pub(super) fn postings(&self, term: TermId) -> &[Posting] {
-        self.postings.get(term)
-    }
-
     /// The weight of the term's posting for this section, if it has one.
-    pub(super) fn weight_in(&self, term: TermId, section: u32) -> Option<f32> {
-        if let Some(weights) = self.dense_weights(term) {
+    pub(super) fn weight_in(&self, id: TermId, term: &Term, section: u32) -> Option<f32> {
+        if let Some(weights) = self.dense_weights(id, term) {
             return Some(weights[section as usize]).filter(|&weight| weight > 0.0);
         }
-        let postings = self.postings(term);
+        let postings = self.postings.at(term.postings);
         let found = postings.binary_search_by_key(&section, |posting| posting.section);
         found.ok().map(|at| postings[at].weight)
     }
@@ -236,12 +218,12 @@ impl Index {
     /// The rules with a keyword whose terms follow each other in the query, and its place in their list.
     pub(super) fn keyword_hits(&self, query: &Query) -> Vec<(usize, usize)> {
         let mut hits = Vec::new();
-        for (at, alternatives) in query.sequence.iter().enumerate() {
+        for (at, piece) in query.sequence.iter().enumerate() {
             let candidates =
-                alternatives.iter().flatten().filter_map(|term| self.keywords.get(term));
+                piece.terms.iter().flatten().filter_map(|term| self.keywords.get(term));
             for keyword in candidates.flatten() {
                 let found = query.sequence[at..].iter().zip(&keyword.terms);
-                if found.filter(|&(any, &term)| any.contains(&Some(term))).count()
+                if found.filter(|&(any, &term)| any.terms.contains(&Some(term))).count()
                     == keyword.terms.len()
                 {
                     hits.push((keyword.rule, keyword.place));
@@ -253,13 +235,13 @@ impl Index {
         hits
     }
 
-    fn statement(&mut self, texts: &[&str], language: Language) -> Statement {
+    fn statement(&mut self, texts: &[&str], language: Language) -> Vec<Stated> {
         let mut terms: Vec<TermId> =
             texts.iter().flat_map(|text| self.terms(text, language)).collect();
         terms.sort_unstable();
         terms.dedup();
-        let weight = terms.iter().map(|&term| self.vocabulary.commonness(term).weight()).sum();
-        Statement { terms: terms.into(), weight }
+        let stated = |term| Stated { term, weight: self.vocabulary.commonness(term).weight() };
+        terms.into_iter().map(stated).collect()
     }
 
     /// A keyword counts as its words in a row, and as those words run together: `GitHub`, `github`.

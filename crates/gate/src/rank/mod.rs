@@ -5,10 +5,8 @@
 
 mod common;
 mod evidence;
-mod flat;
 mod index;
 mod meaning;
-mod packed;
 mod query;
 mod scores;
 mod vocabulary;
@@ -16,6 +14,7 @@ mod vocabulary;
 pub(crate) use index::Index;
 
 use crate::keywords::Keywords;
+use evidence::coverage;
 use query::Query;
 use scores::Scores;
 
@@ -45,7 +44,7 @@ impl Index {
         let best = scores.best(self, MOST_RANKED);
         // Of two rules with the query's words, the one that is about nothing else comes first.
         for &rule in &best {
-            let coverage = self.coverage(&query, &self.topics[rule].head);
+            let coverage = coverage(&query, self.heads.get(rule as u32));
             scores.multiply(rule, 1.0 + WEIGHT_OF_HEAD_COVERAGE * coverage);
         }
         Ranking { keyword_hits: self.keyword_hits(&query), best, query, scores }
@@ -56,14 +55,14 @@ impl Index {
     pub(crate) fn shared_words(&self, ranking: &Ranking, rule: usize) -> Vec<String> {
         let sections = self.first_sections[rule]..self.first_sections[rule + 1];
         let mut shared: Vec<_> = (ranking.query.terms.iter())
-            .filter(|term| self.postings(term.id).iter().any(|p| sections.contains(&p.section)))
+            .filter(|(id, _)| self.postings.get(**id).iter().any(|p| sections.contains(&p.section)))
             .collect();
-        shared.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        shared.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight).then(a.0.cmp(b.0)));
         let mut words: Vec<String> = Vec::new();
-        for term in shared {
+        for (&id, term) in shared {
             let word = match term.likeness < 1.0 {
-                true => format!("~{}", self.vocabulary.stem(term.id)),
-                false => ranking.query.words[term.word].to_string(),
+                true => format!("~{}", self.vocabulary.stem(id)),
+                false => ranking.query.word(term).to_owned(),
             };
             words.extend((words.len() < 8 && !words.contains(&word)).then_some(word));
         }

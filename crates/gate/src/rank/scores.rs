@@ -7,11 +7,12 @@ use std::sync::Arc;
 use super::index::Index;
 use super::query::Query;
 
-const BLOCK: usize = 16;
+/// The rules are searched in this many groups of neighbours. No more than that can be asked for.
+const GROUPS: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct Scores {
-    /// Never negative. Zeros fill the last block.
+    /// Never negative, so their bits are in the same order as they are.
     sections: Vec<f32>,
     /// Where each rule's sections begin, and then where the last one's end.
     first_sections: Arc<[u32]>,
@@ -19,13 +20,13 @@ pub(super) struct Scores {
 
 impl Scores {
     pub(super) fn new(index: &Index, query: &Query) -> Self {
-        let mut sections = vec![0.0; index.section_count().next_multiple_of(BLOCK)];
-        for term in &query.terms {
-            if let Some(weights) = index.dense_weights(term.id) {
+        let mut sections = vec![0.0; index.section_count()];
+        for (&id, term) in &query.terms {
+            if let Some(weights) = index.dense_weights(id, term) {
                 sections.iter_mut().zip(weights).for_each(|(sum, own)| *sum += term.weight * own);
                 continue;
             }
-            for posting in index.postings(term.id) {
+            for posting in index.postings.at(term.postings) {
                 sections[posting.section as usize] += term.weight * posting.weight;
             }
         }
@@ -48,29 +49,29 @@ impl Scores {
 
     /// The `count` rules with the highest scores above zero. Of equals, the earlier wins.
     pub(super) fn best(&self, index: &Index, count: usize) -> Vec<usize> {
-        let (blocks, _) = self.sections.as_chunks::<BLOCK>();
-        let peaks: Vec<f32> = blocks.iter().map(peak).collect();
-        // The best blocks have the best rules, and enough of them unless long rules fill several.
-        let mut searched = count;
-        let mut rules = loop {
-            let least = nth_highest(&peaks, searched).unwrap_or(0.0).max(f32::MIN_POSITIVE);
-            let mut rules = Vec::with_capacity(2 * count);
-            for (number, _) in peaks.iter().enumerate().filter(|(_, peak)| **peak >= least) {
-                for (at, _) in blocks[number].iter().enumerate().filter(|(_, own)| **own >= least) {
-                    rules.push(index.rule_of(number * BLOCK + at));
-                }
+        // The best `count` groups have a rule each with their peak, so no lower score has a chance.
+        let rules = self.first_sections.len() - 1;
+        let size = rules.div_ceil(GROUPS);
+        let start = |group: usize| self.first_sections[rules.min(group * size)] as usize;
+        let peaks: [u32; GROUPS] =
+            std::array::from_fn(|own| peak(&self.sections[start(own)..start(own + 1)]).to_bits());
+        let least = (*peaks.clone().select_nth_unstable(GROUPS - count).1).max(1);
+
+        // A score's bits above those of its rule, turned so that the best sorts first.
+        let mut found: Vec<u64> = Vec::with_capacity(2 * count);
+        for group in (0..GROUPS).filter(|&group| peaks[group] >= least) {
+            let mut next = start(group);
+            let sections = &self.sections[..start(group + 1)];
+            while let Some(at) = sections[next..].iter().position(|own| own.to_bits() >= least) {
+                let rule = index.rule_of(next + at);
+                found.push(u64::from(!self.of_rule(rule).to_bits()) << 32 | rule as u64);
+                next = self.range(rule).end;
             }
-            rules.dedup();
-            if rules.len() >= count || least == f32::MIN_POSITIVE {
-                break rules;
-            }
-            searched *= 4;
-        };
-        if rules.len() > count {
-            rules.sort_by_cached_key(|&rule| !self.of_rule(rule).to_bits());
-            rules.truncate(count);
         }
-        rules
+        if found.len() > count {
+            found.select_nth_unstable(count);
+        }
+        found.into_iter().take(count).map(|own| own as u32 as usize).collect()
     }
 
     fn range(&self, rule: usize) -> Range<usize> {
@@ -78,22 +79,16 @@ impl Scores {
     }
 }
 
-fn peak(block: &[f32; BLOCK]) -> f32 {
-    let (rows, _) = block.as_chunks::<4>();
+fn peak(scores: &[f32]) -> f32 {
+    let (rows, rest) = scores.as_chunks::<4>();
     let columns = |a: [f32; 4], b: &[f32; 4]| std::array::from_fn(|at| higher(a[at], b[at]));
-    rows.iter().fold([0.0; 4], columns).into_iter().fold(0.0, higher)
+    let [a, b, c, d] = rows.iter().fold([0.0; 4], columns);
+    rest.iter().copied().fold(higher(higher(a, c), higher(b, d)), higher)
 }
 
 /// `f32::max` is slower, for the sake of values that are not numbers.
 fn higher(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
-}
-
-/// The bits of numbers that are not negative are in the order of the numbers.
-fn nth_highest(scores: &[f32], n: usize) -> Option<f32> {
-    let mut bits: Vec<u32> = scores.iter().map(|score| score.to_bits()).collect();
-    let place = bits.len().checked_sub(n)?;
-    Some(f32::from_bits(*bits.select_nth_unstable(place).1))
 }
 
 #[cfg(test)]
@@ -120,8 +115,7 @@ mod tests {
             };
             let index = Index::build(&Vec::from_iter(lengths.iter().filter_map(rule)));
             let values = values.iter().cycle().take(index.section_count());
-            let mut sections: Vec<f32> = values.map(|&value| value.into()).collect();
-            sections.resize(sections.len().next_multiple_of(BLOCK), 0.0);
+            let sections = values.map(|&value| value.into()).collect();
             let scores = Scores { sections, first_sections: Arc::clone(&index.first_sections) };
 
             let mut all: Vec<usize> = (0..lengths.len()).filter(|&own| scores.of_rule(own) > 0.0).collect();

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::common::{self, Commonness};
-use super::flat;
-use super::packed::Words;
+use crate::flat::Flat;
+use crate::packed::Words;
 
 pub(super) type TermId = u32;
 
@@ -35,12 +35,12 @@ pub(super) const LANGUAGES: [Language; 2] = [Language::English, Language::German
 pub(super) type Alternatives = [Option<TermId>; LANGUAGES.len()];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(super) struct Vocabulary {
     /// A term is the number of its stem.
     stems: Words,
     /// The telling terms, in order of their stems.
-    #[serde(with = "flat")]
-    alphabetical: Vec<TermId>,
+    alphabetical: Flat<TermId>,
     /// For each language.
     written: [Written; LANGUAGES.len()],
     commonness: Vec<Commonness>,
@@ -48,10 +48,10 @@ pub(super) struct Vocabulary {
 
 /// The words as the rules write them, so that each is stemmed only once, and the term of each.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 struct Written {
     words: Words,
-    #[serde(with = "flat")]
-    terms: Vec<TermId>,
+    terms: Flat<TermId>,
 }
 
 impl Written {
@@ -90,16 +90,15 @@ impl Vocabulary {
     /// The term for one of [`units`], which is added if it is new.
     pub(super) fn add(&mut self, unit: &str, language: Language) -> TermId {
         let written = &mut self.written[language as usize];
-        if let Some(term) = written.find(unit) {
+        if let Some(&term) = written.terms.get(written.words.add(unit) as usize) {
             return term;
         }
         let stem = stem(unit, language);
-        let term = self.stems.find(&stem).unwrap_or_else(|| {
+        let term = self.stems.add(&stem);
+        if term as usize == self.commonness.len() {
             self.commonness.push(common::of_stem(&stem));
-            self.stems.push(&stem)
-        });
-        written.words.push(unit);
-        written.terms.push(term);
+        }
+        written.terms.to_mut().push(term);
         term
     }
 
@@ -108,7 +107,7 @@ impl Vocabulary {
         let mut terms: Vec<TermId> =
             (0..self.len() as TermId).filter(|&t| self.is_telling(t)).collect();
         terms.sort_unstable_by_key(|&term| self.stem(term));
-        self.alphabetical = terms;
+        self.alphabetical = terms.into();
     }
 
     /// The terms for one of [`units`], in each language, and its stem.

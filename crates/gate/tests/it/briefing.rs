@@ -142,7 +142,7 @@ proptest! {
         let briefing = first_briefing(&rules, &call("t", &json!({"a": "kitchen lamp"})), budget);
         prop_assert!(briefing.text.len() <= budget);
         prop_assert_eq!(briefing.text.matches("```").count() % 2, 0);
-        let cut = briefing.full.iter().filter(|sent| !briefing.text.contains(&rules[sent.rule].body));
+        let cut = briefing.full.iter().filter(|sent| !briefing.text.contains(&*rules[sent.rule].body));
         prop_assert!(cut.count() <= briefing.text.matches("[This rule has more").count());
         prop_assert_eq!(briefing.text.contains("Other rules: "), briefing.remaining(&rules).count() > 0);
     }
