@@ -69,7 +69,7 @@ impl Server {
         let request = Message::parse(request, 64).ok()?;
         let id = request.id()?.raw();
         let reply = |key, value: &str| format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{value}}}"#);
-        Some(match &*request.method() {
+        Some(match request.method() {
             "tools/call" => reply("result", &self.call(request.params()?)),
             "tools/list" => reply("result", &self.tools),
             "initialize" => {

@@ -1,10 +1,10 @@
 //! One session's messages, however they travel: a task for each request, and cancellation, batches and bad input.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use briefgate_wire::rpc::{self, Code};
 use briefgate_wire::{Incoming, Invalid, Kind, Message};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::{AbortHandle, JoinHandle};
@@ -80,13 +80,14 @@ impl Connection {
         };
         match need {
             Need::Nothing => None,
-            Need::Refusal(error) => back.send(error).await.then_some(()).and(None),
+            Need::Refusal(error) => back.send(error, false).await.then_some(()).and(None),
             Need::Answer(ticket) => {
                 let task = self.spawn(ticket.number, async move {
                     let session = &ticket.connection.session;
                     let Reply { response, error_code, claim } =
                         session.answer(&ticket.request).await;
-                    if back.send(Response { message: response, error_code }).await {
+                    let is_alone = ticket.connection.in_flight.lock().requests.len() == 1;
+                    if back.send(Response { message: response, error_code }, is_alone).await {
                         session.sent(&ticket.request, claim);
                     }
                 });
@@ -140,7 +141,7 @@ impl Connection {
                 }
             }
             let all = Response { message: rpc::array(&responses), error_code: None };
-            if !responses.is_empty() && back.send(all).await {
+            if !responses.is_empty() && back.send(all, false).await {
                 answered
                     .into_iter()
                     .for_each(|(ticket, claim)| connection.session.sent(&ticket.request, claim));
@@ -233,9 +234,13 @@ impl Need {
 }
 
 impl Return {
-    /// Returns whether the client is still there.
-    async fn send(self, response: Response) -> bool {
+    /// Returns whether the client is still there. `is_alone` if no other request is in flight.
+    async fn send(self, response: Response, is_alone: bool) -> bool {
         match self {
+            Self::Pipe(outbox) if is_alone => match outbox.send_now(response.message) {
+                Some(unsent) => outbox.send(unsent).await.is_ok(),
+                None => true,
+            },
             Self::Pipe(outbox) => outbox.send(response.message).await.is_ok(),
             Self::Own(sender) => sender.send(response).is_ok(),
         }

@@ -1,9 +1,8 @@
 //! A call's arguments, from JSON to the flat form that the gate reads.
 
-use std::collections::HashSet;
-
 use briefgate_gate::{Arguments, KeyId};
 use briefgate_wire::{Json, Token};
+use foldhash::HashSet;
 
 use super::quirks::is_added_by_client;
 
@@ -53,7 +52,7 @@ pub(super) fn repeats_a_key(json: Json<'_>) -> bool {
     let mut open = Vec::new();
     json.tokens().any(|token| {
         match token {
-            Token::Open => open.push(HashSet::new()),
+            Token::Open => open.push(HashSet::default()),
             Token::Close => _ = open.pop(),
             Token::Key(key) => {
                 return open.last_mut().is_some_and(|keys| !keys.insert(key.as_str()));

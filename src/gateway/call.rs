@@ -46,11 +46,12 @@ impl<'a> Params<'a> {
     pub(super) fn read(request: &'a Message) -> Result<(Self, Cow<'a, str>), Refusal> {
         let (mut name, mut arguments, mut meta) = (None, None, None);
         for (key, value) in request.params().into_iter().flat_map(Json::members) {
-            let key = key.as_str().unwrap_or_default();
+            let key = key.decoded().unwrap_or_default();
             // Go's servers take keys in any case.
             let mut parts =
                 [("name", &mut name), ("arguments", &mut arguments), ("_meta", &mut meta)];
-            let Some((own, part)) = parts.iter_mut().find(|(own, _)| key.eq_ignore_ascii_case(own))
+            let Some((own, part)) =
+                parts.iter_mut().find(|(own, _)| key.eq_ignore_ascii_case(own.as_bytes()))
             else {
                 continue;
             };
@@ -76,12 +77,8 @@ impl<'a> Params<'a> {
 
     /// A model goes on adding a receipt after the rule has gone, so one is known by its form too.
     fn echo(&self, route: &Route, rules: &RuleSet) -> Option<Echo<'a>> {
-        let is_candidate =
-            |key: Json<'_>| key.as_str().is_some_and(|key| key.ends_with(RECEIPT_ARGUMENT));
-        let arguments =
-            self.arguments.filter(|all| all.members().any(|(key, _)| is_candidate(key)))?;
         let argument = schemas::receipt_argument(route.listed());
-        let receipt = arguments.get(&argument)?.as_str().unwrap_or_default();
+        let receipt = self.arguments?.get(&argument)?.as_str().unwrap_or_default();
         let is_ours =
             Receipts::resembles(&receipt) || rules.may_hold_call(route.server(), &route.name);
         is_ours.then_some(Echo { argument, receipt })
@@ -99,9 +96,12 @@ impl<'a> ToolCall<'a> {
         record: &'a Record<'a>,
         loaded: LoadedBy,
     ) -> Self {
-        let echo = params.echo(route, rules);
-        let ours = echo.as_ref().map(|own| &*own.argument);
-        let mut arguments = arguments::flatten_without(params.arguments, ours);
+        let mut arguments = arguments::flatten(params.arguments);
+        let may_echo = arguments.key_names().any(|key| key.ends_with(RECEIPT_ARGUMENT));
+        let echo = may_echo.then(|| params.echo(route, rules)).flatten();
+        if let Some(echo) = &echo {
+            arguments = arguments::flatten_without(params.arguments, Some(&echo.argument));
+        }
         if let Ok(Reach::Launch(launch)) = &route.upstream.server.reach {
             arguments.folder = launch.cwd.to_str();
         }
@@ -125,7 +125,7 @@ impl<'a> ToolCall<'a> {
     pub(super) fn selection(&self) -> &Selection {
         self.selection.get_or_init(|| {
             let mut selection = self.rules.select_with(&self.for_gate, &self.certain);
-            selection.leave_out(self.rules, |rule| self.loaded.has(rule));
+            self.loaded.leave_out(self.rules, &mut selection);
             selection
         })
     }

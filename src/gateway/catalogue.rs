@@ -9,6 +9,7 @@ use std::time::Duration;
 use briefgate_gate::nearest;
 use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Edits, Json, quote};
+use compact_str::CompactString;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
@@ -56,7 +57,7 @@ type Reading = Shared<BoxFuture<'static, Result<(), Failure>>>;
 pub(super) struct Route {
     pub(super) upstream: Arc<Upstream>,
     /// Its name at that server.
-    pub(super) name: String,
+    pub(super) name: CompactString,
     /// `None` if the server does not list it. The server still gets to answer for itself.
     pub(super) item: Option<Arc<Item>>,
 }
@@ -189,7 +190,7 @@ impl Catalogue {
         let view = self.view(kind, has_own_tools);
         let unlisted = || {
             let (upstream, own) = owner.map(|(upstream, own)| (&self.upstreams[upstream], own))?;
-            let route = Route { upstream: Arc::clone(upstream), name: own.to_owned(), item: None };
+            let route = Route { upstream: Arc::clone(upstream), name: own.into(), item: None };
             // A server may take another spelling for the name of a tool that is hidden.
             let sees_all =
                 self.member.as_ref().is_none_or(|own| upstream.server.access.shows_all(own));
@@ -212,7 +213,11 @@ impl Catalogue {
 
     fn route_to(&self, entry: &Entry) -> Route {
         let upstream = Arc::clone(&self.upstreams[entry.upstream]);
-        Route { upstream, name: entry.item.handle.clone(), item: Some(Arc::clone(&entry.item)) }
+        Route {
+            upstream,
+            name: entry.item.handle.as_str().into(),
+            item: Some(Arc::clone(&entry.item)),
+        }
     }
 
     /// Reads one list unless it is fresh. Returns whether that finished within our patience.

@@ -105,7 +105,7 @@ impl Client {
         let (method, uri) = (change.method(), change.param("uri").and_then(Json::as_str));
         for listener in self.listeners.lock().values() {
             let wants_uri = |uri: &str| listener.uris.iter().any(|own| covers(own, uri));
-            if listener.lists.contains(&&*method) || uri.as_deref().is_some_and(wants_uri) {
+            if listener.lists.contains(&method) || uri.as_deref().is_some_and(wants_uri) {
                 listener.outbox.offer(translate::for_subscription(change, Some(&listener.id)));
             }
         }

@@ -21,7 +21,7 @@ impl Session {
     pub(crate) fn admit(&self, request: &Message) {
         let method = request.method();
         match Envelope::read(request) {
-            Ok(Some(envelope)) if !Era::Modern.lacks(&method) => {
+            Ok(Some(envelope)) if !Era::Modern.lacks(method) => {
                 let is_known = |hello: &Hello| {
                     hello.revision.era == Era::Legacy
                         || hello.capabilities().bytes() == envelope.capabilities.bytes()
@@ -59,7 +59,7 @@ impl Session {
     }
 
     fn begin(&self, hello: Hello) {
-        let (quirks, hello) = (Quirks::of(&hello.name()), Arc::new(hello));
+        let (quirks, hello) = (Quirks::of(hello.name()), Arc::new(hello));
         let earlier =
             self.acquaintance.lock().replace(Acquaintance { hello: Arc::clone(&hello), quirks });
         if earlier.is_none() && self.config.gate.hide_tools && !self.can_hide_tools() {

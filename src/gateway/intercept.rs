@@ -1,8 +1,6 @@
 //! A tool call, and the briefing that comes back with its result.
 
-use std::future::poll_fn;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::Poll;
 
 use briefgate_gate::{Briefing, Carrier, Conversation, Selection};
 use briefgate_wire::mirror::Mirror;
@@ -69,7 +67,7 @@ impl Session {
     /// usually nothing, and then the result passes byte for byte.
     async fn intercept(&self, call: &ToolCall<'_>) -> Result<Reply, Refusal> {
         // 1 and 2. Take keywords from the tool's name and arguments, and select the rules.
-        let selecting = after_other_tasks(|| call.selection());
+        let selecting = async { call.selection() };
 
         // 3. Run the real call meanwhile. If a rule stops it, or it fails or is cancelled, that is all.
         let (outcome, selection) = join(self.run_unless_stopped(call), selecting).await;
@@ -150,19 +148,4 @@ impl Session {
         let route = self.catalogue.route(ListKind::Tools, &name, self.rules().is_some()).await;
         route.map(|route| route.upstream.mirrors(&route.name)).unwrap_or_default()
     }
-}
-
-/// Lets the task that writes to the server go first, so that the server works while we do. Tokio's
-/// `yield_now` would cost a system call.
-async fn after_other_tasks<T>(work: impl FnOnce() -> T) -> T {
-    let mut has_yielded = false;
-    poll_fn(|context| {
-        if std::mem::replace(&mut has_yielded, true) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
-    work()
 }

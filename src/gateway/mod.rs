@@ -56,6 +56,7 @@ use crate::upstream::{ListKind, Subscription, Upstream};
 use catalogue::Catalogue;
 use client::Client;
 use handshake::Acquaintance;
+use observe::Observation;
 
 /// Who is at the other end of a session.
 #[derive(Clone)]
@@ -99,10 +100,13 @@ pub(crate) struct Session {
 impl Session {
     /// If this is cancelled, so is whatever it had asked of a server.
     pub(crate) async fn answer(&self, request: &Request) -> Reply {
-        match &self.gateway.telemetry {
-            Some(telemetry) => Box::pin(self.answer_observed(request, telemetry)).await,
-            None => self.dispatch(request).await.unwrap_or_else(|refusal| request.refuse(&refusal)),
+        let mut observation = self.observe(request);
+        let request = observation.as_ref().map_or(request, Observation::request);
+        let reply = self.dispatch(request).await.unwrap_or_else(|refusal| request.refuse(&refusal));
+        if let Some(observation) = &mut observation {
+            observation.note_reply(&reply);
         }
+        reply
     }
 
     async fn dispatch(&self, request: &Request) -> Result<Reply, Refusal> {
@@ -110,13 +114,13 @@ impl Session {
         self.check_tasks(request)?;
         let method = request.message.method();
         let unknown = || Refusal::new(Code::MethodNotFound, format!("unknown method `{method}`"));
-        if !["initialize", "server/discover", "ping", "tools/list"].contains(&&*method) {
+        if !["initialize", "server/discover", "ping", "tools/list"].contains(&method) {
             self.gateway.rules.loaded().await;
         }
         // The rare ones are boxed, so that every call does not carry room for their state.
-        match &*method {
+        match method {
             "tools/call" => self.call_tool(request).await,
-            _ if request.era.lacks(&method) => Err(unknown()),
+            _ if request.era.lacks(method) => Err(unknown()),
             "tools/list" => Box::pin(self.list(request, ListKind::Tools)).await,
             "prompts/list" => Box::pin(self.list(request, ListKind::Prompts)).await,
             "resources/list" => Box::pin(self.list(request, ListKind::Resources)).await,

@@ -1,6 +1,5 @@
 //! The names under which servers' tools, prompts and resources are exposed, and the way back.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use briefgate_wire::links::{self, APP_SCHEME};
@@ -8,6 +7,8 @@ use briefgate_wire::{Edits, Json, quote};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::own_tools::OwnTool;
+use foldhash::HashMap;
+
 use crate::config::Server;
 use crate::upstream::{Item, ListKind};
 

@@ -21,10 +21,12 @@ pub(super) struct Fate {
 }
 
 /// Reports when dropped, however the request ends.
-struct Observation<'a> {
+pub(super) struct Observation<'a> {
     session: &'a Session,
     telemetry: &'a Telemetry,
     request: &'a Request,
+    /// The request as a server is to get it, if we have a span.
+    traced: Option<Box<Request>>,
     span: Option<Span>,
     began: Instant,
     /// The reply's error code, once there is a reply.
@@ -32,18 +34,26 @@ struct Observation<'a> {
 }
 
 impl Session {
-    pub(super) async fn answer_observed(&self, request: &Request, telemetry: &Telemetry) -> Reply {
+    /// `None` where there are no metrics.
+    pub(super) fn observe<'a>(&'a self, request: &'a Request) -> Option<Observation<'a>> {
+        let telemetry = self.gateway.telemetry.as_deref()?;
         let parent = || request.message.meta()?.text("traceparent");
         let span = telemetry.spans.as_ref().and_then(|_| Span::begin(parent().as_deref()));
         let traced = span.as_ref().and_then(|span| within(span, &request.message));
-        let traced = traced.map(|message| request.with_message(message));
-        let request = traced.as_ref().unwrap_or(request);
+        let traced = traced.map(|message| Box::new(request.with_message(message)));
         let began = Instant::now();
-        let mut observation =
-            Observation { session: self, telemetry, request, span, began, replied: None };
-        let reply = self.dispatch(request).await.unwrap_or_else(|refusal| request.refuse(&refusal));
-        observation.replied = Some(reply.error_code);
-        reply
+        Some(Observation { session: self, telemetry, request, traced, span, began, replied: None })
+    }
+}
+
+impl Observation<'_> {
+    /// The one to answer.
+    pub(super) fn request(&self) -> &Request {
+        self.traced.as_deref().unwrap_or(self.request)
+    }
+
+    pub(super) fn note_reply(&mut self, reply: &Reply) {
+        self.replied = Some(reply.error_code);
     }
 }
 
@@ -60,8 +70,9 @@ fn within(span: &Span, request: &Message) -> Option<Message> {
 
 impl Drop for Observation<'_> {
     fn drop(&mut self) {
-        let (session, message, took) = (self.session, &self.request.message, self.began.elapsed());
-        let (method, fate) = (known_method(&message.method()), self.request.fate.get());
+        let (session, message, took) =
+            (self.session, &self.request().message, self.began.elapsed());
+        let (method, fate) = (known_method(message.method()), self.request().fate.get());
         let outcome = match (self.replied, fate) {
             (None, _) => Outcome::Cancelled,
             (Some(Some(_)), _) => Outcome::Error,

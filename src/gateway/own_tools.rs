@@ -127,7 +127,7 @@ impl Session {
         let keywords: Vec<&str> = keywords.iter().map(AsRef::as_ref).collect();
         let (mut selection, loaded) =
             (rules.select_for_task(&task, &keywords), self.quirks().loads);
-        selection.leave_out(rules, |rule| loaded.has(rule));
+        loaded.leave_out(rules, &mut selection);
         let briefing = Briefing::for_task(rules, &selection, occasion);
         record.note(|entry| {
             entry.briefed(&briefing, Why { rules, selection: &selection, call: None })

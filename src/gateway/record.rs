@@ -30,20 +30,20 @@ pub(super) struct Record<'a> {
 
 impl Session {
     pub(super) fn record<'a>(&'a self, request: &'a Request, tool: &str) -> Record<'a> {
-        let record = Record {
+        let is_kept = self.gateway.journal.is_enabled() || self.gateway.telemetry.is_some();
+        let begin = || {
+            let mut entry = Entry::new(state::now(), self.hello().name());
+            entry.set_tool(None, tool);
+            Entry { caller: self.subject().into(), ..entry }
+        };
+        Record {
             journal: &self.gateway.journal,
             request,
-            is_kept: self.gateway.journal.is_enabled() || self.gateway.telemetry.is_some(),
+            is_kept,
             server: OnceLock::new(),
-            entry: Mutex::default(),
+            entry: Mutex::new(is_kept.then(begin).unwrap_or_default()),
             began: Instant::now(),
-        };
-        record.note(|entry| {
-            *entry = Entry::new(state::now(), &self.hello().name());
-            entry.set_tool(None, tool);
-            self.subject().clone_into(&mut entry.caller);
-        });
-        record
+        }
     }
 
     pub(super) fn record_servers(&self) {

@@ -57,7 +57,7 @@ impl Request {
     /// Replies with a server's response, with `edits` made.
     pub(super) fn relay(&self, response: &Message, mut edits: Edits) -> Reply {
         if self.era == Era::Modern {
-            translate::response_to_modern(response, &self.message.method(), &mut edits);
+            translate::response_to_modern(response, self.message.method(), &mut edits);
         }
         Reply {
             response: response.readdress(self.id(), edits),

@@ -76,7 +76,7 @@ impl<'a> Hook<'a> {
                 let call = Call { server: Some(NATIVE), tool: &tool.name, arguments };
                 let (mut selection, loaded) =
                     (rules.select(&call), LoadedBy::client(self.event.client.mcp_name()));
-                selection.leave_out(rules, |rule| loaded.has(rule));
+                loaded.leave_out(rules, &mut selection);
 
                 let (why, mut entry) =
                     (Why { rules, selection: &selection, call: Some(&call) }, self.entry(tool));

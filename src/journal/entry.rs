@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use briefgate_gate::{Action, Briefing, Call, Notice, RuleSet, Selection};
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// Of a name that a client or a server chose.
@@ -16,11 +17,11 @@ pub(crate) struct Entry {
     pub(crate) time_ms: i64,
     pub(crate) project: String,
     /// Who was signed in; empty for the local user.
-    pub(crate) caller: String,
-    pub(crate) client: String,
-    pub(crate) conversation: String,
+    pub(crate) caller: CompactString,
+    pub(crate) client: CompactString,
+    pub(crate) conversation: CompactString,
     /// `server/tool`, or the bare name of ours or of an unnamed server's.
-    pub(crate) tool: String,
+    pub(crate) tool: CompactString,
     pub(crate) kind: Kind,
     pub(crate) outcome: Outcome,
     pub(crate) duration_us: i64,
@@ -89,15 +90,17 @@ impl Entry {
     pub(crate) fn new(now: Duration, client: &str) -> Self {
         Self {
             time_ms: now.as_millis() as i64,
-            client: shortened(client).to_owned(),
+            client: shortened(client).into(),
             ..Self::default()
         }
     }
 
     pub(crate) fn set_tool(&mut self, server: Option<&str>, tool: &str) {
         self.tool.clear();
-        self.tool
-            .extend(server.into_iter().flat_map(|server| [server, "/"]).chain([shortened(tool)]));
+        if let Some(server) = server {
+            self.tool.extend([server, "/"]);
+        }
+        self.tool.push_str(shortened(tool));
     }
 
     pub(crate) fn briefed(&mut self, briefing: &Briefing, why: Why<'_>) {

@@ -1,6 +1,6 @@
 //! The journal's file: its schema, writing to it, and keeping it within its age and size.
 
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, ToSql, TransactionBehavior, params};
 
 use super::{Entry, Sighting};
 use crate::config::{self, Config};
@@ -22,6 +22,9 @@ pub(super) const DATABASE: Database = Database {
         );
     "],
 };
+
+/// A statement costs about as much again as a row.
+const ROWS_AT_ONCE: usize = 32;
 
 pub(super) struct Store {
     project: String,
@@ -58,29 +61,10 @@ impl Store {
         sightings: &[Sighting],
     ) -> rusqlite::Result<()> {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut insert = transaction.prepare_cached(
-            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?;
-        for own in entries {
-            let rules = (!own.rules.is_empty())
-                .then(|| serde_json::to_string(&own.rules).unwrap_or_default());
-            let (kind, outcome) = (own.kind.name(), own.outcome.name());
-            insert.execute(params![
-                own.time_ms,
-                self.project,
-                own.caller,
-                own.client,
-                own.conversation,
-                own.tool,
-                kind,
-                outcome,
-                own.duration_us,
-                own.bytes,
-                rules,
-                own.text
-            ])?;
+        let (groups, rest) = entries.as_chunks::<ROWS_AT_ONCE>();
+        for group in groups.iter().map(<[_; _]>::as_slice).chain(rest.chunks(1)) {
+            self.insert_rows(&transaction, group)?;
         }
-        drop(insert);
         for Sighting { server, time_ms, revision, failure, tools } in sightings {
             transaction.execute(
                 "INSERT INTO servers VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE
@@ -95,6 +79,44 @@ impl Store {
             .max();
         self.prune(&transaction, now.unwrap_or_default())?;
         transaction.commit()
+    }
+
+    fn insert_rows(&self, connection: &Connection, entries: &[Entry]) -> rusqlite::Result<()> {
+        let rows = vec!["(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"; entries.len()].join(",");
+        // With OR FAIL, SQLite keeps no log for undoing just this statement.
+        let mut insert = connection.prepare_cached(&format!(
+            "INSERT OR FAIL INTO entries (project, time_ms, caller, client, conversation, tool, kind,
+                outcome, duration_us, bytes, rules, text) SELECT ?, * FROM (VALUES {rows})"
+        ))?;
+        let mut place = 0;
+        let mut bind = |value: &dyn ToSql| {
+            place += 1;
+            insert.raw_bind_parameter(place, value)
+        };
+        bind(&self.project)?;
+        for own in entries {
+            let rules = (!own.rules.is_empty())
+                .then(|| serde_json::to_string(&own.rules).unwrap_or_default());
+            let Entry { time_ms, duration_us, bytes, text, .. } = own;
+            let [caller, client, conversation, tool] =
+                [&own.caller, &own.client, &own.conversation, &own.tool].map(|name| name.as_str());
+            let (kind, outcome) = (own.kind.name(), own.outcome.name());
+            let row = params![
+                time_ms,
+                caller,
+                client,
+                conversation,
+                tool,
+                kind,
+                outcome,
+                duration_us,
+                bytes,
+                rules,
+                text
+            ];
+            row.iter().copied().try_for_each(&mut bind)?;
+        }
+        insert.raw_execute().map(drop)
     }
 
     /// Looks only at the oldest entry and at the file's size, unless one of them calls for more.

@@ -8,8 +8,8 @@ mod system;
 use std::time::Duration;
 
 pub(crate) use system::{
-    BROWSER, Group, Modes, create_private_folder, input, is_another_users, link_folder, output,
-    private_file, runnable, signals, stamp,
+    BROWSER, Group, Modes, Stamper, create_private_folder, input, is_another_users, link_folder,
+    output, private_file, runnable, signals, stamp,
 };
 
 /// Differs whenever a file has been changed or replaced, unless that was within one tick of the clock.

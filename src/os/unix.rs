@@ -1,5 +1,6 @@
 //! Linux, macOS and their like.
 
+use std::ffi::OsString;
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+use rustix::fs::{AtFlags, OFlags, fcntl_getfl, fcntl_setfl, statat};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
@@ -90,6 +91,24 @@ pub(crate) fn is_another_users(path: &Path) -> bool {
 pub(crate) fn stamp(file: &Metadata) -> Stamp {
     let changed = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
     Stamp { identity: file.ino(), size: file.size(), changed }
+}
+
+/// Stamps many files. It keeps the latest folder open, which halves the time for that folder's next.
+#[derive(Default)]
+pub(crate) struct Stamper(Option<(OsString, File)>);
+
+impl Stamper {
+    #[allow(clippy::unnecessary_cast, reason = "these types differ between systems")]
+    pub(crate) fn stamp(&mut self, path: &Path) -> Option<Stamp> {
+        let (parent, name) = (path.parent()?.as_os_str(), path.file_name()?);
+        if self.0.as_ref().is_none_or(|(latest, _)| latest != parent) {
+            self.0 = File::open(parent).ok().map(|folder| (parent.to_owned(), folder));
+        }
+        let Some((_, folder)) = &self.0 else { return path.metadata().ok().as_ref().map(stamp) };
+        let file = statat(folder, name, AtFlags::empty()).ok()?;
+        let changed = Duration::new(file.st_ctime.max(0) as u64, file.st_ctime_nsec as u32);
+        Some(Stamp { identity: file.st_ino as u64, size: file.st_size as u64, changed })
+    }
 }
 
 /// SIGTERM, SIGINT and SIGHUP. They are caught from the moment that this returns.

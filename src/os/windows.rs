@@ -86,6 +86,15 @@ pub(crate) fn stamp(file: &Metadata) -> Stamp {
     Stamp { identity: file.creation_time(), size: file.len(), changed: changed.unwrap_or_default() }
 }
 
+#[derive(Default)]
+pub(crate) struct Stamper(());
+
+impl Stamper {
+    pub(crate) fn stamp(&mut self, path: &Path) -> Option<Stamp> {
+        path.metadata().ok().as_ref().map(stamp)
+    }
+}
+
 /// What stands for SIGTERM, SIGINT and SIGHUP.
 pub(crate) fn signals() -> io::Result<(CtrlBreak, CtrlC, CtrlClose)> {
     Ok((ctrl_break()?, ctrl_c()?, ctrl_close()?))

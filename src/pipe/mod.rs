@@ -4,6 +4,7 @@
 //! could leave the two of us waiting on each other.
 
 mod inbox;
+mod lines;
 mod outbox;
 
 pub(crate) use inbox::Inbox;

@@ -1,11 +1,12 @@
 //! The writing end: a queue of messages that is bounded in bytes.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 
-use briefgate_wire::flatten;
-use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
+use tokio::io::AsyncWrite;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+
+use super::lines::{Attempt, Lines};
 
 /// A message larger than this takes all the room, and so travels alone.
 const ROOM_BYTES: usize = 4 << 20;
@@ -21,6 +22,8 @@ pub(crate) struct Outbox {
     /// The channel has no bound of its own: `room` is the bound. `None` closes the stream.
     queue: mpsc::UnboundedSender<Option<Queued>>,
     room: Arc<Semaphore>,
+    /// Where the queue leads, if that is a stream. It closes when its task ends.
+    lines: Weak<Lines>,
 }
 
 /// The other end of an [`Outbox`]. Dropping it closes the stream.
@@ -35,59 +38,66 @@ pub(crate) struct Queued {
 impl Outbox {
     pub(crate) fn new() -> (Self, Outgoing) {
         let (queue, queued) = mpsc::unbounded_channel();
-        (Self { queue, room: Arc::new(Semaphore::new(ROOM_BYTES)) }, Outgoing(queued))
+        let room = Arc::new(Semaphore::new(ROOM_BYTES));
+        (Self { queue, room, lines: Weak::new() }, Outgoing(queued))
     }
 
-    /// One that a task empties into `writer`, a message a line.
-    pub(crate) fn spawn(writer: impl AsyncWrite + Unpin + Send + 'static) -> Self {
-        let (outbox, mut outgoing) = Self::new();
-        tokio::spawn(async move {
-            let mut writer = BufWriter::new(writer);
-            while let Some(mut queued) = outgoing.next().await {
-                flatten(&mut queued.message);
-                writer.write_all(&queued.message).await?;
-                writer.write_all(b"\n").await?;
-                if outgoing.is_empty() {
-                    writer.flush().await?;
-                }
-            }
-            writer.flush().await
-        });
+    /// One that a task empties into `stream`, a message a line.
+    pub(crate) fn spawn(stream: impl AsyncWrite + Send + 'static) -> Self {
+        let (lines, (outbox, outgoing)) = (Arc::new(Lines::new(stream)), Self::new());
+        let outbox = Self { lines: Arc::downgrade(&lines), ..outbox };
+        tokio::spawn(async move { lines.write_all(outgoing).await });
         outbox
+    }
+
+    /// For a message that no other is about to follow. It skips the queue if that is empty, and so
+    /// need not wait for the writing task's turn. Returns it if it is still to be sent.
+    pub(crate) fn send_now(&self, mut message: Vec<u8>) -> Option<Vec<u8>> {
+        match self.lines.upgrade().map(|lines| lines.write_now(&mut message)) {
+            Some(Attempt::Written) => {}
+            Some(Attempt::Buffered) => self.push(Vec::new()),
+            Some(Attempt::Declined) | None => return Some(message),
+        }
+        None
     }
 
     /// Queues a message, waiting for room. If this is cancelled, the message is not sent.
     pub(crate) async fn send(&self, message: Vec<u8>) -> Result<(), Closed> {
         let room = Arc::clone(&self.room).acquire_many_owned(cost(&message)).await.ok();
-        self.queue.send(Some(Queued { message, room })).map_err(|_| Closed)
+        self.enqueue(Some(Queued { message, room }))
     }
 
     /// Queues a message if there is room now, and returns whether there was.
     pub(crate) fn offer(&self, message: Vec<u8>) -> bool {
         let room = Arc::clone(&self.room).try_acquire_many_owned(cost(&message)).ok();
-        room.is_some() && self.queue.send(Some(Queued { message, room })).is_ok()
+        room.is_some() && self.enqueue(Some(Queued { message, room })).is_ok()
     }
 
     /// Queues a message unless an earlier one still has `place`, which holds one permit.
     pub(crate) fn offer_once(&self, message: Vec<u8>, place: &Arc<Semaphore>) {
         if let Ok(room) = Arc::clone(place).try_acquire_owned() {
-            _ = self.queue.send(Some(Queued { message, room: Some(room) }));
+            _ = self.enqueue(Some(Queued { message, room: Some(room) }));
         }
     }
 
     /// Queues a message whether or not there is room. Only for those whose number something else
     /// bounds, such as one cancellation for each request that was sent.
     pub(crate) fn push(&self, message: Vec<u8>) {
-        _ = self.queue.send(Some(Queued { message, room: None }));
+        _ = self.enqueue(Some(Queued { message, room: None }));
     }
 
     /// Closes the stream once what is queued has been taken.
     pub(crate) fn close(&self) {
-        _ = self.queue.send(None);
+        _ = self.enqueue(None);
     }
 
     pub(crate) async fn closed(&self) {
         self.queue.closed().await;
+    }
+
+    fn enqueue(&self, queued: Option<Queued>) -> Result<(), Closed> {
+        self.lines.upgrade().inspect(|lines| lines.note_queued());
+        self.queue.send(queued).map_err(|_| Closed)
     }
 }
 

@@ -15,7 +15,7 @@ use briefgate_gate::{Problem, RuleSet};
 use memmap2::Mmap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::find::{Found, Top};
+use super::find::Top;
 use super::{Loaded, aligned};
 use crate::config;
 use crate::disk;
@@ -34,17 +34,16 @@ pub(super) struct Cache {
 
 impl Cache {
     /// `None` while the files' times cannot be trusted. `settings` is all else that the rules depend on.
-    pub(super) fn of(tops: &[Top], files: &[Found], settings: impl Hash) -> Option<Self> {
+    pub(super) fn of(tops: &[Top], files: &[(PathBuf, &Top)], settings: impl Hash) -> Option<Self> {
         let (mut name, mut stamp) = (Xxh3::new(), Xxh3::new());
-        tops.iter().for_each(|top| top.path.hash(&mut name));
-        settings.hash(&mut name);
+        (tops, settings).hash(&mut name);
         os::stamp(&std::env::current_exe().and_then(|program| program.metadata()).ok()?)
             .hash(&mut stamp);
         let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
-        for found in files {
-            (found.path.as_os_str(), &found.name).hash(&mut stamp);
-            let own = os::stamp(&found.path.metadata().ok()?);
-            own.hash(&mut stamp);
+        let mut stamper = os::Stamper::default();
+        for (path, top) in files {
+            let own = stamper.stamp(path)?;
+            (path.as_os_str(), top.path.as_os_str(), &own).hash(&mut stamp);
             let tick = if own.changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
             if now.abs_diff(own.changed) <= tick {
                 return None;

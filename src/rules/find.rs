@@ -1,10 +1,10 @@
 //! Which files are rules, and what each is called.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use briefgate_gate::Problem;
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
@@ -18,6 +18,7 @@ const FIXED_NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 const SKIPPED_FOLDERS: &[&str] = &[".git", "node_modules", ".venv"];
 
 /// A folder or file to search.
+#[derive(Hash)]
 pub(super) struct Top {
     pub(super) path: PathBuf,
     /// It is our copy of a repository, so where it lies says nothing about its rules.
@@ -48,39 +49,59 @@ pub(super) fn all(
     most: usize,
     problems: &mut Vec<Problem>,
 ) -> Vec<Found> {
+    named(paths(tops, root, most, problems), root, problems)
+}
+
+/// The first half of [`all`]: each file, and the top that it is under.
+pub(super) fn paths<'a>(
+    tops: &'a [Top],
+    root: &Path,
+    most: usize,
+    problems: &mut Vec<Problem>,
+) -> Vec<(PathBuf, &'a Top)> {
     let real_paths = tops.iter().filter_map(|top| top.path.canonicalize().ok()).collect();
     let mut search = Search { root, real_paths, problems };
-    let (mut real_files, mut names) = (HashSet::new(), HashSet::new());
-    let mut all = Vec::new();
+    let (mut all, mut real_files) = (Vec::new(), HashSet::default());
     for top in tops.iter().filter(|top| top.path.exists()) {
         for (path, real) in search.files(&top.path, most + 1 - all.len()) {
-            if !real_files.insert(real) {
+            if !real_files.insert(real.into_os_string()) {
                 continue;
             }
-            let mut found = Found::new(path, top, root);
             if all.len() == most {
                 let message = format!(
                     "there are more than {most} rules, so this one and those after it are left out"
                 );
-                search.report(Problem::error(1, message, "raise `limits.rules`"), &found.path);
+                search.report(Problem::error(1, message, "raise `limits.rules`"), &path);
                 return all;
             }
-            if !names.insert(found.name.clone()) {
-                let name = qualified_name(&found.source, &mut names);
-                let message =
-                    format!("another rule is named `{}`, so this one is `{name}`", found.name);
-                if !FIXED_NAMES.iter().any(|fixed| found.path.ends_with(fixed)) {
-                    search.report(
-                        Problem::warning(1, message, "rename one of the two files"),
-                        &found.path,
-                    );
-                }
-                found.name = name;
-            }
-            all.push(found);
+            all.push((path, top));
         }
     }
     all
+}
+
+/// The second half, which does not look at the disk.
+pub(super) fn named(
+    files: Vec<(PathBuf, &Top)>,
+    root: &Path,
+    problems: &mut Vec<Problem>,
+) -> Vec<Found> {
+    let mut names = HashSet::default();
+    let name = |(path, top)| {
+        let mut found = Found::new(path, top, root);
+        if !names.insert(found.name.clone()) {
+            let name = qualified_name(&found.source, &mut names);
+            let message =
+                format!("another rule is named `{}`, so this one is `{name}`", found.name);
+            if !FIXED_NAMES.iter().any(|fixed| found.path.ends_with(fixed)) {
+                let problem = Problem::warning(1, message, "rename one of the two files");
+                problems.push(problem.in_file(&found.source, ""));
+            }
+            found.name = name;
+        }
+        found
+    };
+    files.into_iter().map(name).collect()
 }
 
 /// Takes the first name for this file that is not among `taken`.

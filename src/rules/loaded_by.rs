@@ -1,7 +1,7 @@
 //! The rule files that a client puts before its model by itself. Sending those again would only
 //! cost tokens. Skills are not among them: a client shows no more than their descriptions.
 
-use briefgate_gate::Rule;
+use briefgate_gate::{Rule, RuleSet, Selection};
 
 /// By the start of the client's name. A path is from the project's root, and is a folder if it ends in `/`.
 const CLIENTS: &[(&str, &[&str])] = &[
@@ -32,7 +32,13 @@ impl LoadedBy {
         row.map_or(Self::NOBODY, |&(_, paths)| Self(paths))
     }
 
-    pub(crate) fn has(self, rule: &Rule) -> bool {
+    pub(crate) fn leave_out(self, rules: &RuleSet, selection: &mut Selection) {
+        if !self.0.is_empty() {
+            selection.leave_out(rules, |rule| self.has(rule));
+        }
+    }
+
+    fn has(self, rule: &Rule) -> bool {
         let source = rule.source.as_str();
         self.0.iter().any(|&path| source == path || path.ends_with('/') && source.starts_with(path))
     }

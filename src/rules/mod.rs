@@ -80,12 +80,13 @@ impl Loader {
         let mut problems = std::mem::take(&mut self.unreported);
         problems.extend(self.repositories().filter_map(Repository::absence));
         let tops = self.tops(&mut problems);
-        let files = find::all(&tops, &self.root, self.limits.rules, &mut problems);
+        let files = find::paths(&tops, &self.root, self.limits.rules, &mut problems);
         let settings = (self.spellings_of_root(), self.limits.rule_file_bytes);
         let is_usual =
             !files.is_empty() && problems.iter().all(|own| own.severity == Severity::Warning);
         let cache = is_usual.then(|| Cache::of(&tops, &files, settings)).flatten();
         cache.as_ref().and_then(Cache::read).unwrap_or_else(|| {
+            let files = find::named(files, &self.root, &mut problems);
             let (loaded, is_from_files) = self.read(&tops, files, problems, BRIEF_PATIENCE);
             if let Some(cache) = cache.filter(|_| is_from_files) {
                 loaded.rules.prepare();

@@ -2,6 +2,7 @@
 
 use briefgate_gate::Conversation;
 use briefgate_wire::{Json, Token};
+use compact_str::CompactString;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::derive;
@@ -58,9 +59,12 @@ impl ConversationId {
     }
 
     /// How the journal names it. One that is kept in memory is another one in each process.
-    pub(super) fn label(self, process: u64) -> String {
+    pub(super) fn label(self, process: u64) -> CompactString {
         let seed = if self.kind == Kind::Hooked { 0 } else { process };
-        format!("{:016x}", xxh3_64_with_seed(&self.key.to_le_bytes(), seed))
+        let hash = xxh3_64_with_seed(&self.key.to_le_bytes(), seed);
+        // Every call needs this, and `format!` takes several times as long.
+        let digit = |at| b"0123456789abcdef"[(hash >> (60 - 4 * at) & 15) as usize];
+        CompactString::from_utf8(std::array::from_fn::<_, 16, _>(digit)).unwrap_or_default()
     }
 
     /// The same for all requests that are known to be of one conversation.

@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use briefgate_gate::{Budget, Conversation, Delivery, Occasion, Receipts, RuleSet, Undo};
+use compact_str::CompactString;
 use parking_lot::Mutex;
 
 pub(crate) use self::redis::{Redis, Session as StoredSession};
@@ -119,7 +120,7 @@ impl Conversations {
         self.update(id, |conversation| Some(conversation.clone())).unwrap_or_default()
     }
 
-    pub(crate) fn label(&self, id: ConversationId) -> String {
+    pub(crate) fn label(&self, id: ConversationId) -> CompactString {
         id.label(self.process)
     }
 

@@ -4,12 +4,12 @@
 //! Every request goes out under an id of ours, so that clients' ids and our own errands cannot
 //! collide.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use briefgate_wire::rpc::{self, Code};
 use briefgate_wire::{Incoming, Invalid, Json, JsonBuf, Kind, Message, translate};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -150,7 +150,7 @@ impl Connection {
             waiter.hear(Aside::Notice(notice));
             return None;
         }
-        let parent = match &*notice.method() {
+        let parent = match notice.method() {
             "notifications/cancelled" => return state.withdraw(notice.clone()).and(None),
             "notifications/progress" => state.note_progress(notice.param("progressToken")?),
             // A change is news for all who listen, whichever call made it.

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
 use briefgate_wire::{Edits, JsonBuf, Message, rpc};
+use compact_str::ToCompactString;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Connection, Failure, Question};
@@ -89,7 +90,12 @@ impl Connection {
             }
         })?;
         token.inspect(|(own, ours)| edits.replace(*own, ours.json().bytes()));
-        let bytes = request.readdress(exchange.id.to_string().as_bytes(), edits);
+        let bytes = request.readdress(exchange.id.to_compact_string().as_bytes(), edits);
+        let is_alone = self.state.lock().waiting.len() == 1;
+        let Some(bytes) = (if is_alone { self.outbox.send_now(bytes) } else { Some(bytes) }) else {
+            exchange.can_cancel = true;
+            return Ok(exchange);
+        };
         tokio::select! {
             biased;
             // If sending fails the server is on its way out, and the reason will come as the response.
@@ -143,9 +149,13 @@ impl Connection {
 impl Exchange {
     /// Nothing follows the response. Nothing is lost if this is cancelled.
     pub(crate) async fn next(&mut self) -> Heard {
+        let hearing = poll_fn(|context| self.with(|waiter| waiter.poll(context)));
+        if self.connection.timeout.is_none() {
+            return hearing.await;
+        }
         tokio::select! {
             biased;
-            heard = poll_fn(|context| self.with(|waiter| waiter.poll(context))) => heard,
+            heard = hearing => heard,
             failure = self.connection.time_out(self.id) => Heard::Response(Err(failure)),
         }
     }

@@ -116,7 +116,18 @@ impl Upstream {
 
     /// The running server, started again if need be.
     pub(crate) async fn ready(self: &Arc<Self>) -> Result<Ready, Failure> {
-        self.start(BEARABLE_BACKOFF)?.await.map_err(|(failure, _)| failure)
+        match self.running() {
+            Some(ready) => Ok(ready),
+            None => self.start(BEARABLE_BACKOFF)?.await.map_err(|(failure, _)| failure),
+        }
+    }
+
+    /// What nearly every request finds.
+    fn running(&self) -> Option<Ready> {
+        let state = self.state.lock();
+        let ready = state.start.as_ref()?.0.peek()?.as_ref().ok()?;
+        let is_fit = ready.connection.end().is_none() && !is_underinformed(ready, &state.hello);
+        is_fit.then(|| ready.clone())
     }
 
     /// The same for errands that should not wait on a backoff at all.

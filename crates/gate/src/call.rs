@@ -68,7 +68,7 @@ impl<'a> Arguments<'a> {
         self.values.iter().filter(|value| value.is_string)
     }
 
-    pub(crate) fn key_names(&self) -> impl Iterator<Item = &str> {
+    pub fn key_names(&self) -> impl Iterator<Item = &str> {
         self.keys.iter().map(|key| key.name.as_ref())
     }
 

@@ -30,7 +30,7 @@ impl<'a> Envelope<'a> {
     pub fn read(request: &'a Message) -> Result<Option<Self>, Refusal> {
         let part = |key| request.meta()?.get(key);
         let Some(version) = part(VERSION) else {
-            let is_modern = Era::Legacy.lacks(&request.method());
+            let is_modern = Era::Legacy.lacks(request.method());
             return if is_modern { Err(Self::missing()) } else { Ok(None) };
         };
         let version = version.as_str().ok_or_else(Self::missing)?;

@@ -1,7 +1,5 @@
 //! Who a client is and what it can do, ready to be told to a server of either era.
 
-use std::borrow::Cow;
-
 use crate::edit::Edits;
 use crate::envelope::{CAPABILITIES, CLIENT, Envelope, LOG_LEVEL, LogLevel, VERSION};
 use crate::json::{Json, JsonBuf};
@@ -25,6 +23,7 @@ pub struct Hello {
     pub revision: Revision,
     capabilities: JsonBuf,
     client: JsonBuf,
+    name: String,
     /// A legacy client's own params, which a legacy server gets whole.
     params: Option<JsonBuf>,
 }
@@ -54,16 +53,18 @@ impl Hello {
     }
 
     fn new(revision: Revision, capabilities: Option<Json<'_>>, client: Option<Json<'_>>) -> Self {
+        let client = client.map_or_else(|| JsonBuf::ours(OUR_INFO), Json::to_buf);
         Self {
             revision,
             capabilities: capabilities.map_or_else(|| JsonBuf::ours("{}"), Json::to_buf),
-            client: client.map_or_else(|| JsonBuf::ours(OUR_INFO), Json::to_buf),
+            name: client.json().text("name").unwrap_or_default().into_owned(),
+            client,
             params: None,
         }
     }
 
-    pub fn name(&self) -> Cow<'_, str> {
-        self.client.json().text("name").unwrap_or_default()
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn capabilities(&self) -> Json<'_> {

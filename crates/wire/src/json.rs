@@ -34,7 +34,8 @@ pub enum Token<'a> {
 
 impl<'a> Json<'a> {
     pub fn parse(source: &'a [u8], max_depth: usize) -> Result<Self, SyntaxError> {
-        syntax::check(source, max_depth, &mut |_, _| ()).map(|own| Self::checked(source, own.whole))
+        syntax::check(source, max_depth, &mut |_, _, _| ())
+            .map(|own| Self::checked(source, own.whole))
     }
 
     /// `span` must be a whole value that [`syntax::check`] has accepted.
@@ -93,17 +94,25 @@ impl<'a> Json<'a> {
         self.is_string().then(|| unescape(&self.source[self.start + 1..self.end - 1]))
     }
 
+    /// The same, for comparing with ASCII. This does not check that the rest is UTF-8.
+    pub fn decoded(self) -> Option<Cow<'a, [u8]>> {
+        let [b'"', raw @ .., b'"'] = self.bytes() else { return None };
+        let is_plain = plain_run(raw) == raw.len();
+        Some(if is_plain { raw.into() } else { unescape(raw).into_owned().into_bytes().into() })
+    }
+
     pub fn as_u64(self) -> Option<u64> {
-        str::from_utf8(self.bytes()).ok()?.parse().ok()
+        let add = |sum: u64, &byte| {
+            sum.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into())
+        };
+        self.bytes().iter().try_fold(0, add)
     }
 
     /// Whether this is a string with this text, however it is escaped.
     pub fn is_text(self, text: &str) -> bool {
-        match self.bytes() {
-            [b'"', raw @ .., b'"'] if raw.contains(&b'\\') => unescape(raw) == text,
-            [b'"', raw @ .., b'"'] => raw == text.as_bytes(),
-            _ => false,
-        }
+        // An escape is longer than what it stands for.
+        self.span().len() >= text.len() + 2
+            && self.decoded().is_some_and(|own| own == text.as_bytes())
     }
 
     /// Whether two ids or tokens name the same thing. `1` and `"1"` do not.

@@ -16,11 +16,15 @@ const LONGEST_BATCH: usize = 4096;
 #[derive(Clone)]
 pub struct Message {
     bytes: Vec<u8>,
-    whole: Range<usize>,
-    long: Vec<Range<usize>>,
+    /// Boxed, since a message is moved dozens of times on its way.
+    shape: Box<Shape>,
+}
+
+#[derive(Clone)]
+struct Shape {
+    checked: Checked,
     parts: Parts,
-    /// Where `params._meta` is. Many ask, and finding it means passing over the arguments.
-    meta: Option<Range<usize>>,
+    method: Cow<'static, str>,
     kind: Kind,
 }
 
@@ -33,7 +37,6 @@ pub enum Kind {
 
 /// What one frame holds.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every frame is one message")]
 pub enum Incoming {
     Single(Result<Message, Box<Invalid>>),
     Batch(Vec<Result<Message, Box<Invalid>>>),
@@ -57,6 +60,10 @@ struct Parts {
     params: Option<Range<usize>>,
     result: Option<Range<usize>>,
     error: Option<Range<usize>>,
+    /// `params._meta`. Many ask for it, and finding it would mean passing over the arguments.
+    meta: Option<Range<usize>>,
+    /// The `_meta` in the part that is being checked.
+    inner_meta: Option<Range<usize>>,
     /// Readers disagree about which of two equal keys counts, so such an envelope is refused.
     repeats_a_key: bool,
 }
@@ -81,23 +88,29 @@ impl Incoming {
 impl Message {
     pub fn parse(bytes: Vec<u8>, max_depth: usize) -> Result<Self, Box<Invalid>> {
         let mut parts = Parts::default();
-        let checked = syntax::check(&bytes, max_depth, &mut |key, value| {
-            parts.note(Json::checked(&bytes, key), value);
+        let checked = syntax::check(&bytes, max_depth, &mut |depth, key, value| {
+            let key = Json::checked(&bytes, key);
+            match depth {
+                0 => parts.note(key, value),
+                _ if key.is_text("_meta") => parts.inner_meta = Some(value),
+                _ => {}
+            }
         });
-        let Checked { whole, long } = checked.map_err(|error| {
+        let checked = checked.map_err(|error| {
             let code = match error {
                 SyntaxError::Unexpected { .. } => Code::ParseError,
                 SyntaxError::TooDeep { .. } => Code::InvalidRequest,
             };
             Invalid::new(code, error.to_string(), &bytes)
         })?;
-        match parts.kind(&bytes) {
-            Ok(kind) => {
-                let message = Self { bytes, whole, long, parts, meta: None, kind };
-                Ok(Self { meta: message.param("_meta").map(Json::span), ..message })
-            }
-            Err(reason) => Err(Invalid::new(Code::InvalidRequest, reason.to_owned(), &bytes)),
-        }
+        let refuse = |reason: &str| Invalid::new(Code::InvalidRequest, reason.to_owned(), &bytes);
+        let kind = parts.kind(&bytes).map_err(refuse)?;
+        let method = match parts.method.clone().map(|span| Json::checked(&bytes, span)) {
+            None => "".into(),
+            Some(method) if method.bytes() == br#""tools/call""# => "tools/call".into(),
+            Some(method) => method.as_str().unwrap_or_default().into_owned().into(),
+        };
+        Ok(Self { bytes, shape: Box::new(Shape { checked, parts, method, kind }) })
     }
 
     /// A message that we wrote, or put together from parts that were each checked.
@@ -111,24 +124,24 @@ impl Message {
     }
 
     pub fn kind(&self) -> Kind {
-        self.kind
+        self.shape.kind
     }
 
     pub fn json(&self) -> Json<'_> {
-        Json::checked(&self.bytes, self.whole.clone()).knowing(&self.long)
+        self.view(self.shape.checked.whole.clone())
     }
 
     pub fn id(&self) -> Option<Json<'_>> {
-        self.part(&self.parts.id)
+        self.part(&self.shape.parts.id)
     }
 
     /// The method; empty for a response.
-    pub fn method(&self) -> Cow<'_, str> {
-        self.part(&self.parts.method).and_then(Json::as_str).unwrap_or_default()
+    pub fn method(&self) -> &str {
+        &self.shape.method
     }
 
     pub fn params(&self) -> Option<Json<'_>> {
-        self.part(&self.parts.params)
+        self.part(&self.shape.parts.params)
     }
 
     pub fn param(&self, key: &str) -> Option<Json<'_>> {
@@ -136,7 +149,7 @@ impl Message {
     }
 
     pub fn meta(&self) -> Option<Json<'_>> {
-        self.part(&self.meta)
+        self.part(&self.shape.parts.meta)
     }
 
     /// The token under which the sender of this request wants to hear of its progress.
@@ -145,11 +158,11 @@ impl Message {
     }
 
     pub fn result(&self) -> Option<Json<'_>> {
-        self.part(&self.parts.result).filter(|_| self.error().is_none())
+        self.part(&self.shape.parts.result).filter(|_| self.error().is_none())
     }
 
     pub fn error(&self) -> Option<Json<'_>> {
-        self.part(&self.parts.error).filter(|error| !error.is_null())
+        self.part(&self.shape.parts.error).filter(|error| !error.is_null())
     }
 
     pub fn error_code(&self) -> Option<i32> {
@@ -161,11 +174,8 @@ impl Message {
     }
 
     /// This message under another id, with `edits` made.
-    pub fn readdress(&self, id: &[u8], mut edits: Edits) -> Vec<u8> {
-        if let Some(own) = self.id() {
-            edits.replace(own, id);
-        }
-        edits.apply(self.json())
+    pub fn readdress(&self, id: &[u8], edits: Edits) -> Vec<u8> {
+        edits.apply_with(self.json(), self.id().map(|own| (own.span(), id)))
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -173,26 +183,34 @@ impl Message {
     }
 
     fn part(&self, span: &Option<Range<usize>>) -> Option<Json<'_>> {
-        span.clone().map(|span| Json::checked(&self.bytes, span).knowing(&self.long))
+        span.clone().map(|span| self.view(span))
+    }
+
+    fn view(&self, span: Range<usize>) -> Json<'_> {
+        Json::checked(&self.bytes, span).knowing(&self.shape.checked.long)
     }
 }
 
 /// Arguments and results may hold secrets, so they are left out.
 impl std::fmt::Debug for Message {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{:?}({:?}, id {:?})", self.kind, self.method(), self.id())
+        write!(formatter, "{:?}({:?}, id {:?})", self.kind(), self.method(), self.id())
     }
 }
 
 impl Parts {
     fn note(&mut self, key: Json<'_>, value: Range<usize>) {
-        let part = match key.as_str().as_deref() {
-            Some("jsonrpc") => &mut self.version,
-            Some("id") => &mut self.id,
-            Some("method") => &mut self.method,
-            Some("params") => &mut self.params,
-            Some("result") => &mut self.result,
-            Some("error") => &mut self.error,
+        let meta = self.inner_meta.take();
+        let part = match key.decoded().as_deref() {
+            Some(b"jsonrpc") => &mut self.version,
+            Some(b"id") => &mut self.id,
+            Some(b"method") => &mut self.method,
+            Some(b"params") => {
+                self.meta = meta;
+                &mut self.params
+            }
+            Some(b"result") => &mut self.result,
+            Some(b"error") => &mut self.error,
             _ => return,
         };
         self.repeats_a_key |= part.replace(value).is_some();

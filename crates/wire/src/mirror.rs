@@ -41,7 +41,7 @@ pub fn standard(request: &Message) -> impl Iterator<Item = Expected<'_>> {
     let method = request.method();
     let name = NAMED_BY.iter().find(|(own, _)| *own == method);
     let name = name.map(|(_, key)| ("mcp-name", request.param(key).and_then(Json::as_str)));
-    [(VERSION, Envelope::version(request)), (METHOD, Some(method))].into_iter().chain(name)
+    [(VERSION, Envelope::version(request)), (METHOD, Some(method.into()))].into_iter().chain(name)
 }
 
 impl Mirror {

@@ -46,7 +46,7 @@ pub fn result<'a>(questions: impl Iterator<Item = (&'a str, &'a Message)>, state
             edits.remove(params, &["elicitationId", "task"]);
             edits.apply(params)
         });
-        let (key, method) = (quote(key), quote(&request.method()));
+        let (key, method) = (quote(key), quote(request.method()));
         format!(r#"{key}:{{"method":{method},"params":{}}}"#, String::from_utf8_lossy(&params))
     };
     let members: Vec<String> = questions.map(member).collect();

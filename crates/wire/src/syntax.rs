@@ -11,6 +11,7 @@ const LONG: usize = 1024;
 const DEEPEST_NOTED: usize = 6;
 
 /// What is known of bytes that hold exactly one value.
+#[derive(Clone)]
 pub(crate) struct Checked {
     pub(crate) whole: Range<usize>,
     /// The long values in it, in order of their starts.
@@ -26,11 +27,12 @@ pub enum SyntaxError {
     TooDeep { limit: usize },
 }
 
-/// If the value is an object, `member` gets the spans of each key and value.
+/// If the value is an object, `member` gets the depth, key and value of each member at depth 0, after
+/// those at depth 1 inside it.
 pub(crate) fn check(
     bytes: &[u8],
     max_depth: usize,
-    member: &mut dyn FnMut(Range<usize>, Range<usize>),
+    member: &mut dyn FnMut(usize, Range<usize>, Range<usize>),
 ) -> Result<Checked, SyntaxError> {
     let mut checker =
         Checker { bytes, at: skip_space(bytes, 0), max_depth, member, long: Vec::new() };
@@ -55,7 +57,7 @@ struct Checker<'a> {
     bytes: &'a [u8],
     at: usize,
     max_depth: usize,
-    member: &'a mut dyn FnMut(Range<usize>, Range<usize>),
+    member: &'a mut dyn FnMut(usize, Range<usize>, Range<usize>),
     long: Vec<Range<usize>>,
 }
 
@@ -112,8 +114,8 @@ impl Checker<'_> {
         self.at = skip_space(self.bytes, self.at + 1);
         let value_start = self.at;
         self.value(depth + 1)?;
-        if depth == 0 {
-            (self.member)(key, value_start..self.at);
+        if depth <= 1 {
+            (self.member)(depth, key, value_start..self.at);
         }
         Ok(())
     }

@@ -27,12 +27,12 @@ impl<'a> ToolResult<'a> {
         let mut read = Self { result, content: None, structured: None, is_error: false };
         let (mut is_task, mut is_complete) = (false, true);
         for (key, value) in result.members() {
-            match key.as_str()?.as_ref() {
-                "content" => read.content = Some(value),
-                "structuredContent" => read.structured = Some(value).filter(|v| !v.is_null()),
-                "isError" => read.is_error = value.is_true(),
-                "resultType" => is_complete = value.is_text("complete"),
-                "task" => is_task = value.get("taskId").is_some(),
+            match key.decoded()?.as_ref() {
+                b"content" => read.content = Some(value),
+                b"structuredContent" => read.structured = Some(value).filter(|v| !v.is_null()),
+                b"isError" => read.is_error = value.is_true(),
+                b"resultType" => is_complete = value.is_text("complete"),
+                b"task" => is_task = value.get("taskId").is_some(),
                 _ => {}
             }
         }

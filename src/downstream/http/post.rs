@@ -151,10 +151,12 @@ fn check(headers: &HeaderMap, (name, text): Expected<'_>) -> Result<(), Refusal>
 /// Returns whether the client can read an event stream. Insisting on JSON also stops the requests
 /// that a browser sends without asking first.
 fn check_types(headers: &HeaderMap) -> Result<bool, Rejection> {
-    let text = |name| Some(headers.get(name)?.to_str().unwrap_or_default().to_ascii_lowercase());
-    let is_json = text(CONTENT_TYPE)
-        .is_some_and(|kind| kind.split(';').next().map(str::trim) == Some("application/json"));
-    if !is_json || text(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+    let bytes = |name| headers.get(name).map(HeaderValue::as_bytes);
+    let kind = bytes(CONTENT_TYPE).and_then(|kind| kind.split(|&byte| byte == b';').next());
+    let is_json =
+        kind.is_some_and(|own| own.trim_ascii().eq_ignore_ascii_case(b"application/json"));
+    if !is_json || bytes(CONTENT_ENCODING).is_some_and(|own| !own.eq_ignore_ascii_case(b"identity"))
+    {
         let reason = "the body must be `application/json`, and not compressed";
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason));
     }

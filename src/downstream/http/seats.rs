@@ -3,11 +3,11 @@
 //!
 //! A seat has servers of its own, so one that lies idle is given up, with all that it holds.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use briefgate_wire::{Envelope, Message};
+use foldhash::HashMap;
 use futures_util::future::join_all;
 use http::StatusCode;
 use parking_lot::Mutex;

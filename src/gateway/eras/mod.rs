@@ -82,7 +82,7 @@ impl Trip<'_> {
                 Heard::Response(response) => return Ok(response?),
                 Heard::Aside(Aside::Notice(notice)) => self.pass_notice(notice).await,
                 Heard::Aside(Aside::Question(question)) => {
-                    let (session, method) = (self.session, question.request.method().into_owned());
+                    let (session, method) = (self.session, question.request.method().to_owned());
                     // A shared server has not heard what this client can do.
                     let is_unable = self.upstream.is_shared
                         && lacking(session.hello().capabilities(), &method).is_some();
@@ -132,7 +132,7 @@ impl Trip<'_> {
     /// Passes on progress under the client's own token, and a log line if the client wants it.
     async fn pass_notice(self, notice: Message) {
         let (session, request, mut edits) = (self.session, self.request, Edits::new());
-        match (&*notice.method(), notice.param("progressToken")) {
+        match (notice.method(), notice.param("progressToken")) {
             ("notifications/progress", Some(token)) => match request.message.progress_token() {
                 Some(own) => edits.replace(token, own.bytes()),
                 None => return,

@@ -45,7 +45,7 @@ struct Call {
 impl Trip<'_> {
     pub(super) async fn to_legacy(self, mut edits: Edits) -> Result<Message, Error> {
         let (request, envelope) = (&self.request.message, self.request.envelope());
-        let can_ask = round::METHODS.contains(&&*request.method());
+        let can_ask = round::METHODS.contains(&request.method());
         translate::request_to_legacy(request, &mut edits);
         if let Some(level) = envelope.and_then(|envelope| envelope.log_level) {
             self.upstream.widen_log_level(self.ready, level).await;
@@ -177,7 +177,7 @@ impl Call {
     /// Refuses the questions that this client cannot answer, and returns whether any are left.
     fn keep_answerable(&mut self, capabilities: Json<'_>) -> bool {
         for mut question in std::mem::take(&mut self.questions) {
-            let method = question.request.method().into_owned();
+            let method = question.request.method().to_owned();
             let missing = lacking(capabilities, &method);
             if missing.is_some() || !is_input_request(&method) {
                 self.missing = self.missing.or(missing.filter(|_| self.exchange.is_some()));

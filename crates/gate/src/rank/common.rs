@@ -6,11 +6,10 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::vocabulary::{Language, stem};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Commonness {
     /// Grammar, or a number or id: says nothing about a subject.
     Empty,
@@ -20,6 +19,9 @@ pub(super) enum Commonness {
 }
 
 impl Commonness {
+    /// In the order of their numbers.
+    pub(super) const ALL: [Self; 3] = [Self::Empty, Self::Everyday, Self::Telling];
+
     /// What such a word counts for, in a query or in the head of a rule.
     pub(super) fn weight(self) -> f32 {
         match self {

@@ -57,7 +57,7 @@ impl Query {
     ) -> Self {
         let count = keywords.words.len();
         let mut query = Self {
-            terms: IndexMap::with_capacity_and_hasher(2 * count + 4, Default::default()),
+            terms: IndexMap::with_capacity_and_hasher(4 * count, Default::default()),
             words: String::with_capacity(16 * count),
             length: 0.0,
             sequence: Vec::with_capacity(keywords.sequence.len() + 4),

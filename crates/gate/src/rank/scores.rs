@@ -55,14 +55,14 @@ impl Scores {
         let start = |group: usize| self.first_sections[rules.min(group * size)] as usize;
         let peaks: [u32; GROUPS] =
             std::array::from_fn(|own| peak(&self.sections[start(own)..start(own + 1)]).to_bits());
-        let least = (*peaks.clone().select_nth_unstable(GROUPS - count).1).max(1);
+        let least = f32::from_bits((*peaks.clone().select_nth_unstable(GROUPS - count).1).max(1));
 
         // A score's bits above those of its rule, turned so that the best sorts first.
         let mut found: Vec<u64> = Vec::with_capacity(2 * count);
-        for group in (0..GROUPS).filter(|&group| peaks[group] >= least) {
+        for group in (0..GROUPS).filter(|&group| peaks[group] >= least.to_bits()) {
             let mut next = start(group);
             let sections = &self.sections[..start(group + 1)];
-            while let Some(at) = sections[next..].iter().position(|own| own.to_bits() >= least) {
+            while let Some(at) = first_reaching(&sections[next..], least) {
                 let rule = index.rule_of(next + at);
                 found.push(u64::from(!self.of_rule(rule).to_bits()) << 32 | rule as u64);
                 next = self.range(rule).end;
@@ -77,6 +77,12 @@ impl Scores {
     fn range(&self, rule: usize) -> Range<usize> {
         self.first_sections[rule] as usize..self.first_sections[rule + 1] as usize
     }
+}
+
+fn first_reaching(scores: &[f32], least: f32) -> Option<usize> {
+    let is_below = |row: &&[f32; 8]| row.iter().fold(true, |all, &own| all & (own < least));
+    let passed = 8 * scores.as_chunks().0.iter().take_while(is_below).count();
+    scores[passed..].iter().position(|&own| own >= least).map(|at| passed + at)
 }
 
 fn peak(scores: &[f32]) -> f32 {

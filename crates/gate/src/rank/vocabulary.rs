@@ -43,7 +43,8 @@ pub(super) struct Vocabulary {
     alphabetical: Flat<TermId>,
     /// For each language.
     written: [Written; LANGUAGES.len()],
-    commonness: Vec<Commonness>,
+    /// For each term, the number of its [`Commonness`].
+    commonness: Flat<u8>,
 }
 
 /// The words as the rules write them, so that each is stemmed only once, and the term of each.
@@ -96,7 +97,7 @@ impl Vocabulary {
         let stem = stem(unit, language);
         let term = self.stems.add(&stem);
         if term as usize == self.commonness.len() {
-            self.commonness.push(common::of_stem(&stem));
+            self.commonness.to_mut().push(common::of_stem(&stem) as u8);
         }
         written.terms.to_mut().push(term);
         term
@@ -159,7 +160,7 @@ impl Vocabulary {
     }
 
     pub(super) fn commonness(&self, term: TermId) -> Commonness {
-        self.commonness[term as usize]
+        Commonness::ALL[usize::from(self.commonness[term as usize])]
     }
 
     pub(super) fn is_telling(&self, term: TermId) -> bool {

@@ -3,6 +3,7 @@
 //! A section starts at a heading. A long one is cut further, between blocks or list items, and
 //! inside a paragraph or table only if that alone is too long. A code block is never cut.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -17,7 +18,8 @@ const LONGEST_HEADING: usize = 100;
 pub(crate) struct Section {
     pub(crate) range: Range<usize>,
     /// The headings that it stands under, outermost first, not counting one that it begins with.
-    pub(crate) trail: Box<str>,
+    #[serde(borrow)]
+    pub(crate) trail: Cow<'static, str>,
     /// The same for as long as the section's text and trail are.
     pub(crate) id: u64,
 }

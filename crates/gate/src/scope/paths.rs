@@ -87,7 +87,7 @@ impl Root {
 /// The path that `written` names when it is read in the folder `base`.
 fn locate(base: &str, written: &str) -> Option<String> {
     let is_file_uri = written.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("file:/"));
-    let written = match written.split_once("://") {
+    let written = match written.contains(':').then(|| written.split_once("://")).flatten() {
         _ if written.is_empty() => return None,
         _ if is_file_uri => {
             let path = written[5..].split(['?', '#']).next().unwrap_or_default();
@@ -146,7 +146,10 @@ fn tidy(base: &str, path: &str) -> String {
             drive if tidy == "/" && matches!(drive.as_bytes(), [_, b':']) => {
                 tidy.extend([&drive.to_ascii_uppercase(), "/"]);
             }
-            name => tidy.extend([name, "/"]),
+            name => {
+                tidy.push_str(name);
+                tidy.push('/');
+            }
         }
     }
     tidy

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet};
 use regex::Regex;
 use regex_syntax::hir::Hir;
-use regex_syntax::hir::literal::{ExtractKind, Extractor};
+use regex_syntax::hir::literal::{ExtractKind, Extractor, Literal};
 use serde::{Deserialize, Serialize};
 
 /// Up to this length, and with no counted repetition, compiling cannot fail.
@@ -38,10 +38,18 @@ pub(crate) struct Glob {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Pattern {
     written: String,
-    /// Every match has one from each of these lists, in some case of its ASCII letters.
-    clues: Vec<Vec<Vec<u8>>>,
+    /// Every match has one for each end that is among these, in some case of its ASCII letters.
+    clues: Vec<Clue>,
     #[serde(skip)]
     compiled: OnceLock<Option<Regex>>,
+}
+
+/// A few bytes that a regex's match can begin or end with, in lower case.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Clue {
+    is_last: bool,
+    length: u8,
+    bytes: [u8; CLUE_BYTES],
 }
 
 impl Glob {
@@ -135,10 +143,10 @@ impl Pattern {
             let regex = Regex::new(written).map_err(|_| TOO_LARGE)?;
             compiled.get_or_init(|| Some(regex));
         }
-        let clues = [ExtractKind::Prefix, ExtractKind::Suffix].map(|end| clues(&regex, end));
+        let clues = [false, true].map(|is_last| clues(&regex, is_last));
         Ok(Self {
             written: written.to_owned(),
-            clues: clues.into_iter().flatten().collect(),
+            clues: clues.into_iter().flatten().flatten().collect(),
             compiled,
         })
     }
@@ -148,14 +156,15 @@ impl Pattern {
     }
 
     pub(crate) fn matches(&self, text: &str) -> bool {
-        let has = |clue: &Vec<u8>| {
-            let text = text.as_bytes();
+        let has = |clue: &Clue| {
+            let (text, clue) = (text.as_bytes(), &clue.bytes[..clue.length.into()]);
             let starts = memchr::memchr2_iter(clue[0], clue[0].to_ascii_uppercase(), text);
             let mut places = starts.filter_map(|at| text.get(at..at + clue.len()));
             places.any(|own| own.eq_ignore_ascii_case(clue))
         };
         let is_cheaper_to_look = self.compiled.get().is_none() && text.len() <= LONGEST_LOOKED_AT;
-        if is_cheaper_to_look && !self.clues.iter().all(|any| any.iter().any(has)) {
+        let mut ends = self.clues.chunk_by(|a, b| a.is_last == b.is_last);
+        if is_cheaper_to_look && !ends.all(|any| any.iter().any(has)) {
             return false;
         }
         let compiled = self.compiled.get_or_init(|| Regex::new(&self.written).ok());
@@ -164,11 +173,17 @@ impl Pattern {
 }
 
 /// What a match can have at that end, if that is a few texts of which none is empty.
-fn clues(regex: &Hir, end: ExtractKind) -> Option<Vec<Vec<u8>>> {
+fn clues(regex: &Hir, is_last: bool) -> Option<Vec<Clue>> {
+    let end = if is_last { ExtractKind::Suffix } else { ExtractKind::Prefix };
     let literals = Extractor::new().kind(end).limit_literal_len(CLUE_BYTES).extract(regex);
-    let mut clues =
-        Vec::from_iter(literals.literals()?.iter().map(|own| own.as_bytes().to_ascii_lowercase()));
+    let clue = |literal: &Literal| {
+        let mut bytes = [0; CLUE_BYTES];
+        bytes.get_mut(..literal.len())?.copy_from_slice(literal.as_bytes());
+        bytes.make_ascii_lowercase();
+        (!literal.is_empty()).then_some(Clue { is_last, length: literal.len() as u8, bytes })
+    };
+    let mut clues: Vec<Clue> = literals.literals()?.iter().map(clue).collect::<Option<_>>()?;
     clues.sort_unstable();
     clues.dedup();
-    (clues.len() <= MOST_CLUES && clues.iter().all(|clue| !clue.is_empty())).then_some(clues)
+    (clues.len() <= MOST_CLUES).then_some(clues)
 }

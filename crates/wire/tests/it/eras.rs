@@ -77,7 +77,7 @@ proptest! {
         let envelope = Envelope::read(&modern).unwrap().unwrap();
         prop_assert_eq!((envelope.revision, envelope.log_level), (Revision::LATEST, Some(LogLevel::INFO)));
         prop_assert_eq!(value(envelope.capabilities), capabilities);
-        prop_assert_eq!(Hello::modern(&envelope).name().into_owned(), name);
+        prop_assert_eq!(Hello::modern(&envelope).name().to_owned(), name);
         let back = edited(&modern, |edits| translate::request_to_legacy(&modern, edits));
         prop_assert_eq!(value(back.json()), value(legacy.json()));
     }
