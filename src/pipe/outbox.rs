@@ -119,3 +119,74 @@ impl Outgoing {
 fn cost(message: &[u8]) -> u32 {
     (message.len() + OVERHEAD_BYTES).min(ROOM_BYTES) as u32
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use tokio::io::{AsyncReadExt, duplex};
+
+    use super::*;
+
+    #[derive(Debug, Clone)]
+    enum Step {
+        Queue(usize),
+        SendNow(usize),
+        Read(usize),
+        Yield,
+    }
+
+    fn any_step() -> impl Strategy<Value = Step> {
+        let length = || prop_oneof![4 => 1..100_usize, 1 => 8189..8195_usize];
+        prop_oneof![
+            length().prop_map(Step::Queue),
+            length().prop_map(Step::SendNow),
+            (1..9000_usize).prop_map(Step::Read),
+            Just(Step::Yield),
+        ]
+    }
+
+    /// What was sent, and what came out of a stream that holds `capacity` bytes.
+    async fn play(capacity: usize, steps: Vec<Step>) -> std::io::Result<(Vec<u8>, Vec<u8>)> {
+        let (near, mut far) = duplex(capacity);
+        let (outbox, mut sent, mut received) = (Outbox::spawn(near), Vec::new(), Vec::new());
+        for (step, letter) in steps.into_iter().zip(b'A'..) {
+            match step {
+                Step::Queue(length) | Step::SendNow(length) => {
+                    let mut message = Some(vec![letter; length]);
+                    sent.extend(message.iter().flatten().chain(b"\n"));
+                    if matches!(step, Step::SendNow(_)) {
+                        message = message.and_then(|own| outbox.send_now(own));
+                    }
+                    message.into_iter().for_each(|own| outbox.push(own));
+                }
+                Step::Read(most) => {
+                    let due = most.min(sent.len() - received.len());
+                    (&mut far).take(due as u64).read_to_end(&mut received).await?;
+                }
+                Step::Yield => tokio::task::yield_now().await,
+            }
+        }
+        outbox.close();
+        far.read_to_end(&mut received).await?;
+        Ok((sent, received))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn messages_arrive_whole_and_in_order_however_they_are_sent_and_read(
+            capacity in prop_oneof![20..200_usize, 8000..20_000_usize],
+            steps in prop::collection::vec(any_step(), 0..30),
+        ) {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+            let patience = std::time::Duration::from_secs(30);
+            let playing = async { tokio::time::timeout(patience, play(capacity, steps)).await };
+            let (sent, received) = runtime.block_on(playing)??;
+            prop_assert!(sent == received);
+        }
+    }
+}

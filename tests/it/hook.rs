@@ -1,5 +1,7 @@
 //! The hook, in Claude Code's dialect. `hook_clients` has what differs for the others.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::holds::stopped;
@@ -237,6 +239,27 @@ fn while_the_database_is_locked_or_unusable_calls_go_on_with_one_warning_and_no_
         ));
         pair.project.write(".briefgate/rules/b.md", "Text");
         assert_eq!(pair.client.log_until("reloaded").matches("conversations.sqlite3").count(), 1);
+    }
+}
+
+#[test]
+fn rules_from_the_cache_give_the_same_answers_as_from_their_files() {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/rules");
+    let project = Project::new()
+        .rule("hold", HOLD)
+        .config(&format!("[rules]\npaths = ['.briefgate/rules', '{}']", examples.display()));
+    let cache = project.path(".home/cache");
+    let is_cached = || cache.read_dir().is_ok_and(|mut all| all.next().is_some());
+    eventually("the rules are cached", || is_refused(&project, &bash("push")) && is_cached());
+    for command in ["git push", "psql -f migrations/0042_add_index.sql", "cat .env"] {
+        let answer = |session| {
+            project
+                .hook("claude", &with(bash(command), "session_id", format!("{session} {command}")))
+        };
+        std::fs::remove_dir_all(&cache).unwrap();
+        let from_files = answer("a");
+        assert!(is_cached() && from_files.to_string().contains("## Rule: "), "{from_files}");
+        assert_eq!(answer("b"), from_files);
     }
 }
 

@@ -130,6 +130,14 @@ fn log_finds_built_in_tools_by_the_names_that_rules_use() {
 }
 
 #[test]
+fn many_calls_in_a_row_are_all_recorded_in_their_order() {
+    let mut pair = Pair::new(Project::new().rule("a", ALWAYS));
+    let tools = Vec::from_iter((0..150).map(|number| format!("t{number}")));
+    tools.iter().for_each(|tool| _ = pair.call(tool, json!({})));
+    assert_eq!(column(&entries(&finish(pair), &["-n", "1000"]), "tool"), tools.join(" "));
+}
+
+#[test]
 fn the_journal_keeps_to_its_size_and_age() {
     let project = Project::new()
         .rule("big", &"A line of the rule.\n\n".repeat(300))

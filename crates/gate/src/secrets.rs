@@ -64,9 +64,10 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Gives the stretches of a text that are left when secrets and encoded data are taken out.
 pub(crate) fn for_each_readable(text: &str, found: &mut dyn FnMut(&str)) {
-    if is_plain(text) {
-        return found(text);
-    }
+    if is_plain(text) { found(text) } else { sift(text, found) }
+}
+
+fn sift(text: &str, found: &mut dyn FnMut(&str)) {
     let marked = may_be_marked(text).then(|| MARKED.as_ref()).flatten();
     let unmarked = marked.into_iter().flat_map(|marked| marked.split(text));
     for stretch in unmarked.chain(marked.is_none().then_some(text)) {
@@ -169,4 +170,27 @@ pub(crate) fn is_blob(text: &str) -> bool {
         && sample.iter().all(is_encoded)
         && count(|byte| !byte.is_ascii_alphanumeric()) < sample.len() / 12
         && count(u8::is_ascii_lowercase) < sample.len() * 3 / 4
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn sifting_a_plain_text_would_take_nothing_out(
+            text in "([a-z]{1,9}|[ /._]| |sk_|hf_|token|--|[:=7B]){0,8}",
+        ) {
+            let mut sifted = Vec::new();
+            sift(&text, &mut |part| sifted.extend(words(part).map(Cow::into_owned)));
+            prop_assert!(!is_plain(&text) || words(&text).eq(sifted));
+        }
+    }
 }

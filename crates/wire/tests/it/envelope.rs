@@ -1,8 +1,37 @@
 use briefgate_wire::rpc::Code;
-use briefgate_wire::{Edits, Incoming, Kind, Message};
+use briefgate_wire::{Edits, Incoming, Json, Kind, Message};
+use proptest::prelude::*;
+
+use crate::seeded;
 
 fn kind(text: &str) -> Result<Kind, Code> {
     Message::parse(text.into(), 64).map(|message| message.kind()).map_err(|invalid| invalid.code)
+}
+
+/// An object or a list, with `_meta` in many places and spellings.
+fn any_part() -> impl Strategy<Value = String> {
+    let value = r#"[0-9]|\{"_meta":[0-9]\}|\[\{"_meta":\{\}\}\]"#;
+    let member = (r"_meta|_m\\u0065ta|_Meta|a", value);
+    let object = prop::collection::vec(member, 0..4).prop_map(|members| {
+        let written = members.iter().map(|(key, value)| format!(r#""{key}":{value}"#));
+        format!("{{{}}}", Vec::from_iter(written).join(","))
+    });
+    (object, 0..5).prop_map(|(own, form)| if form == 0 { format!("[{own}]") } else { own })
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn the_meta_that_is_noted_is_that_of_the_params(parts in [any_part(), any_part(), any_part()]) {
+        let [before, params, after] = parts;
+        let text = format!(
+            r#"{{"jsonrpc":"2.0","method":"a","_meta":{before},"params":{params},"x":{after}}}"#
+        );
+        let message = Message::parse(text.into(), 64).unwrap();
+        let place = |value: Json<'_>| value.bytes().as_ptr_range();
+        prop_assert_eq!(message.meta().map(place), message.param("_meta").map(place));
+    }
 }
 
 #[test]

@@ -72,7 +72,15 @@ proptest! {
     fn quoting_is_the_inverse_of_reading(text in any::<String>()) {
         let quoted = quote(&text);
         prop_assert_eq!(&serde_json::from_str::<String>(&quoted).unwrap(), &text);
+        prop_assert_eq!(parse(&quoted).decoded().unwrap(), text.as_bytes());
         prop_assert_eq!(parse(&quoted).as_str().unwrap(), text);
+    }
+
+    #[test]
+    fn a_whole_number_is_read_if_it_fits(
+        text in r#"-?(0|[1-9][0-9]{0,21}|1844674407370955161[0-9])(\.0|e1)?|"7"|null"#,
+    ) {
+        prop_assert_eq!(parse(&text).as_u64(), text.parse().ok());
     }
 
     #[test]
