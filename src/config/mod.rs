@@ -66,6 +66,8 @@ pub(crate) struct Server {
     /// Whether one connection to it serves all callers, rather than one each.
     pub(crate) shared: bool,
     pub(crate) timeout: Option<Duration>,
+    /// Replaces `limits.start_timeout` for this server.
+    pub(crate) start_timeout: Option<Duration>,
     pub(crate) access: Access,
     allow: Option<GlobSet>,
     deny: Option<GlobSet>,

@@ -42,7 +42,8 @@ impl Upstream {
         first: Era,
     ) -> Result<Ready, Failure> {
         let mut connection = self.connect()?;
-        let (label, limit) = (self.server.label(), self.limits.start_timeout);
+        let (label, limit) =
+            (self.server.label(), self.server.start_timeout.unwrap_or(self.limits.start_timeout));
         let greeted = timeout(limit, async {
             let greeted = self.negotiate(&connection, &hello, first).await;
             // There are servers that exit unless `initialize` comes first.
