@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow};
 
 use super::{exit_code, say};
 use crate::clients::{Plan, Record, Undo, find_root};
+use crate::config::Error;
 use crate::report::count;
 
 #[derive(clap::Args)]
@@ -15,6 +16,9 @@ pub(super) struct Args {
     /// Show what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Write without asking; with no terminal, nothing is written without it
+    #[arg(long, short)]
+    yes: bool,
     /// Restore the files that init changed
     #[arg(long, conflicts_with = "files")]
     undo: bool,
@@ -40,7 +44,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         say(&format!("{gap}There is nothing to change in {}.", root.display()));
     } else if args.dry_run {
         say(&format!("{gap}This would change {files}. Nothing was written."));
-    } else if agrees(&format!("{gap}Change {files}?"))? {
+    } else if !args.yes && !std::io::stdin().is_terminal() {
+        say(&format!("{gap}This would change {files}. Nothing was written."));
+        let help = "run `briefgate init --yes` to make these changes";
+        return Err(Error::Usage(format!("there is no terminal to ask on; {help}")).into());
+    } else if args.yes || agrees(&format!("{gap}Change {files}?"))? {
         Record::open(&root)
             .and_then(|mut record| record.apply(&changes))
             .map_err(|e| anyhow!(e))?;
@@ -101,11 +109,7 @@ fn report(undo: &Undo, is_dry_run: bool) {
     }
 }
 
-/// Asks, if there is a person to ask.
 fn agrees(question: &str) -> anyhow::Result<bool> {
-    if !std::io::stdin().is_terminal() {
-        return Ok(true);
-    }
     write!(std::io::stderr(), "{} [y/N] ", crate::report::printable(question))?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;

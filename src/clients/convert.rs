@@ -1,14 +1,17 @@
 //! From a server's entry in a client's config to its table in `briefgate.toml`.
 //!
-//! That file is for committing, so a value with a secret in it becomes a variable there. The value
+//! That file is for committing, so a value that may be a secret becomes a variable there. The value
 //! stays in the file where it was, in the `env` of our own entry. So does one that only the client
 //! can fill in.
 
 use serde_json::{Map, Value, json};
 
-use super::secrets::{Label, is_literal_secret};
-use crate::config::client::{Definition, Part, Place, Template, variable_name};
-use crate::config::{ROOT, is_inherited};
+use crate::config::client::{Definition, Part, Place, variable_name};
+use crate::config::secrets::{Label, is_plain};
+use crate::config::{OUR_PREFIX, PASSED_PREFIX, ROOT};
+
+/// Our own variable that has the form of a kept one.
+const GIT_HOSTS: &str = "BRIEFGATE_GIT_HOSTS";
 
 #[derive(Default)]
 pub(super) struct Converted {
@@ -16,7 +19,12 @@ pub(super) struct Converted {
     /// Variables for our entry to set, with their values as the client's file has them.
     pub(super) kept: Vec<(String, String)>,
     /// Variables that the table expects from the user's environment.
-    pub(super) needed: Vec<String>,
+    pub(super) needed: Vec<Needed>,
+}
+
+pub(super) struct Needed {
+    pub(super) name: String,
+    pub(super) has_default: bool,
 }
 
 /// `is_taken` says whether a variable's name is in use for anything but that value.
@@ -26,38 +34,40 @@ pub(super) fn convert(
     is_taken: impl Fn(&str, &str) -> bool,
 ) -> Converted {
     let mut converted = Converted::default();
-    let mut table = json!({});
-    let mut flag = "";
+    let (mut table, mut args) = (json!({}), Vec::new());
+    let (mut previous, mut flag) = ("", "");
     for (place, template) in &definition.fields {
         let (label, word) = match place {
-            Place::Command => (Label::After(""), "command"),
-            Place::Url => (Label::After(""), "url"),
-            Place::Cwd => (Label::After(""), "cwd"),
-            Place::Arg if flag.is_empty() => (Label::After(""), "arg"),
-            Place::Arg => (Label::After(flag), flag.trim_start_matches('-')),
-            Place::Env(key) => (Label::Variable(key), key.as_str()),
-            Place::Header(key) => (Label::Header(key), key.as_str()),
-            Place::OAuth(key) => (Label::After(key), *key),
+            Place::Command => (Label::Program, "command"),
+            Place::Url => (Label::Named("url"), "url"),
+            Place::Cwd => (Label::Named("cwd"), "cwd"),
+            Place::Arg => (Label::After(previous), if flag.is_empty() { "arg" } else { flag }),
+            Place::Env(key) | Place::Header(key) => (Label::Named(key), key.as_str()),
+            Place::OAuth(key) => (Label::Named(key), *key),
         };
-        let text = match template.ours() {
-            Ok(text) if !is_literal_secret(label, template) => {
-                converted.needed.extend(variables(template).map(str::to_owned));
-                text
-            }
-            _ => converted.keep(name, word, &template.written, &is_taken),
-        };
+        let plain = template.ours().ok().filter(|_| is_plain(label, &template.literal()));
+        // A flag goes into the name of the next value's variable, so it must be plain too.
+        let is_flag = |word: &&str| plain.is_some() && !word.contains('=');
+        previous = &template.written;
+        flag = previous.strip_prefix("--").filter(is_flag).unwrap_or_default();
+        if plain.is_some() {
+            converted.needed.extend(template.parts.iter().filter_map(Needed::of));
+        }
+        let text =
+            plain.unwrap_or_else(|| converted.keep(name, word, &template.written, &is_taken));
         match place {
             Place::Command | Place::Url | Place::Cwd => table[word] = text.into(),
-            Place::Arg => match table["args"].as_array_mut() {
-                Some(args) => args.push(text.into()),
-                None => table["args"] = json!([text]),
-            },
+            Place::Arg => {
+                table["args"] = Value::Null;
+                args.push(text);
+            }
             Place::Env(key) => table["env"][key] = text.into(),
             Place::Header(key) => table["headers"][key] = text.into(),
             Place::OAuth(key) => table["oauth"][key] = text.into(),
         }
-        let is_flag = |word: &&str| word.starts_with('-') && !word.contains('=');
-        flag = Some(template.written.as_str()).filter(is_flag).unwrap_or_default();
+    }
+    if !args.is_empty() {
+        table["args"] = json!(args);
     }
     if !definition.scopes.is_empty() {
         table["oauth"]["scopes"] = json!(definition.scopes);
@@ -68,19 +78,17 @@ pub(super) fn convert(
     if !definition.deny.is_empty() {
         table["deny"] = json!(definition.deny);
     }
-    if let Some(timeout) = definition.timeout {
-        table["timeout"] = humantime::format_duration(timeout).to_string().into();
-    }
     converted.table = table.as_object().cloned().unwrap_or_default();
     converted
 }
 
-/// Those that a client might not hand on unasked.
-pub(super) fn variables(template: &Template) -> impl Iterator<Item = &str> {
-    template.parts.iter().filter_map(|part| match part {
-        Part::Variable { name, .. } if ![ROOT, "HOME", "PATH"].contains(&&**name) => Some(&**name),
-        _ => None,
-    })
+impl Needed {
+    /// Every client hands on `HOME` and `PATH` unasked.
+    fn of(part: &Part) -> Option<Self> {
+        let Part::Variable { name, default } = part else { return None };
+        let is_given = [ROOT, "HOME", "PATH"].contains(&name.as_str());
+        (!is_given).then(|| Self { name: name.clone(), has_default: default.is_some() })
+    }
 }
 
 impl Converted {
@@ -93,10 +101,12 @@ impl Converted {
         is_taken: impl Fn(&str, &str) -> bool,
     ) -> String {
         let (server, word) = (variable_name(server), variable_name(word));
-        let base =
+        let own =
             if word.starts_with(&format!("{server}_")) { word } else { format!("{server}_{word}") };
-        // Every server would get a variable that is inherited.
-        let base = if is_inherited(&base) { format!("MCP_{base}") } else { base };
+        let mut base = format!("{OUR_PREFIX}{own}");
+        if base.starts_with(PASSED_PREFIX) || base == GIT_HOSTS {
+            base = format!("{OUR_PREFIX}MCP_{own}");
+        }
         let is_free =
             |name: &String| !is_taken(name, value) && self.kept.iter().all(|(own, _)| own != name);
         let numbered = (2..).map(|number| format!("{base}_{number}"));

@@ -1,77 +1,144 @@
-//! Showing a change to a config, without the secrets in it.
+//! Showing a change to a config. Of the user's own values, only those are shown that are plainly
+//! no secret. Comments are not shown, since people keep old entries in them.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
+use std::time::Duration;
 
 use similar::TextDiff;
 
-use super::secrets::{Label, is_literal_secret, tokens};
-use super::{Change, NAME};
+use super::Change;
+use super::document::comments;
 use crate::config::client::{Format, Node, Syntax};
+use crate::config::secrets::{Label, is_plain};
 
-const HIDDEN: &str = "[secret]";
+const HIDDEN: &str = "\"[hidden]\"";
+/// The shortest diff of two long files that have little in common is not worth waiting for.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Keys whose values are the names of tools, servers or variables.
+const LISTS_OF_NAMES: &str = "allow ask deny allowed excluded exclude confirmationRequired \
+    enabledMcpjsonServers disabledMcpjsonServers includeTools excludeTools disabledTools \
+    enabled_tools disabled_tools alwaysAllow autoApprove env_vars bearer_token_env_var matcher";
 
 impl Change {
+    /// What `init` itself adds is shown as it is, since it adds no secret.
     pub(crate) fn diff(&self) -> String {
-        diff(&self.path, self.before.as_deref(), &self.after)
+        let before = self.before.as_deref();
+        let is_ours = |text: &str, users: &HashSet<String>| !users.contains(text);
+        unified(&self.path, before, &self.after, is_ours)
     }
 }
 
+/// For an edit of the user's.
 pub(super) fn diff(path: &Path, before: Option<&str>, after: &str) -> String {
+    unified(path, before, after, |_, _| false)
+}
+
+/// `is_ours` is given a value or comment, and all those that the file had before.
+fn unified(
+    path: &Path,
+    before: Option<&str>,
+    after: &str,
+    is_ours: impl Fn(&str, &HashSet<String>) -> bool,
+) -> String {
     let name = path.display().to_string();
-    let (old, new) = (masked(path, before.unwrap_or_default()), masked(path, after));
-    let mut unified = TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string();
+    let [old, new] = [before.unwrap_or_default(), after].map(|text| Parts::of(path, text));
+    let [old, new] = [&old, &new].map(|parts| parts.masked(|text| is_ours(text, &old.all)));
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
+    let mut unified = diff.unified_diff().context_radius(2).to_string();
     if unified.is_empty() {
-        unified += "(only secrets or line endings differ)\n";
+        unified += "(only hidden values or line endings differ)\n";
     }
     format!("--- {}\n+++ {name}\n{unified}", before.map_or("/dev/null", |_| &name))
 }
 
-fn masked(path: &Path, text: &str) -> String {
-    let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let is_config = !path.extension().is_some_and(|ending| ending == "md" || ending == "js");
-    let mut spans = Vec::new();
-    match Format::of(path, &text).parse(&text) {
-        Ok(tree) => find(&tree, Label::After(""), &mut spans),
-        Err(_) if is_config => return "(not shown: the file does not parse)\n".to_owned(),
-        Err(_) => {}
-    }
-    spans.sort_by_key(|span| span.start);
-    for span in spans.into_iter().rev() {
-        text.replace_range(span, &format!("\"{HIDDEN}\""));
-    }
-    // What is left is in comments.
-    tokens(&text).fold(text.clone(), |text, token| text.replace(token, HIDDEN))
+/// A file's text, and what is in it.
+#[derive(Default)]
+struct Parts {
+    text: String,
+    /// Every value and comment.
+    all: HashSet<String>,
+    /// Those that may be secrets: the place, the text, and what is shown instead.
+    doubtful: Vec<(Range<usize>, String, &'static str)>,
 }
 
-fn find(node: &Node, label: Label<'_>, spans: &mut Vec<Range<usize>>) {
-    if let Some(text) = node.scalar() {
-        let readings = [Syntax::Braces, Syntax::Dollar, Syntax::Bare].map(|s| s.read(text, 1));
-        if readings.iter().all(|value| is_literal_secret(label, value)) {
-            spans.push(node.span.clone());
+impl Parts {
+    fn of(path: &Path, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let mut parts = Self::default();
+        if path.extension().is_some_and(|ending| ending == "md" || ending == "js") {
+            parts.add_lines(&text);
+            return Self { text, ..parts };
         }
-    }
-    let is_ours = node.key == NAME
-        || node.get("command").is_some_and(|command| command.to_json().to_string().contains(NAME));
-    for member in node.members() {
-        // Whatever our own entry sets was put there for being secret.
-        if is_ours && ["env", "environment"].contains(&member.key.as_str()) {
-            member.members().iter().for_each(|kept| find(kept, Label::Header(""), spans));
-            continue;
-        }
-        let label = match node.key.as_str() {
-            "env" | "environment" => Label::Variable(&member.key),
-            "headers" | "http_headers" => Label::Header(&member.key),
-            // These hold the names of variables.
-            "env_http_headers" => continue,
-            _ if member.key.ends_with("_env_var") => continue,
-            _ => Label::After(&member.key),
+        let format = Format::of(path, &text);
+        let Ok(tree) = format.parse(&text) else {
+            return Self { text: "(not shown: the file does not parse)\n".into(), ..parts };
         };
-        find(member, label, spans);
+        parts.add(&tree, Label::Named(""));
+        for span in comments(format, &text, &tree) {
+            let shown = if format == Format::Json { "/* … */" } else { "# …" };
+            parts.note(span.clone(), &text[span], shown, false);
+        }
+        parts.doubtful.sort_by_key(|(span, ..)| span.start);
+        Self { text, ..parts }
     }
-    let mut flag = "";
-    for element in node.elements() {
-        find(element, Label::After(flag), spans);
-        flag = element.text().filter(|text| text.starts_with('-')).unwrap_or_default();
+
+    fn add_lines(&mut self, text: &str) {
+        let mut start = 0;
+        for line in text.split('\n') {
+            let is_name =
+                |word: &str| is_plain(Label::Named("name"), word.trim_matches([',', ':']));
+            let is_harmless = line.split_whitespace().count() <= 1 || line.contains("mcp_");
+            let is_shown = is_harmless && line.split_whitespace().all(is_name);
+            self.note(start..start + line.len(), line, "…", is_shown);
+            start += line.len() + 1;
+        }
+    }
+
+    fn add(&mut self, node: &Node, label: Label<'_>) {
+        if let Some(text) = node.scalar() {
+            let readings = [Syntax::Braces, Syntax::Dollar, Syntax::Bare].map(|s| s.read(text, 1));
+            // In a client that has no `$NAME`, a password may begin like one.
+            let is_bare = text.starts_with('$') && text != text.to_uppercase();
+            let is_shown = readings
+                .iter()
+                .enumerate()
+                .any(|(at, value)| !(at == 1 && is_bare) && is_plain(label, &value.literal()));
+            self.note(node.span.clone(), text, HIDDEN, is_shown);
+        }
+        for member in node.members() {
+            let label = match member.key.as_str() {
+                "command" => Label::Program,
+                key if LISTS_OF_NAMES.split(' ').any(|own| own == key) => Label::Named("name"),
+                _ if node.key == "env_http_headers" => Label::Named("name"),
+                key if key.contains("timeout") => Label::Named("timeout"),
+                key => Label::Named(key),
+            };
+            self.add(member, label);
+        }
+        let is_command = ["command", "args"].contains(&node.key.as_str());
+        let mut label = if node.key == "args" { Label::After("") } else { label };
+        for element in node.elements() {
+            self.add(element, label);
+            if is_command {
+                label = Label::After(element.text().unwrap_or_default());
+            }
+        }
+    }
+
+    fn note(&mut self, span: Range<usize>, text: &str, instead: &'static str, is_shown: bool) {
+        self.all.insert(text.to_owned());
+        self.doubtful.extend((!is_shown).then(|| (span, text.to_owned(), instead)));
+    }
+
+    fn masked(&self, is_ours: impl Fn(&str) -> bool) -> String {
+        let (mut masked, mut end) = (String::new(), 0);
+        for (span, _, instead) in self.doubtful.iter().filter(|(_, text, _)| !is_ours(text)) {
+            masked.extend([&self.text[end..span.start], instead]);
+            end = span.end;
+        }
+        masked + &self.text[end..]
     }
 }

@@ -85,6 +85,12 @@ impl Draft {
         Format::of(path, &text).parse(&text).map_err(|problem| self.place(problem, path))
     }
 
+    /// The text of a file that `init` only looks through, unless it is large or no text.
+    pub(super) fn small_text(path: &Path) -> Option<String> {
+        path.metadata().ok().filter(|own| own.is_file() && own.len() < 1 << 20)?;
+        briefgate_gate::decode(&std::fs::read(path).ok()?)
+    }
+
     pub(super) fn place(&self, problem: Problem, path: &Path) -> Error {
         problem.in_file(&self.name(path), "").into()
     }
@@ -95,9 +101,11 @@ impl Draft {
         edit: impl FnOnce(&mut Document) -> Result<(), Problem>,
     ) -> Result<(), Error> {
         let text = self.text(path)?.unwrap_or_default();
-        let mut document = Document { format: Format::of(path, &text), text };
-        edit(&mut document).map_err(|problem| self.place(problem, path))?;
-        self.write(path, &document.text)
+        let edited = Document::parse(Format::of(path, &text), text).and_then(|mut document| {
+            edit(&mut document)?;
+            document.into_text()
+        });
+        self.write(path, &edited.map_err(|problem| self.place(problem, path))?)
     }
 
     /// The file keeps its byte order mark and its line endings.

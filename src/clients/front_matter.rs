@@ -8,8 +8,11 @@ pub(super) fn front_matter(text: &str) -> &str {
 
 /// The words of a front matter that may be tools.
 pub(super) fn tool_words(text: &str) -> impl Iterator<Item = &str> {
-    let is_prose = |line: &&str| line.starts_with("description") || line.starts_with("name");
-    let lines = front_matter(text).lines().filter(move |line| !is_prose(line));
+    let is_other = |line: &&str| {
+        let key = line.trim_start_matches([' ', '-']).split(':').next().unwrap_or_default();
+        ["description", "name", "matcher", "if", "command"].contains(&key)
+    };
+    let lines = front_matter(text).lines().filter(move |line| !is_other(line));
     lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-.*".contains(c)))
 }
 

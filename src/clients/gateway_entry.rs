@@ -1,18 +1,25 @@
 //! The entry that starts briefgate, in a client's config.
 
+use std::collections::{BTreeSet, HashSet};
+
 use briefgate_gate::Problem;
 use serde_json::{Map, Value, json};
 
 use super::NAME;
-use super::convert::Converted;
+use super::convert::{Converted, Needed};
 use super::document::Document;
+use super::limits::TimeLimits;
 use super::table::{Client, Forwarding};
-use crate::config::FILE_NAME;
-use crate::config::client::{Definition, Entry, Role};
+use crate::config::client::{Definition, Entry, Part, Role, Syntax};
+use crate::config::secrets::names_secret;
+use crate::config::{FILE_NAME, Inheritance, OUR_PREFIX, PASSED_PREFIX, WITHHOLD, is_inherited};
 use crate::gateway::qualified;
 
 /// Where the hooks and the gateway keep what they share. Both must see the same.
 const STATE_VARIABLES: &[&str] = &["BRIEFGATE_HOME", "XDG_STATE_HOME"];
+/// What a client that lists variables by name gives to every server all the same.
+const ALWAYS_GIVEN: &[&str] =
+    &["LANG", "LC_ALL", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 
 pub(super) struct GatewayEntry<'a> {
     client: &'a Client,
@@ -77,89 +84,156 @@ impl<'a> GatewayEntry<'a> {
         self.settings.is_some() && !self.words.iter().any(|word| word == "--only")
     }
 
+    /// The place of `--only` among its words, and the servers that follow.
+    fn only(&self) -> (usize, impl Iterator<Item = &str>) {
+        let at = self.words.iter().position(|word| word == "--only").unwrap_or(self.words.len());
+        let named = self.words.get(at + 1).map_or("", String::as_str);
+        (at, named.split(',').filter(|name| !name.is_empty()))
+    }
+
     /// Writes it, so that it serves these servers as well as those that it names already.
     pub(super) fn write(&self, document: &mut Document, servers: &[String]) -> Result<(), Problem> {
-        let mut words = self.words.clone();
-        let at = words.iter().position(|word| word == "--only").unwrap_or(words.len());
-        let named = words.get(at + 1).cloned().unwrap_or_default();
-        let mut only: Vec<&str> = named.split(',').filter(|name| !name.is_empty()).collect();
-        for server in servers {
-            only.extend((!only.contains(&server.as_str())).then_some(server.as_str()));
-        }
-        words.splice(at..words.len().min(at + 2), ["--only".to_owned(), only.join(",")]);
+        let ((at, named), mut seen) = (self.only(), HashSet::new());
+        let only =
+            named.chain(servers.iter().map(String::as_str)).filter(|&name| seen.insert(name));
+        let (only, mut words) = (Vec::from_iter(only).join(","), self.words.clone());
+        words.splice(at..words.len().min(at + 2), ["--only".to_owned(), only]);
 
         let own = own_settings(self.client);
-        let mut entry = own.clone();
-        match own["command"].is_array() {
-            true => entry["command"] = json!(words),
-            false => (entry["command"], entry["args"]) = (json!(words[0]), json!(words[1..])),
+        let entry = document.table(&self.path(&[]))?;
+        for (key, value) in own.as_object().into_iter().flatten() {
+            entry.entry(key).or_insert(value.clone());
         }
-        if document.get(&self.path(&[]))?.is_none() {
-            document.set(&self.path(&[]), &entry)?;
+        if own["command"].is_array() {
+            entry.insert("command".into(), json!(words));
+        } else {
+            entry.extend([("command".into(), json!(words[0])), ("args".into(), json!(words[1..]))]);
         }
-        for (key, value) in entry.as_object().into_iter().flatten() {
-            if ["command", "args"].contains(&key.as_str())
-                || document.get(&self.path(&[key]))?.is_none()
-            {
-                document.set(&self.path(&[key]), value)?;
-            }
-        }
-        if let Forwarding::Listed(_) = self.client.forwarding {
-            STATE_VARIABLES.iter().try_for_each(|name| self.forward(document, name))?;
+        if let Forwarding::Listed(key) = self.client.forwarding {
+            document.include(&self.path(&[key]), STATE_VARIABLES.iter().copied())?;
         }
         Ok(())
     }
 
-    /// Takes over what the client did for a server that is now ours, under the name `server`.
+    /// Takes over what the client did for the servers that are now ours, each with its new name.
     pub(super) fn take_over(
         &self,
         document: &mut Document,
-        server: &str,
-        definition: &Definition,
-        converted: &Converted,
+        servers: &[(&str, &Definition, &Converted)],
     ) -> Result<(), Problem> {
-        for (name, value) in &converted.kept {
-            document.set(&self.path(&[self.client.env_key, name]), &json!(value))?;
-        }
-        converted.needed.iter().try_for_each(|name| self.forward(document, name))?;
-        for key in &definition.client_keys {
-            let (name, value) = (key.node.key.as_str(), key.node.to_json());
-            let path = self.path(&[name]);
-            match key.role {
-                Role::Setting => document.set(&path, &value)?,
-                // The client must wait for us as long as it would for the slowest server.
-                Role::Patience { default } | Role::Timeout { default, .. } => {
-                    let now = document.get(&path)?.and_then(|now| now.as_f64()).unwrap_or(default);
-                    if value.as_f64().is_some_and(|wanted| wanted > now) {
-                        document.set(&path, &value)?;
-                    }
-                }
-                Role::Approvals => {
-                    for tool in key.node.elements().iter().filter_map(|tool| tool.text()) {
-                        document.include(&path, &json!(qualified(server, tool, 0)))?;
-                    }
-                }
-                Role::ToolSettings => {
-                    for tool in key.node.members() {
-                        let exposed = qualified(server, &tool.key, 0);
-                        document.set(&self.path(&[name, &exposed]), &tool.to_json())?;
-                    }
-                }
-                _ => {}
+        for &(server, definition, converted) in servers {
+            for (name, value) in &converted.kept {
+                document.set(&self.path(&[self.client.env_key, name]), json!(value))?;
             }
+            for key in &definition.client_keys {
+                let (name, value) = (key.node.key.as_str(), key.node.to_json());
+                match key.role {
+                    Role::Setting => document.set(&self.path(&[name]), value)?,
+                    Role::Approvals => {
+                        let tools = key.node.elements().iter().filter_map(|tool| tool.text());
+                        let exposed = tools.map(|tool| json!(qualified(server, tool, 0)));
+                        document.list(&self.path(&[name]))?.extend(exposed);
+                    }
+                    Role::ToolSettings => {
+                        for tool in key.node.members() {
+                            let exposed = qualified(server, &tool.key, 0);
+                            document.set(&self.path(&[name, &exposed]), tool.to_json())?;
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        self.forward(document, servers.iter().flat_map(|(.., converted)| &converted.needed))
+    }
+
+    /// Has the client fill in each variable as it did for the server, set or not.
+    fn forward<'n>(
+        &self,
+        document: &mut Document,
+        needed: impl Iterator<Item = &'n Needed> + Clone,
+    ) -> Result<(), Problem> {
+        let gives_all = self.client.dialect.inheritance == Inheritance::All;
+        match self.client.forwarding {
+            Forwarding::None => Ok(()),
+            Forwarding::Set(open, close) => needed
+                .filter(|own| !(gives_all && own.has_default))
+                .try_for_each(|Needed { name, .. }| {
+                    let passed = format!("{PASSED_PREFIX}{name}");
+                    let path = self.path(&[self.client.env_key, &passed]);
+                    document.set(&path, format!("{open}{name}{close}").into())
+                }),
+            Forwarding::Listed(key) => {
+                let names = needed.map(|own| own.name.as_str());
+                document.include(&self.path(&[key]), names.clone())?;
+                self.withhold(document, names.filter(|name| is_inherited(name)))
+            }
+        }
+    }
+
+    /// Brings an entry that is there up to date with this release, and with `our_config`.
+    pub(super) fn update(
+        &self,
+        document: &mut Document,
+        our_config: &Value,
+        limits: &TimeLimits,
+    ) -> Result<(), Problem> {
+        let only: HashSet<&str> = self.only().1.collect();
+        let servers = our_config["servers"].as_object().into_iter().flatten();
+        let served = servers.filter(|(name, _)| only.is_empty() || only.contains(name.as_str()));
+        let served: Vec<_> = served.filter_map(|(_, table)| table.as_object()).collect();
+
+        let entry = document.table(&self.path(&[]))?;
+        limits.extend_waits(entry, &served);
+        if let Some(key) = self.client.startup_wait {
+            // Codex does not start at all for a teammate who lacks a server that is required.
+            entry.shift_remove("required");
+            document.table(&[])?.entry(key).or_insert(0.into());
+        }
+        if served.iter().any(|table| table.get("inherit_env") == Some(&Value::Bool(true))) {
+            let private = self.private_variables(document, our_config);
+            self.withhold(document, private.iter().map(String::as_str))?;
         }
         Ok(())
     }
 
-    fn forward(&self, document: &mut Document, name: &str) -> Result<(), Problem> {
-        let in_env = self.path(&[self.client.env_key, name]);
-        match self.client.forwarding {
-            _ if document.get(&in_env)?.is_some() => Ok(()),
-            Forwarding::Inherited => Ok(()),
-            Forwarding::Set(open, close) => {
-                document.set(&in_env, &json!(format!("{open}{name}{close}")))
-            }
-            Forwarding::Listed(key) => document.include(&self.path(&[key]), &json!(name)),
+    /// The variables that the entry sets or asks for because one server's table names them.
+    fn private_variables(&self, document: &Document, our_config: &Value) -> Vec<String> {
+        let parts = Syntax::Braces.read(&our_config.to_string(), 1).parts;
+        let named = parts.into_iter().filter_map(|part| match part {
+            Part::Variable { name, .. } => Some(name),
+            _ => None,
+        });
+        let listed = match self.client.forwarding {
+            Forwarding::Listed(key) => document.get(&self.path(&[key])).and_then(Value::as_array),
+            _ => None,
+        };
+        let listed: HashSet<&str> =
+            listed.into_iter().flatten().filter_map(Value::as_str).collect();
+        let is_private = |name: &String| {
+            let value = document.get(&self.path(&[self.client.env_key, name]));
+            let passes_on = |value: &Value| value.to_string().contains(name) && !names_secret(name);
+            listed.contains(name.as_str()) || value.is_some_and(|value| !passes_on(value))
+        };
+        named
+            .filter(|name| !name.starts_with(OUR_PREFIX) && !is_inherited(name))
+            .filter(is_private)
+            .collect()
+    }
+
+    fn withhold<'n>(
+        &self,
+        document: &mut Document,
+        names: impl Iterator<Item = &'n str>,
+    ) -> Result<(), Problem> {
+        let path = self.path(&[self.client.env_key, WITHHOLD]);
+        let earlier = document.get(&path).and_then(Value::as_str).unwrap_or_default();
+        let mut all: BTreeSet<String> = earlier.split_terminator(',').map(Into::into).collect();
+        let count = all.len();
+        all.extend(names.filter(|name| !ALWAYS_GIVEN.contains(name)).map(Into::into));
+        match all.len() > count {
+            true => document.set(&path, Vec::from_iter(all).join(",").into()),
+            false => Ok(()),
         }
     }
 }

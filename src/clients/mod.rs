@@ -13,14 +13,17 @@ mod document;
 mod draft;
 mod front_matter;
 mod gateway_entry;
+mod guards;
 mod hooks;
+mod limits;
+mod matcher;
 mod permissions;
 mod plan;
 mod record;
 mod rule_files;
-mod secrets;
 mod servers;
 mod table;
+mod tables;
 
 pub(crate) use draft::Change;
 pub(crate) use plan::{Plan, find_root};

@@ -3,42 +3,63 @@
 //! The new name is added and the old one is left, so nothing that was forbidden is ever allowed,
 //! whichever of the files has been written. What cannot be translated keeps the server where it is.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
 use walkdir::WalkDir;
 
 use super::draft::{Draft, real};
 use super::front_matter::{add_beside, front_matter, tool_words};
-use super::table::Client;
+use super::guards::Guards;
+use super::table::{Client, Mention};
 use crate::config::Error;
-use crate::config::client::{Cover, Listed, Meaning, Node, is_switched_off, mended};
+use crate::config::client::{Cover, Format, Listed, Lists, Meaning, Node, mended};
 use crate::gateway::qualified;
 
 /// Exposed names that are too long keep this many characters, and end in a hash.
 const STABLE_LENGTH: usize = 41;
+/// Claude Code's list of the project's servers that the user has agreed to run.
+const APPROVED: &str = "enabledMcpjsonServers";
 
 /// All that one client's files say about servers and tools.
 pub(super) struct Permissions<'a> {
     client: &'a Client,
     /// The name of our entry.
     gateway: &'a str,
-    /// The config that the servers are in, and their names there.
+    /// The config that the servers are in.
     config: &'a Path,
-    moving: &'a [&'a str],
     files: Vec<Settings>,
     agents: Vec<(PathBuf, String)>,
+    mentions: Vec<(&'a Mention, PathBuf, String)>,
+    guards: Guards,
 }
 
 struct Settings {
     path: PathBuf,
     tree: Node,
-    listed: Vec<Listed>,
+    lists: Lists,
+    /// The servers that it defines.
+    servers: HashSet<String>,
+    /// The line on which it says which servers may run at all.
+    policy: Option<usize>,
 }
 
-pub(super) enum Edit<'a> {
-    Add(&'a Path, &'a Listed, String),
-    AddToFrontMatter(&'a Path, &'a str, String),
+/// For whom a server of the project runs without a question.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Approval {
+    Nobody,
+    ThisUser,
+    Everyone,
+}
+
+/// A name to add to a file.
+pub(super) struct Edit {
+    path: PathBuf,
+    /// The keys of a list or a table of verdicts. Empty for a front matter.
+    list: Vec<String>,
+    /// The name that it is to follow, where order counts.
+    beside: Option<String>,
+    name: String,
 }
 
 impl<'a> Permissions<'a> {
@@ -46,141 +67,147 @@ impl<'a> Permissions<'a> {
         client: &'a Client,
         gateway: &'a str,
         config: &'a Path,
-        moving: &'a [&'a str],
         draft: &Draft,
     ) -> Result<Self, Error> {
-        let dialect = client.dialect;
+        let (dialect, mut guards) = (client.dialect, Guards::default());
         let users = dialect.user_files.iter().map(|file| format!("~/{file}"));
         let names = dialect.project_files.iter().chain(client.settings).map(|&file| file.into());
         let mut files: Vec<Settings> = Vec::new();
         for path in names.chain(users).map(|name| draft.locate(&name)).chain([config.to_owned()]) {
             if files.iter().all(|earlier| earlier.path != path) {
-                let tree = draft.tree(&path)?;
-                let listed = dialect.listed(&tree, &draft.root);
-                files.push(Settings { path, tree, listed });
+                let settings = Settings::read(client, path, draft)?;
+                guards.add_settings(&settings.path, &settings.tree, dialect.naming.before, draft);
+                files.push(settings);
             }
         }
-        let agents = texts(client.agents, draft).filter(|(_, text)| !front_matter(text).is_empty());
-        Ok(Self { client, gateway, config, moving, files, agents: agents.collect() })
+        for (path, text) in texts(client.plugins, |path| path.ends_with("hooks.json"), draft) {
+            if let Ok(tree) = Format::Json.parse(&text) {
+                guards.add_settings(&path, &tree, dialect.naming.before, draft);
+            }
+        }
+        let agents = Vec::from_iter(texts(client.agents, is_markdown, draft));
+        for (path, text) in agents.iter().filter(|(_, text)| front_matter(text).contains("hooks:"))
+        {
+            guards.add_front_matter(path, text, dialect.naming.before, draft);
+        }
+        let mentions = client.mentions.iter().flat_map(|mention| {
+            texts(mention.places, |_| true, draft).map(move |(path, text)| (mention, path, text))
+        });
+        Ok(Self { client, gateway, config, files, agents, mentions: mentions.collect(), guards })
+    }
+
+    /// The client's settings, from the project's to the user's.
+    pub(super) fn trees(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.files.iter().map(|settings| &settings.tree)
+    }
+
+    /// Servers behind one entry are approved together, so only those that are alike in this can move.
+    pub(super) fn approval(&self, server: &str, draft: &Draft) -> Approval {
+        let approves = |Settings { tree, lists, .. }: &&Settings| {
+            let all = tree.get("enableAllProjectMcpServers").and_then(Node::scalar);
+            all == Some("true") || lists.names(Meaning::Approved, server)
+        };
+        let reach = |settings: &Settings| match self.approval_file(Approval::Everyone, draft) {
+            shared if shared.as_ref() == Some(&settings.path) => Approval::Everyone,
+            _ => Approval::ThisUser,
+        };
+        let is_projects = self.files.first().is_some_and(|first| first.path == self.config);
+        let approving = self.files.iter().filter(|_| is_projects).filter(approves);
+        approving.map(reach).max().unwrap_or(Approval::Nobody)
+    }
+
+    /// What it takes for our entry to be approved as widely.
+    pub(super) fn approve(&self, approval: Approval, draft: &Draft) -> Option<Edit> {
+        let path = self.approval_file(approval, draft).filter(|path| draft.may_change(path))?;
+        let edit =
+            Edit { path, list: vec![APPROVED.into()], beside: None, name: self.gateway.into() };
+        (self.approval(self.gateway, draft) < approval).then_some(edit)
+    }
+
+    fn approval_file(&self, approval: Approval, draft: &Draft) -> Option<PathBuf> {
+        let (shared, personal) = self.client.approvals?;
+        match approval {
+            Approval::Nobody => None,
+            Approval::ThisUser => Some(draft.locate(personal)),
+            Approval::Everyone => Some(draft.locate(shared)),
+        }
     }
 
     /// What it takes for the server `old` to be treated as before under the name `new`.
     /// The error says why that cannot be done, and what would help.
-    pub(super) fn carry(
-        &self,
-        old: &str,
-        new: &str,
-        draft: &Draft,
-    ) -> Result<Vec<Edit<'_>>, String> {
+    pub(super) fn carry(&self, old: &str, new: &str, draft: &Draft) -> Result<Vec<Edit>, String> {
         let mut edits = Vec::new();
         for settings in &self.files {
-            self.check(settings, old, new, draft)?;
+            self.check(settings, old, draft)?;
             edits.extend(self.carry_lists(settings, old, new, draft)?);
         }
+        let stems = [self.client.dialect.naming.stem(&mended(old)), self.stem(new)];
+        let stems =
+            stems.map(|stem| if self.client.has_dashes { stem } else { stem.replace('-', "_") });
+        self.guards.check(old, &stems[0], &stems[1])?;
         edits.extend(self.carry_front_matter(old, new, draft)?);
         self.check_mentions(old, new, draft)?;
         Ok(edits)
     }
 
-    fn check(
+    fn check(&self, settings: &Settings, old: &str, draft: &Draft) -> Result<(), String> {
+        let file = || draft.name(&settings.path);
+        if settings.lists.is_switched_off(old) {
+            Err(format!("it is disabled in {}", file()))
+        } else if settings.lists.names(Meaning::Off, self.gateway) {
+            Err(format!("`{}` is disabled in {}", self.gateway, file()))
+        } else if let Some(line) = settings.policy {
+            Err(format!("{}:{line} sets which servers may run", file()))
+        } else if settings.path != self.config && settings.servers.contains(old) {
+            Err(format!("{} has a server of that name, which would take its place", file()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn carry_lists(
         &self,
-        settings: &Settings,
+        Settings { path, lists, .. }: &Settings,
         old: &str,
         new: &str,
         draft: &Draft,
-    ) -> Result<(), String> {
-        let (Settings { path, tree, listed }, dialect) = (settings, self.client.dialect);
-        let (file, root) = (draft.name(path), draft.root.to_string_lossy());
-        if is_switched_off(listed, old) {
-            return Err(format!("it is disabled in {file}"));
+    ) -> Result<Vec<Edit>, String> {
+        let place =
+            |item: &Listed| format!("`{}` at {}:{}", item.text, draft.name(path), item.line);
+        let mut added = Vec::new();
+        for item in lists.about(old) {
+            let name = self.translate(&item.text, old, new).map_err(|()| {
+                format!(
+                    "{} has no equal among the new tool names; list the tools one by one",
+                    place(item)
+                )
+            })?;
+            added.extend(name.filter(|name| !lists.has(&item.list, name)).map(|name| (item, name)));
         }
-        if let Some(policy) = listed.iter().find(|item| item.meaning == Meaning::Policy) {
-            return Err(format!("{file}:{} sets which servers may run", policy.line));
+        if lists.names(Meaning::Only, old) && !lists.names(Meaning::Only, self.gateway) {
+            let list = lists.items.iter().find(|item| item.meaning == Meaning::Only);
+            added.extend(list.map(|item| (item, self.gateway.to_owned())));
         }
-        let tables = [Some(tree), tree.at(&["projects", &root])];
-        if path != self.config
-            && tables.into_iter().flatten().any(|top| top.at(&[dialect.servers, old]).is_some())
-        {
-            return Err(format!("{file} has a server of that name, which would take its place"));
+        if let Some((item, _)) = added.first().filter(|_| !draft.may_change(path)) {
+            let (place, file) = (place(item), draft.name(path));
+            return Err(format!(
+                "{place} is outside the project; `briefgate init {file}` carries it over"
+            ));
         }
-        // Codex spells `-` as `_`.
-        let names = |matcher: &Node, stem: &str| {
-            let text = matcher.text().unwrap_or_default().replace('-', "_");
-            let stem = stem.replace('-', "_");
-            text.split(&stem)
-                .skip(1)
-                .any(|rest| stem.ends_with('_') || !rest.starts_with(char::is_alphanumeric))
+        let edit = |(item, name): (&Listed, String)| {
+            let beside = item.is_key.then(|| item.text.clone());
+            Edit { path: path.clone(), list: item.list.clone(), beside, name }
         };
-        let (old_stem, new_stem) =
-            (dialect.naming.before.to_owned() + &mended(old), self.stem(new));
-        match hook_matchers(tree)
-            .find(|matcher| names(matcher, &old_stem) && !names(matcher, &new_stem))
-        {
-            Some(Node { line, .. }) => Err(format!(
-                "a hook at {file}:{line} matches its tools; make it match `{new_stem}…` too"
-            )),
-            None => Ok(()),
-        }
+        Ok(added.into_iter().map(edit).collect())
     }
 
-    fn carry_lists<'s>(
-        &self,
-        settings: &'s Settings,
-        old: &str,
-        new: &str,
-        draft: &Draft,
-    ) -> Result<Vec<Edit<'s>>, String> {
-        let (Settings { path, listed, .. }, mut edits) = (settings, Vec::new());
-        let file = draft.name(path);
-        for item in listed {
-            let has = |text: &str| {
-                listed.iter().any(|other| other.list == item.list && other.text == text)
-            };
-            let place = format!("`{}` at {file}:{}", item.text, item.line);
-            let added = match item.meaning {
-                Meaning::Only if item.text.eq_ignore_ascii_case(old) => {
-                    Some(self.gateway.to_owned())
-                }
-                // Otherwise the client asks, as it would have for some of them.
-                Meaning::Approved if item.text == old && draft.may_change(path) => {
-                    self.moving.iter().all(|server| has(server)).then(|| self.gateway.to_owned())
-                }
-                // Only a denial takes a bare name for a tool of any server.
-                Meaning::Allow | Meaning::Ask
-                    if !item.text.contains('*') && !mended(&item.text).contains(&mended(old)) =>
-                {
-                    None
-                }
-                Meaning::Allow | Meaning::Ask | Meaning::Deny => (self
-                    .translate(&item.text, old, new))
-                .map_err(|()| {
-                    format!(
-                        "{place} has no equal among the new tool names; list the tools one by one"
-                    )
-                })?,
-                _ => None,
-            };
-            match added.filter(|added| !has(added)) {
-                Some(added) if draft.may_change(path) => edits.push(Edit::Add(path, item, added)),
-                Some(_) => {
-                    return Err(format!(
-                        "{place} is outside the project; `briefgate init {file}` carries it over"
-                    ));
-                }
-                None => {}
-            }
-        }
-        Ok(edits)
-    }
-
-    fn carry_front_matter(
-        &self,
-        old: &str,
-        new: &str,
-        draft: &Draft,
-    ) -> Result<Vec<Edit<'_>>, String> {
+    fn carry_front_matter(&self, old: &str, new: &str, draft: &Draft) -> Result<Vec<Edit>, String> {
         let mut edits = Vec::new();
         for (path, text) in &self.agents {
+            let head = front_matter(text);
+            if head.contains("mcpServers") && tool_words(text).any(|word| word == old) {
+                return Err(format!("{} names it under `mcpServers`", draft.name(path)));
+            }
             for word in tool_words(text).filter(|word| word.contains(&mended(old))) {
                 let is_exact =
                     matches!(self.client.dialect.naming.cover(word, old), Cover::Tool(_));
@@ -188,7 +215,8 @@ impl<'a> Permissions<'a> {
                     Ok(None) => {}
                     Ok(Some(added)) if tool_words(text).any(|other| other == added) => {}
                     Ok(Some(added)) if is_exact && draft.is_inside(path) => {
-                        edits.push(Edit::AddToFrontMatter(path, word, added))
+                        let (path, beside) = (path.clone(), Some(word.to_owned()));
+                        edits.push(Edit { path, list: Vec::new(), beside, name: added });
                     }
                     _ if !is_exact && text.contains(&self.stem(new)) => {}
                     _ => {
@@ -204,21 +232,14 @@ impl<'a> Permissions<'a> {
     }
 
     fn check_mentions(&self, old: &str, new: &str, draft: &Draft) -> Result<(), String> {
-        for mention in self.client.mentions {
-            for (path, text) in texts(mention.places, draft) {
-                let text = if path.extension().is_some_and(|e| e == "md") {
-                    front_matter(&text)
-                } else {
-                    &text
-                };
-                let is_named =
-                    mention.old.iter().any(|form| text.contains(&form.replace("{}", old)));
-                if is_named && !text.contains(&mention.new.replace("{}", new)) {
-                    let (file, gateway) = (draft.name(&path), self.gateway);
-                    return Err(format!(
-                        "{file} names it; say the same there of the tools `{new}__…` of `{gateway}`"
-                    ));
-                }
+        for (mention, path, text) in &self.mentions {
+            let text = if is_markdown(path) { front_matter(text) } else { text };
+            let is_named = mention.old.iter().any(|form| text.contains(&form.replace("{}", old)));
+            if is_named && !text.contains(&mention.new.replace("{}", new)) {
+                let (file, gateway) = (draft.name(path), self.gateway);
+                return Err(format!(
+                    "{file} names it or watches its tools; say the same there of the tools `{new}__…` of `{gateway}`"
+                ));
             }
         }
         Ok(())
@@ -247,40 +268,72 @@ impl<'a> Permissions<'a> {
     }
 }
 
-impl Edit<'_> {
-    pub(super) fn make(&self, draft: &mut Draft) -> Result<(), Error> {
-        match self {
-            Self::Add(path, item, added) => draft.edit(path, |document| {
-                let list: Vec<&str> = item.list.iter().map(String::as_str).collect();
-                match item.is_key {
-                    true => document.repeat(&[&list[..], &[&item.text]].concat(), added),
-                    false => document.include(&list, &json!(added)),
-                }
-            }),
-            Self::AddToFrontMatter(path, old, new) => {
-                let text = draft.text(path)?.unwrap_or_default();
-                draft.write(path, &add_beside(&text, old, new))
-            }
-        }
+impl Settings {
+    fn read(client: &Client, path: PathBuf, draft: &Draft) -> Result<Self, Error> {
+        let (tree, dialect) = (draft.tree(&path)?, client.dialect);
+        let lists = dialect.lists(&tree, &draft.root);
+        let tops = [Some(&tree), tree.at(&["projects", &draft.root.to_string_lossy()])];
+        let tables = tops.into_iter().filter_map(|top| top?.get(dialect.servers));
+        let servers = tables.flat_map(Node::members).map(|server| server.key.clone()).collect();
+        let policy = lists.items.iter().find(|item| item.meaning == Meaning::Policy);
+        Ok(Self { policy: policy.map(|item| item.line), path, servers, lists, tree })
     }
 }
 
-fn hook_matchers(settings: &Node) -> impl Iterator<Item = &Node> {
-    let events = settings.get("hooks").into_iter().flat_map(Node::members);
-    events.flat_map(Node::elements).filter_map(|group| group.get("matcher"))
+/// Makes all the edits, with one pass over each list.
+pub(super) fn make(edits: &[Edit], draft: &mut Draft) -> Result<(), Error> {
+    let mut lists = BTreeMap::<_, Vec<&Edit>>::new();
+    edits.iter().for_each(|edit| lists.entry((&edit.path, &edit.list)).or_default().push(edit));
+    for ((path, list), edits) in lists {
+        let mut beside = HashMap::<&str, Vec<&str>>::new();
+        for edit in &edits {
+            edit.beside.iter().for_each(|old| beside.entry(old).or_default().push(&edit.name));
+        }
+        if list.is_empty() {
+            let add = |text: String, edit: &&Edit| {
+                add_beside(&text, edit.beside.as_deref().unwrap_or_default(), &edit.name)
+            };
+            let text = edits.iter().fold(draft.text(path)?.unwrap_or_default(), add);
+            draft.write(path, &text)?;
+            continue;
+        }
+        let list: Vec<&str> = list.iter().map(String::as_str).collect();
+        draft.edit(path, |document| {
+            if beside.is_empty() {
+                return document.include(&list, edits.iter().map(|edit| edit.name.as_str()));
+            }
+            // In a table of verdicts the last match counts, so a new name goes right after the old.
+            let verdicts = document.table(&list)?;
+            for (old, verdict) in std::mem::take(verdicts) {
+                let new =
+                    beside.get(old.as_str()).into_iter().flatten().map(|&name| name.to_owned());
+                for name in [old.clone()].into_iter().chain(new) {
+                    verdicts.shift_remove(&name);
+                    verdicts.insert(name, verdict.clone());
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
 }
 
-/// The small text files at or under these places.
-fn texts<'a>(places: &'a [&str], draft: &'a Draft) -> impl Iterator<Item = (PathBuf, String)> + 'a {
+fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "md")
+}
+
+/// The small text files at or under these places that are `wanted`.
+fn texts<'a>(
+    places: &'a [&str],
+    wanted: fn(&Path) -> bool,
+    draft: &'a Draft,
+) -> impl Iterator<Item = (PathBuf, String)> + 'a {
     let walk = |place: &&str| {
-        WalkDir::new(draft.locate(place)).follow_links(true).max_depth(4).sort_by_file_name()
+        let walk = WalkDir::new(draft.locate(place)).follow_links(true).max_depth(5);
+        walk.sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != "node_modules")
     };
-    let is_small = |entry: &walkdir::DirEntry| {
-        entry.metadata().is_ok_and(|m| m.is_file() && m.len() < 1 << 20)
-    };
-    let paths =
-        places.iter().flat_map(walk).flatten().filter(is_small).map(|entry| real(entry.path()));
-    paths.filter_map(|path| {
-        Some((path.clone(), briefgate_gate::decode(&std::fs::read(path).ok()?)?))
-    })
+    let entries = places.iter().flat_map(walk).flatten().filter(move |entry| wanted(entry.path()));
+    entries.filter_map(|entry| Some((real(entry.path()), Draft::small_text(entry.path())?)))
 }

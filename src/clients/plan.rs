@@ -1,14 +1,16 @@
 //! What `init` would do to a project.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::draft::{Change, Draft, real};
-use super::servers::{Mover, keep_to_earlier_servers};
+use super::servers::{Mover, update_entry};
 use super::table::{CLIENTS, Client};
+use super::tables::Tables;
 use super::{NAME, rule_files};
-use crate::config::client::{Dialect, Entry, Format, Node};
+use crate::config::client::{Definition, Dialect, Entry, Format, Place};
 use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax};
 
 const HEADER: &str = "# The MCP servers behind briefgate, and where the rules are. Commit this file,\n\
@@ -28,6 +30,9 @@ pub(super) struct Planner {
     pub(super) our_config: PathBuf,
     /// The servers that it had to begin with.
     pub(super) earlier_servers: Vec<String>,
+    pub(super) tables: Tables,
+    /// Remote servers that have moved, and that no header signs in.
+    pub(super) may_need_login: BTreeSet<String>,
     /// How clients are to start briefgate.
     pub(super) program: String,
     pub(super) moves: Vec<String>,
@@ -63,6 +68,7 @@ impl Plan {
         for path in asked {
             configs.extend(planner.client_of(&path)?.map(|client| (client, path)));
         }
+        planner.read_tables(&configs)?;
         for client in CLIENTS {
             let is_first = |at: usize| configs[..at].iter().all(|(_, path)| *path != configs[at].1);
             let own =
@@ -71,7 +77,7 @@ impl Plan {
             planner.set_up(client, &own)?;
         }
         for (client, path) in &configs {
-            keep_to_earlier_servers(&mut planner, client, path)?;
+            update_entry(&mut planner, client, path)?;
         }
         planner.finish(configs.is_empty())
     }
@@ -97,35 +103,62 @@ impl Planner {
             None => draft
                 .write(&our_config, &format!("{HEADER}[rules]\npaths = [\"{DEFAULT_RULES}\"]\n"))?,
         }
-        let tree = draft.tree(&our_config)?;
-        let servers = tree.get("servers").into_iter().flat_map(Node::members);
-        let earlier_servers = servers.map(|server| server.key.clone()).collect();
-        let (program, moves, notes) = (program(), Vec::new(), Vec::new());
-        Ok(Self { draft, our_config, earlier_servers, program, moves, notes })
+        Ok(Self {
+            draft,
+            our_config,
+            earlier_servers: Vec::new(),
+            tables: Tables::default(),
+            may_need_login: BTreeSet::new(),
+            program: program(),
+            moves: Vec::new(),
+            notes: Vec::new(),
+        })
+    }
+
+    /// Reads the servers that are there already, and the values that `configs` keep for them.
+    fn read_tables(&mut self, configs: &[(&Client, PathBuf)]) -> Result<(), Error> {
+        let mut kept = HashMap::new();
+        for (client, path) in configs {
+            let entries = client.dialect.entries(&self.draft.tree(path)?, &self.draft.root);
+            let definitions = entries.into_iter().flatten().filter_map(|own| own.definition.ok());
+            for (place, value) in
+                definitions.filter(Definition::is_briefgate).flat_map(|own| own.fields)
+            {
+                if let Place::Env(name) = place {
+                    kept.insert(name, value.written);
+                }
+            }
+        }
+        let our_config = self.draft.tree(&self.our_config)?.to_json();
+        let servers = our_config["servers"].as_object().cloned().unwrap_or_default();
+        self.earlier_servers = servers.keys().cloned().collect();
+        self.tables = Tables::new(servers, kept);
+        Ok(())
     }
 
     fn list_rule_files(&mut self) -> Result<(), Error> {
         let found = rule_files::find(&self.draft.root);
-        let is_new = !self.our_config.exists();
         self.draft.edit(&self.our_config, |document| {
-            let listed = document.get(&["rules", "paths"])?;
-            let mut paths = listed
-                .as_ref()
-                .and_then(Value::as_array)
-                .cloned()
-                .unwrap_or(vec![json!(DEFAULT_RULES)]);
-            let covers = |listed: &Value, path: &str| {
-                let listed = listed.as_str().unwrap_or_default();
-                Path::new(".").join(path).starts_with(Path::new(".").join(listed))
+            let listed = document.get(&["rules", "paths"]).and_then(Value::as_array);
+            let mut paths = listed.cloned().unwrap_or(vec![json!(DEFAULT_RULES)]);
+            let listed =
+                paths.iter().map(|path| Path::new(".").join(path.as_str().unwrap_or_default()));
+            let listed: HashSet<PathBuf> = listed.collect();
+            let is_covered = |path: &String| {
+                Path::new(".").join(path).ancestors().any(|above| listed.contains(above))
             };
-            let found =
-                found.iter().filter(|path| !paths.iter().any(|listed| covers(listed, path)));
-            let found: Vec<Value> = found.map(|path| json!(path.replace("${", "$${"))).collect();
-            if !found.is_empty() && (is_new || listed.is_none()) {
-                paths.extend(found);
-                return document.set(&["rules", "paths"], &json!(paths));
+            let count = paths.len();
+            paths.extend(
+                found
+                    .iter()
+                    .filter(|path| !is_covered(path))
+                    .map(|path| json!(path.replace("${", "$${"))),
+            );
+            if paths.len() > count {
+                document.set(&["rules", "paths"], paths.into())
+            } else {
+                Ok(())
             }
-            found.iter().try_for_each(|path| document.include(&["rules", "paths"], path))
         })
     }
 
@@ -195,7 +228,7 @@ impl Planner {
             return Ok(());
         }
         let before = self.draft.text(&path)?;
-        hooks.install(&self.program, &mut self.draft)?;
+        self.notes.extend(hooks.install(&self.program, &mut self.draft)?);
         if self.draft.text(&path)? != before {
             self.notes.extend(client.hook_advice.map(|advice| format!("{name}: {advice}")));
         }
@@ -211,10 +244,10 @@ impl Planner {
             self.notes
                 .push(format!("there is no client's config here: none of {}. To begin, add a `[servers.NAME]` table to {FILE_NAME}", files.join(", ")));
         }
-        if !self.moves.is_empty() {
+        if !self.may_need_login.is_empty() {
             self.notes.push(format!(
-                "behind briefgate a server inherits only general variables, such as PATH and HOME: \
-                 add any other that it relies on to its `env` in {FILE_NAME}"
+                "a client's login does not come along; `briefgate doctor` says if any of these needs `briefgate login`: {}",
+                Vec::from_iter(self.may_need_login).join(", ")
             ));
         }
         let changes = self.draft.into_changes();

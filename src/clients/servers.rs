@@ -1,26 +1,26 @@
 //! Moving the servers of one client's config into `briefgate.toml`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use briefgate_gate::{NATIVE, Problem};
-use serde_json::Value;
+use briefgate_gate::Problem;
+use serde_json::Map;
 
-use super::convert::{Converted, convert, variables};
 use super::gateway_entry::{GatewayEntry, settings};
-use super::permissions::Permissions;
+use super::limits::TimeLimits;
+use super::permissions::{self, Approval, Permissions};
 use super::plan::Planner;
 use super::table::Client;
-use crate::config::client::{Definition, Entry, Node, Role};
-use crate::config::{Error, FILE_NAME};
+use super::tables::Placed;
+use crate::config::client::{Definition, Entry, Part, Place, Role, Syntax};
+use crate::config::{Error, FILE_NAME, Inheritance};
 
-/// Keys that a user may add to a server's table without making it another server.
-const TUNING: &[&str] = &["brief", "shared"];
+type Server<'a> = (&'a Entry, &'a Definition);
 
 pub(super) struct Mover<'a> {
     planner: &'a mut Planner,
     client: &'a Client,
     path: &'a Path,
-    entries: &'a [Entry],
 }
 
 impl Mover<'_> {
@@ -49,12 +49,12 @@ impl Mover<'_> {
             None => GatewayEntry::new(client, &entries, &first.table, command),
         };
 
-        let mut mover = Mover { planner, client, path, entries: &entries };
+        let mut mover = Mover { planner, client, path };
         let mut movable = Vec::new();
         for entry in
             entries.iter().filter(|e| !e.definition.as_ref().is_ok_and(Definition::is_briefgate))
         {
-            match (movable_definition(entry), &gateway) {
+            match (movable_definition(client, entry), &gateway) {
                 (Err(reason), _) => mover.stay(entry, &reason),
                 (_, Err(reason)) => mover.stay(entry, reason),
                 _ if entry.table != first.table => mover
@@ -70,130 +70,140 @@ impl Mover<'_> {
     fn move_all(
         &mut self,
         gateway: &GatewayEntry<'_>,
-        movable: Vec<(&Entry, &Definition)>,
+        servers: Vec<Server<'_>>,
     ) -> Result<bool, Error> {
-        let names: Vec<&str> = movable.iter().map(|(entry, _)| entry.name.as_str()).collect();
-        let permissions =
-            Permissions::read(self.client, &gateway.name, self.path, &names, &self.planner.draft)?;
-        let mut all_settings: Vec<_> =
-            movable.iter().map(|(_, own)| settings(self.client, own)).collect();
-        all_settings.sort_by_key(|settings| settings.len());
-        let shared =
-            gateway.settings.as_ref().or(all_settings.first()).cloned().unwrap_or_default();
+        let draft = &self.planner.draft;
+        let permissions = Permissions::read(self.client, &gateway.name, self.path, draft)?;
+        let our_config = draft.tree(&self.planner.our_config)?.to_json();
+        let limits = TimeLimits::new(self.client, permissions.trees(), &our_config);
+        let (servers, approval) = self.approved_alike(gateway, &permissions, servers);
+        let servers = self.set_alike(gateway, servers);
+        let implied = limits.implied(&Vec::from_iter(servers.iter().map(|&(_, own)| own)));
 
-        let (mut served, mut shown) = (Vec::new(), Vec::new());
-        if gateway.serves_all() {
-            served = self.planner.earlier_servers.clone();
-        }
-        for (entry, definition) in movable {
-            let own = settings(self.client, definition);
-            if let Some(key) =
-                own.keys().chain(shared.keys()).find(|&key| own.get(key) != shared.get(key))
-            {
-                self.stay(
-                    entry,
-                    &format!("servers behind one entry share `{key}`; give them all the same"),
-                );
-                continue;
-            }
-            let (name, converted, is_new) = self.choose_name(entry, definition, gateway)?;
-            let edits = match permissions.carry(&entry.name, &name, &self.planner.draft) {
-                Ok(edits) => edits,
+        let (mut moved, mut edits) = (Vec::new(), Vec::new());
+        for (entry, definition) in servers {
+            let placed = self.planner.tables.place(&entry.name, definition, &limits);
+            match permissions.carry(&entry.name, &placed.name, &self.planner.draft) {
+                Ok(own) => edits.extend(own),
                 Err(reason) => {
                     self.stay(entry, &reason);
                     continue;
                 }
-            };
-            let draft = &mut self.planner.draft;
-            edits.iter().try_for_each(|edit| edit.make(draft))?;
-            if is_new {
-                let table = Value::Object(converted.table.clone());
-                draft
-                    .edit(&self.planner.our_config, |ours| ours.set(&["servers", &name], &table))?;
             }
-            served.push(name.clone());
-            let old: Vec<&str> =
-                entry.table.iter().chain([&entry.name]).map(String::as_str).collect();
-            draft.edit(self.path, |document| {
-                document.keeping_comments(&gateway.path(&[]), |document| {
-                    gateway.write(document, &served)?;
-                    gateway.take_over(document, &name, definition, &converted)?;
-                    document.remove(&old)
-                })
-            })?;
-            draft.mark_as_client(self.path);
-            self.note_differences(entry, definition, &name, &converted);
-            shown.push(name);
+            let mut extra = Map::from_iter(implied.clone().map(|limit| ("timeout".into(), limit)));
+            let inherits = self.client.dialect.inheritance != Inheritance::General;
+            if inherits && placed.converted.table.contains_key("command") {
+                extra.insert("inherit_env".into(), true.into());
+            }
+            self.planner.tables.add(&entry.name, &placed, extra, &limits);
+            self.note_differences(entry, definition, &placed);
+            moved.push((entry, definition, placed));
         }
-        if !shown.is_empty() {
-            let file = self.planner.draft.name(self.path);
-            self.planner.moves.push(format!(
-                "{} ({file}): {}",
-                self.client.dialect.client,
-                shown.join(", ")
-            ));
+        if moved.is_empty() {
+            return Ok(false);
         }
-        Ok(!shown.is_empty())
+        edits.extend(permissions.approve(approval, &self.planner.draft));
+        permissions::make(&edits, &mut self.planner.draft)?;
+        self.write(gateway, &moved)?;
+        Ok(true)
     }
 
-    /// The first name under which `briefgate.toml` has the same server or none, and which it is.
-    fn choose_name(
-        &self,
-        entry: &Entry,
-        definition: &Definition,
-        gateway: &GatewayEntry<'_>,
-    ) -> Result<(String, Converted, bool), Error> {
-        let draft = &self.planner.draft;
-        let (ours, theirs) = (draft.tree(&self.planner.our_config)?, draft.tree(self.path)?);
-        let env = theirs.at(&gateway.path(&[self.client.env_key]));
-        let definitions = self.entries.iter().filter_map(|entry| entry.definition.as_ref().ok());
-        let used: Vec<&str> =
-            definitions.flat_map(|own| &own.fields).flat_map(|(_, text)| variables(text)).collect();
-        let is_taken = |name: &str, value: &str| {
-            used.contains(&name)
-                || env.and_then(|env| env.get(name)).is_some_and(|set| set.text() != Some(value))
-        };
-
-        // `--only` lists names between commas, and `server/tool` has a slash.
-        let base = entry.name.replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_");
-        let base =
-            Some(base.trim_start_matches('-')).filter(|base| !base.is_empty()).unwrap_or("server");
-        let mut number = if base == NATIVE { 2 } else { 1 };
-        loop {
-            let name = if number == 1 { base.to_owned() } else { format!("{base}-{number}") };
-            let converted = convert(&name, definition, is_taken);
-            let Some(Value::Object(mut existing)) = ours.at(&["servers", &name]).map(Node::to_json)
-            else {
-                return Ok((name, converted, true));
-            };
-            existing.retain(|key, _| !TUNING.contains(&key.as_str()));
-            if existing == converted.table {
-                return Ok((name, converted, false));
-            }
-            number += 1;
-        }
-    }
-
-    fn note_differences(
+    /// Those that are approved as our entry is, or else as most of the approved ones are.
+    fn approved_alike<'s>(
         &mut self,
-        entry: &Entry,
-        definition: &Definition,
-        name: &str,
-        converted: &Converted,
-    ) {
-        let (file, old) = (self.planner.draft.name(self.path), &entry.name);
-        let notes = &mut self.planner.notes;
-        if name != old {
+        gateway: &GatewayEntry<'_>,
+        permissions: &Permissions<'_>,
+        servers: Vec<Server<'s>>,
+    ) -> (Vec<Server<'s>>, Approval) {
+        let approval = |name: &str| permissions.approval(name, &self.planner.draft);
+        let all = Vec::from_iter(servers.iter().map(|(entry, _)| approval(&entry.name)));
+        let count = |wanted: &Approval| all.iter().filter(|&own| own == wanted).count();
+        let usual =
+            [Approval::ThisUser, Approval::Everyone].into_iter().filter(|own| count(own) > 0);
+        let shared = match gateway.settings {
+            Some(_) => approval(&gateway.name),
+            None => usual.max_by_key(count).unwrap_or(Approval::Nobody),
+        };
+        let (alike, others): (Vec<_>, _) =
+            servers.into_iter().zip(all).partition(|(_, own)| *own == shared);
+        for ((entry, _), _) in others {
+            self.stay(entry, "servers behind one entry are enabled together; list it in `enabledMcpjsonServers` where the others are");
+        }
+        (alike.into_iter().map(|(server, _)| server).collect(), shared)
+    }
+
+    /// Those whose settings in the client are those of our entry, or else the fewest.
+    fn set_alike<'s>(
+        &mut self,
+        gateway: &GatewayEntry<'_>,
+        mut servers: Vec<Server<'s>>,
+    ) -> Vec<Server<'s>> {
+        let fewest = servers.iter().map(|(_, own)| settings(self.client, own)).min_by_key(Map::len);
+        let shared = gateway.settings.clone().or(fewest).unwrap_or_default();
+        servers.retain(|(entry, definition)| {
+            let own = settings(self.client, definition);
+            let differing =
+                own.keys().chain(shared.keys()).find(|&key| own.get(key) != shared.get(key));
+            if let Some(key) = differing {
+                self.stay(
+                    entry,
+                    &format!("servers behind one entry share `{key}`; give them all the same"),
+                );
+            }
+            differing.is_none()
+        });
+        servers
+    }
+
+    /// Puts our entry in place of those of the servers that moved.
+    fn write(
+        &mut self,
+        gateway: &GatewayEntry<'_>,
+        moved: &[(&Entry, &Definition, Placed)],
+    ) -> Result<(), Error> {
+        let Planner { draft, tables, our_config, earlier_servers, moves, .. } = &mut *self.planner;
+        draft.edit(our_config, |ours| ours.set(&["servers"], tables.servers.clone().into()))?;
+
+        let names = Vec::from_iter(moved.iter().map(|(.., placed)| placed.name.clone()));
+        let earlier = if gateway.serves_all() { &earlier_servers[..] } else { &[] };
+        let gone: HashSet<&String> = moved.iter().map(|(entry, ..)| &entry.name).collect();
+        let taken = moved.iter().map(|(_, own, placed)| (&*placed.name, *own, &placed.converted));
+        draft.edit(self.path, |document| {
+            let path = gateway.path(&[]);
+            gateway.write(document, &[earlier, &names].concat())?;
+            gateway.take_over(document, &Vec::from_iter(taken))?;
+            document.keep_comments_at(&path);
+            document.table(&path[..path.len() - 1])?.retain(|name, _| !gone.contains(name));
+            Ok(())
+        })?;
+        draft.mark_as_client(self.path);
+        let (client, file) = (self.client.dialect.client, draft.name(self.path));
+        moves.push(format!("{client} ({file}): {}", names.join(", ")));
+        Ok(())
+    }
+
+    fn note_differences(&mut self, entry: &Entry, definition: &Definition, placed: &Placed) {
+        let (file, old, name) = (self.planner.draft.name(self.path), &entry.name, &placed.name);
+        let Planner { notes, tables, may_need_login, .. } = &mut *self.planner;
+        let table = &tables.servers[name];
+        if let Some(alias) = table["alias"].as_str() {
             notes.push(format!(
-                "`{old}` of {file} is now `{name}`, as its name was taken or not usable; a rule's `tools` must use the new one"
+                "`{old}` of {file} is now `{name}`, as it differs from `{alias}`; rules for `{alias}` cover both"
+            ));
+        } else if name != old {
+            notes.push(format!(
+                "`{old}` of {file} is now `{name}`, as its name was not usable; a rule's `tools` must use the new one"
             ));
         }
-        if !converted.kept.is_empty() {
-            let names: Vec<&str> = converted.kept.iter().map(|(name, _)| name.as_str()).collect();
+        if !placed.converted.kept.is_empty() {
+            let names = Vec::from_iter(placed.converted.kept.iter().map(|(name, _)| name.as_str()));
             notes.push(format!(
                 "values of `{name}` that may be secret, or that the client fills in, stay in {file} as {}",
                 names.join(", ")
             ));
+        }
+        if table.get("url").is_some() && table.get("headers").is_none() {
+            may_need_login.insert(name.clone());
         }
         for key in definition.client_keys.iter().filter(|key| key.role == Role::Remark) {
             notes.push(format!(
@@ -209,43 +219,60 @@ impl Mover<'_> {
     }
 }
 
-/// An entry of ours without `--only` must not gain the servers that came from other clients.
-pub(super) fn keep_to_earlier_servers(
+/// Brings our entry in the config at `path` up to date, once all servers have moved.
+pub(super) fn update_entry(
     planner: &mut Planner,
     client: &Client,
     path: &Path,
 ) -> Result<(), Error> {
-    let Planner { draft, earlier_servers, our_config, .. } = planner;
-    let servers = draft.tree(our_config)?.get("servers").map_or(0, |table| table.members().len());
+    let Planner { draft, earlier_servers, our_config, tables, .. } = planner;
     let entries = client.dialect.entries(&draft.tree(path)?, &draft.root).unwrap_or_default();
-    let has_grown = !earlier_servers.is_empty() && servers > earlier_servers.len();
-    let table =
-        entries.first().map(|first| &first.table).filter(|_| has_grown && draft.may_change(path));
-    let gateway =
-        table.and_then(|table| GatewayEntry::new(client, &entries, table, Vec::new()).ok());
-    if let Some(gateway) = gateway.filter(GatewayEntry::serves_all) {
-        draft.edit(path, |document| gateway.write(document, earlier_servers))?;
-        draft.mark_as_client(path);
-    }
+    let table = entries.first().map(|first| &first.table).filter(|_| draft.may_change(path));
+    let gateway = table.and_then(|own| GatewayEntry::new(client, &entries, own, Vec::new()).ok());
+    let Some(gateway) = gateway.filter(|own| own.settings.is_some()) else { return Ok(()) };
+
+    let our_config = draft.tree(our_config)?.to_json();
+    let permissions = Permissions::read(client, &gateway.name, path, draft)?;
+    let limits = TimeLimits::new(client, permissions.trees(), &our_config);
+    let has_grown = !earlier_servers.is_empty() && tables.servers.len() > earlier_servers.len();
+    draft.edit(path, |document| {
+        // Without `--only`, it would gain the servers that came from other clients.
+        if has_grown && gateway.serves_all() {
+            gateway.write(document, earlier_servers)?;
+        }
+        gateway.update(document, &our_config, &limits)
+    })?;
+    draft.mark_as_client(path);
     Ok(())
 }
 
 /// The error says why the entry itself cannot move.
-fn movable_definition(entry: &Entry) -> Result<&Definition, String> {
+fn movable_definition<'a>(client: &Client, entry: &'a Entry) -> Result<&'a Definition, String> {
     if !entry.enabled {
         return Err("it is disabled".into());
     }
     let at_line = |problem: &Problem| format!("{} (line {})", problem.message, problem.line);
     let definition = entry.definition.as_ref().map_err(at_line)?;
-    match (
-        &definition.obstacle,
-        definition.client_keys.iter().find(|key| key.role == Role::Unknown),
-    ) {
-        (Some(obstacle), _) => Err(at_line(obstacle)),
-        (_, Some(key)) => {
-            Err(format!("briefgate has nothing for `{}` (line {})", key.node.key, key.node.line))
-        }
-        _ => Ok(definition),
+    let key =
+        |role| definition.client_keys.iter().find(|key| key.role == role).map(|key| &key.node);
+    // Gemini CLI leaves a `$name` that is not set as it is in arguments, and empties it in `env`.
+    let is_scripts_own = |part: &Part| matches!(part, Part::Variable { name, default: None } if name.contains(char::is_lowercase));
+    let mut arguments =
+        definition.fields.iter().filter(|(place, _)| !matches!(place, Place::Env(_)));
+    let script = arguments.find(|(_, text)| text.parts.iter().any(is_scripts_own));
+    if let Some(obstacle) = &definition.obstacle {
+        Err(at_line(obstacle))
+    } else if let Some(node) = key(Role::Unknown) {
+        Err(format!("briefgate has nothing for `{}` (line {})", node.key, node.line))
+    } else if let Some(node) = key(Role::Required) {
+        Err(format!(
+            "it is `required` (line {}), and a required briefgate would lock out whoever lacks it",
+            node.line
+        ))
+    } else if let Some((_, text)) = script.filter(|_| client.dialect.syntax == Syntax::Dollar) {
+        Err(format!("a `$` on line {} may not be a variable, and would be read as one", text.line))
+    } else {
+        Ok(definition)
     }
 }
 

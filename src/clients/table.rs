@@ -1,6 +1,8 @@
 //! What it takes to set up each client. How its config is read is in `config::client::dialect`.
 
-use crate::config::client::{Dialect, dialect};
+use std::time::Duration;
+
+use crate::config::client::{Dialect, Limit, dialect};
 
 pub(super) struct Client {
     pub(super) dialect: &'static Dialect,
@@ -10,10 +12,19 @@ pub(super) struct Client {
     pub(super) entry: &'static str,
     pub(super) env_key: &'static str,
     pub(super) forwarding: Forwarding,
+    pub(super) waits: &'static [Wait],
+    /// The setting that, at zero, makes the first turn wait until our tools are listed.
+    pub(super) startup_wait: Option<&'static str>,
     /// Its word for the project's root, if it may start servers somewhere else.
     pub(super) root_variable: Option<&'static str>,
     /// Files with lists of tools, other than its configs. `~` is the home folder.
     pub(super) settings: &'static [&'static str],
+    /// The shared file and the personal one in which servers are approved.
+    pub(super) approvals: Option<(&'static str, &'static str)>,
+    /// Whether a `-` stays one in the names that it gives to hooks, rather than become `_`.
+    pub(super) has_dashes: bool,
+    /// Folders of plugins, each of which may have a `hooks.json`.
+    pub(super) plugins: &'static [&'static str],
     /// Folders of Markdown whose front matter may name tools.
     pub(super) agents: &'static [&'static str],
     pub(super) mentions: &'static [Mention],
@@ -27,12 +38,34 @@ pub(super) struct Client {
 /// How our entry gets the variables that the servers use.
 #[derive(Clone, Copy)]
 pub(super) enum Forwarding {
-    /// The client hands on its whole environment.
-    Inherited,
-    /// Each is set to its name, between these two.
+    /// The client has no way to name one.
+    None,
+    /// The client fills in a name that stands between these two.
     Set(&'static str, &'static str),
     /// They are listed under this key.
     Listed(&'static str),
+}
+
+/// How long the client waits for a server.
+pub(super) struct Wait {
+    pub(super) limit: Limit,
+    /// The key of an entry that says so, or empty if there is none.
+    pub(super) key: &'static str,
+    /// The key's units in a second.
+    pub(super) per_second: f64,
+    /// `None` if it waits for as long as anyone would.
+    pub(super) default: Option<Duration>,
+    /// Where its settings may change that default, in milliseconds.
+    pub(super) setting: &'static [&'static str],
+}
+
+/// How a hook's command is run on Windows.
+#[derive(Clone, Copy)]
+pub(super) enum Windows {
+    Bash,
+    PowerShell,
+    /// From this key of the hook, in place of `command`.
+    Key(&'static str),
 }
 
 /// Files that may restrict a server's tools in a way that we can only recognise.
@@ -51,6 +84,7 @@ pub(super) enum Hooks {
         name: &'static str,
         file: &'static str,
         events: &'static [&'static str],
+        windows: Windows,
     },
     Plugin {
         file: &'static str,
@@ -61,14 +95,26 @@ pub(super) enum Hooks {
 const TOGGLES: &str = "tools that you switched off in its settings are in no file that init can read: \
     switch them off again, or list them under `deny` in briefgate.toml";
 
+const TIMEOUT: Wait =
+    Wait { limit: Limit::Both, key: "timeout", per_second: 1000., default: None, setting: &[] };
+
+const fn seconds(count: u64) -> Option<Duration> {
+    Some(Duration::from_secs(count))
+}
+
 const PLAIN: Client = Client {
     dialect: &dialect::CLAUDE_DESKTOP,
     folder: None,
     entry: r#"{"command": ""}"#,
     env_key: "env",
-    forwarding: Forwarding::Inherited,
+    forwarding: Forwarding::None,
+    waits: &[],
+    startup_wait: None,
     root_variable: None,
     settings: &[],
+    approvals: None,
+    has_dashes: true,
+    plugins: &[],
     agents: &[],
     mentions: &[],
     hooks: None,
@@ -80,6 +126,13 @@ pub(super) const CLIENTS: &[Client] = &[
     Client {
         dialect: &dialect::CLAUDE,
         folder: Some(".claude"),
+        forwarding: Forwarding::Set("${", "}"),
+        waits: &[
+            Wait { limit: Limit::Call, setting: &["env", "MCP_TOOL_TIMEOUT"], ..TIMEOUT },
+            Wait { limit: Limit::Start, key: "", setting: &["env", "MCP_TIMEOUT"], ..TIMEOUT },
+        ],
+        approvals: Some((".claude/settings.json", ".claude/settings.local.json")),
+        plugins: &["~/.claude/plugins/cache"],
         settings: &[
             ".claude/settings.json",
             ".claude/settings.local.json",
@@ -92,6 +145,7 @@ pub(super) const CLIENTS: &[Client] = &[
             name: "claude",
             file: ".claude/settings.json",
             events: &["PreToolUse", "SessionStart"],
+            windows: Windows::Bash,
         }),
         advice: None,
         ..PLAIN
@@ -100,8 +154,25 @@ pub(super) const CLIENTS: &[Client] = &[
         dialect: &dialect::CODEX,
         folder: Some(".codex"),
         // In code mode the model sees only what its script prints, and would miss the briefing.
-        // Unless we are required, the first turn does not wait for our tools.
-        entry: r#"{"command": "", "args": [], "omit_tools_from": ["code_mode"], "required": true}"#,
+        entry: r#"{"command": "", "args": [], "omit_tools_from": ["code_mode"]}"#,
+        waits: &[
+            Wait {
+                limit: Limit::Start,
+                key: "startup_timeout_sec",
+                per_second: 1.,
+                default: seconds(10),
+                setting: &[],
+            },
+            Wait {
+                limit: Limit::Call,
+                key: "tool_timeout_sec",
+                per_second: 1.,
+                default: seconds(300),
+                setting: &[],
+            },
+        ],
+        has_dashes: false,
+        startup_wait: Some("mcp_optional_startup_grace_ms"),
         forwarding: Forwarding::Listed("env_vars"),
         settings: &[".codex/hooks.json", "~/.codex/hooks.json"],
         hook_advice: Some(
@@ -111,21 +182,29 @@ pub(super) const CLIENTS: &[Client] = &[
             name: "codex",
             file: ".codex/hooks.json",
             events: &["PreToolUse", "SessionStart"],
+            windows: Windows::Key("commandWindows"),
         }),
+        mentions: &[Mention {
+            places: &[".codex/agents", "~/.codex/agents"],
+            old: &["mcp_servers.{}]", "mcp_servers.{}."],
+            new: "{}__",
+        }],
         advice: None,
         ..PLAIN
     },
     Client {
         dialect: &dialect::GEMINI,
         folder: Some(".gemini"),
-        // It withholds variables whose names suggest a secret.
         forwarding: Forwarding::Set("${", "}"),
+        waits: &[Wait { default: seconds(600), ..TIMEOUT }],
+        plugins: &["~/.gemini/extensions"],
         settings: &["/etc/gemini-cli/settings.json"],
         agents: &[".gemini/agents", "~/.gemini/agents"],
         hooks: Some(Hooks::Commands {
             name: "gemini",
             file: ".gemini/settings.json",
             events: &["BeforeTool", "AfterTool", "SessionStart", "PreCompress"],
+            windows: Windows::PowerShell,
         }),
         mentions: &[Mention {
             places: &[
@@ -148,6 +227,22 @@ pub(super) const CLIENTS: &[Client] = &[
         folder: Some(".opencode"),
         entry: r#"{"type": "local", "command": []}"#,
         env_key: "environment",
+        forwarding: Forwarding::Set("{env:", "}"),
+        waits: &[Wait {
+            default: seconds(60),
+            setting: &["experimental", "mcp_timeout"],
+            ..TIMEOUT
+        }],
+        mentions: &[Mention {
+            places: &[
+                ".opencode/plugin",
+                ".opencode/plugins",
+                "~/.config/opencode/plugin",
+                "~/.config/opencode/plugins",
+            ],
+            old: &["\"{}_", "'{}_", "`{}_", "^{}_", "({}|", "|{})", "|{}|"],
+            new: "{}__",
+        }],
         agents: &[
             ".opencode/agent",
             ".opencode/agents",
@@ -165,16 +260,24 @@ pub(super) const CLIENTS: &[Client] = &[
         dialect: &dialect::CURSOR,
         forwarding: Forwarding::Set("${env:", "}"),
         root_variable: Some("${workspaceFolder}"),
-        mentions: &[Mention {
-            places: &[
-                ".cursor/cli.json",
-                ".cursor/permissions.json",
-                "~/.cursor/cli-config.json",
-                "~/.cursor/permissions.json",
-            ],
-            old: &["Mcp({}:", "Mcp({})", "\"{}:"],
-            new: "briefgate:{}__",
-        }],
+        mentions: &[
+            Mention {
+                places: &[
+                    ".cursor/cli.json",
+                    ".cursor/permissions.json",
+                    "~/.cursor/cli-config.json",
+                    "~/.cursor/permissions.json",
+                ],
+                old: &["Mcp({}:", "Mcp({})", "\"{}:"],
+                new: "briefgate:{}__",
+            },
+            Mention {
+                // Such a hook is given a tool's own name, and its server's command or URL.
+                places: &[".cursor/hooks.json", "~/.cursor/hooks.json"],
+                old: &["beforeMCPExecution", "MCP:"],
+                new: "{}__",
+            },
+        ],
         ..PLAIN
     },
     Client {
@@ -182,11 +285,14 @@ pub(super) const CLIENTS: &[Client] = &[
         entry: r#"{"type": "stdio", "command": ""}"#,
         forwarding: Forwarding::Set("${env:", "}"),
         root_variable: Some("${workspaceFolder}"),
-        mentions: &[Mention {
-            places: &[".github/agents", ".github/chatmodes", ".github/prompts"],
-            old: &["'{}/", "\"{}/", "- {}/"],
-            new: "briefgate/",
-        }],
+        mentions: &[
+            Mention {
+                places: &[".github/agents", ".github/chatmodes", ".github/prompts"],
+                old: &["'{}/", "\"{}/", "- {}/"],
+                new: "briefgate/",
+            },
+            Mention { places: &[".github/hooks"], old: &["mcp_{}_", "mcp__{}__"], new: "{}__" },
+        ],
         ..PLAIN
     },
     Client { dialect: &dialect::WINDSURF, forwarding: Forwarding::Set("${env:", "}"), ..PLAIN },

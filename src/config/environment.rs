@@ -4,11 +4,25 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use briefgate_gate::is_secret_name;
-
+use super::secrets::{Label, is_plain, names_secret, secrets_in};
 use crate::os;
 
-/// Our environment holds every server's secrets, so a configured server inherits only these.
+/// Begins the variables that a client sets for us on behalf of one server. No server inherits them.
+pub(crate) const OUR_PREFIX: &str = "BRIEFGATE_";
+/// The variable that lists others which no server inherits, between commas.
+pub(crate) const WITHHOLD: &str = "BRIEFGATE_WITHHOLD";
+
+/// How much of the environment a server is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Inheritance {
+    /// The variables that any program needs.
+    General,
+    /// Those too whose names suggest no secret.
+    AllButSecrets,
+    All,
+}
+
+/// Our environment holds every server's secrets, so by default a server inherits only these.
 /// They are compared in upper case, and a `*` at the end stands for any ending.
 const INHERITED: &[&str] = &[
     // Who and where the user is.
@@ -28,6 +42,7 @@ const INHERITED: &[&str] = &[
     "XDG_*",
     "DISPLAY",
     "WAYLAND_DISPLAY",
+    "__CF_USER_TEXT_ENCODING",
     // The same on Windows.
     "APPDATA",
     "COMSPEC",
@@ -79,8 +94,16 @@ const INHERITED: &[&str] = &[
 /// Shorter values are too likely to turn up in a message by chance.
 pub(super) const SHORTEST_SECRET: usize = 6;
 
-pub(super) fn inherited() -> Vec<(OsString, OsString)> {
-    std::env::vars_os().filter(|(name, _)| is_inherited(&name.to_string_lossy())).collect()
+pub(super) fn inherited(inheritance: Inheritance) -> Vec<(OsString, OsString)> {
+    let withheld = std::env::var(WITHHOLD).unwrap_or_default();
+    let is_given = |name: &str| match inheritance {
+        _ if withheld.split(',').any(|own| own.trim() == name) => false,
+        _ if name.starts_with(OUR_PREFIX) => false,
+        Inheritance::General => is_inherited(name),
+        Inheritance::AllButSecrets => is_inherited(name) || !names_secret(name),
+        Inheritance::All => true,
+    };
+    std::env::vars_os().filter(|(name, _)| is_given(&name.to_string_lossy())).collect()
 }
 
 pub(crate) fn is_inherited(name: &str) -> bool {
@@ -90,12 +113,18 @@ pub(crate) fn is_inherited(name: &str) -> bool {
         .any(|&known| known.strip_suffix('*').map_or(name == known, |s| name.starts_with(s)))
 }
 
-/// The values among these variables that must not be repeated in a log or an error.
-pub(super) fn secrets_in(env: &[(OsString, OsString)]) -> impl Iterator<Item = String> {
-    env.iter()
-        .filter(|(name, _)| name != "PWD" && is_secret_name(&name.to_string_lossy()))
-        .filter_map(|(_, value)| value.to_str().filter(|value| value.len() >= SHORTEST_SECRET))
-        .map(str::to_owned)
+/// What to blank out of a server's words, among the variables that it inherits. Nobody wrote these
+/// for the server, so only those count that have a secret's name, or a password in an address.
+pub(super) fn inherited_secrets(env: &[(OsString, OsString)]) -> Vec<String> {
+    let texts = env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let is_secret = |&(name, value): &(&str, &str)| {
+        let has_password = value.split_once('@').is_some_and(|(user, _)| user.contains(':'));
+        let is_path = Path::new(value).is_absolute() && Path::new(value).exists();
+        value.len() >= SHORTEST_SECRET && (has_password || names_secret(name)) && !is_path
+    };
+    let secrets =
+        texts.filter(is_secret).map(|(name, value)| secrets_in(Label::Named(name), value));
+    secrets.flatten().filter(|secret| secret.len() >= SHORTEST_SECRET).collect()
 }
 
 /// The folder for all that briefgate stores. It may not exist yet.
@@ -135,18 +164,26 @@ pub(super) fn find_program(
         return Ok(program);
     }
     let command = command.to_string_lossy();
-    Err(match command.split_once(' ') {
-        _ if candidates.iter().any(|path| path.is_file()) => {
-            (format!("the command `{command}` is not executable"), "run `chmod +x` on it")
-        }
-        // What follows the first word may be a secret.
-        Some((first, _)) => (
-            format!("the command `{first} …` was not found"),
+    let (program, has_more) =
+        command.split_once(' ').map_or((&*command, false), |(p, _)| (p, true));
+    let file = program.rsplit(std::path::is_separator).next().unwrap_or_default();
+    let more = if has_more { " …" } else { "" };
+    let shown = match [program, file].map(|text| is_plain(Label::Program, text)) {
+        [true, _] => format!("the command `{program}{more}`"),
+        [_, true] => format!("the command `…/{file}{more}`"),
+        _ => "the command".to_owned(),
+    };
+    Err(if candidates.iter().any(|path| path.is_file()) {
+        (format!("{shown} is not executable"), "run `chmod +x` on it")
+    } else if has_more {
+        (
+            format!("{shown} was not found"),
             "give the program alone, and each of its arguments separately",
-        ),
-        None => (
-            format!("the command `{command}` was not found"),
+        )
+    } else {
+        (
+            format!("{shown} was not found"),
             "install it, or give its full path: a client may start briefgate with a shorter PATH than your shell's",
-        ),
+        )
     })
 }

@@ -7,7 +7,7 @@ use globset::{Glob, GlobSet};
 
 use super::client::Hidden;
 use super::table::{self, Item, Located};
-use super::{Access, Gate, Http, Journal, Limits, auth, oauth, team};
+use super::{Access, Gate, Http, Inheritance, Journal, Limits, auth, oauth, team};
 
 const SMALLEST_JOURNAL: usize = 1 << 20;
 
@@ -29,9 +29,11 @@ pub(super) struct File {
 #[derive(Debug)]
 pub(super) struct ServerEntry {
     pub(super) name: String,
+    pub(super) alias: Option<String>,
     pub(super) target: Target,
     pub(super) args: Vec<Located<String>>,
     pub(super) env: Vec<(String, Located<String>)>,
+    pub(super) inheritance: Inheritance,
     pub(super) cwd: Option<Located<String>>,
     pub(super) headers: Vec<(String, Located<String>)>,
     pub(super) oauth: oauth::Entry,
@@ -63,7 +65,8 @@ pub(crate) fn check_syntax(text: &str) -> Result<(), Problem> {
 impl File {
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
         let document = table::parse(text)?;
-        let root = Item::root(text, &document);
+        let lines = table::Lines::of(text);
+        let root = Item::root(&lines, &document);
         let is_empty = |table: Item<'_>| table.entries().is_ok_and(|items| items.is_empty());
         let top = root.table(&[
             "servers",
@@ -100,9 +103,11 @@ impl ServerEntry {
     pub(super) fn new(name: String, target: Target) -> Self {
         Self {
             name,
+            alias: None,
             target,
             args: Vec::new(),
             env: Vec::new(),
+            inheritance: Inheritance::General,
             cwd: None,
             headers: Vec::new(),
             oauth: oauth::Entry::default(),
@@ -138,11 +143,13 @@ fn server(item: Item<'_>) -> Result<ServerEntry, Problem> {
         "command",
         "args",
         "env",
+        "inherit_env",
         "cwd",
         "url",
         "headers",
         "enabled",
         "prefix",
+        "alias",
         "brief",
         "shared",
         "timeout",
@@ -171,8 +178,15 @@ fn server(item: Item<'_>) -> Result<ServerEntry, Problem> {
     };
     let variable = |item: Item<'_>| Ok((item.key.to_owned(), item.scalar()?));
     let variables = |item: Item<'_>| item.entries()?.into_iter().map(variable).collect();
+    let alias = table.get("alias", Item::string)?;
+    alias.iter().try_for_each(|alias| check_name(&alias.value, alias.line))?;
     let default = ServerEntry::new(name.to_owned(), target);
     Ok(ServerEntry {
+        alias: alias.map(|alias| alias.value),
+        inheritance: match table.get("inherit_env", Item::flag)? {
+            Some(true) => Inheritance::All,
+            _ => default.inheritance,
+        },
         args: table.get("args", Item::strings)?.unwrap_or_default(),
         env: table.get("env", variables)?.unwrap_or_default(),
         headers: table.get("headers", variables)?.unwrap_or_default(),

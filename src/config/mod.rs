@@ -10,6 +10,7 @@ mod http;
 mod oauth;
 mod resolve;
 mod rule_paths;
+pub(crate) mod secrets;
 mod servers;
 mod source;
 mod table;
@@ -24,14 +25,15 @@ use briefgate_gate::{Budget, Problem};
 use globset::GlobSet;
 
 pub(crate) use auth::{Access, Auth, Issuer, Member, SCOPE_GROUP, SignIn, TOKEN_SUBJECT};
-pub(crate) use environment::{home, is_inherited};
+pub(crate) use environment::{Inheritance, OUR_PREFIX, WITHHOLD, home, is_inherited};
 pub(crate) use file::check_syntax;
 pub(crate) use http::{Http, is_loopback, is_secure, listen_address};
 pub(crate) use oauth::OAuth;
 pub(crate) use resolve::{FILE_NAME, Request};
 pub(crate) use rule_paths::{DEFAULT_RULES, GitSource, RulePath};
+pub(crate) use table::parse_duration;
 pub(crate) use team::{Collector, Team};
-pub(crate) use variables::ROOT;
+pub(crate) use variables::{PASSED_PREFIX, ROOT};
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {
@@ -59,6 +61,8 @@ pub(crate) struct Config {
 pub(crate) struct Server {
     /// `None` for the server given after `--`.
     pub(crate) name: Option<String>,
+    /// A further name by which rules know it.
+    pub(crate) alias: Option<String>,
     /// How to reach it, or why that is impossible. Such a problem fails this server alone.
     pub(crate) reach: Result<Reach, Problem>,
     pub(crate) prefix: bool,

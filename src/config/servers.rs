@@ -1,15 +1,17 @@
 //! From a server's entry to what it takes to reach it.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
-use briefgate_gate::{Problem, is_secret_name, nearest};
+use briefgate_gate::{Problem, nearest};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::client::Hidden;
-use super::environment::{absolute, find_program, inherited, secrets_in};
+use super::environment::{absolute, find_program, inherited, inherited_secrets};
 use super::file::{ServerEntry, Target};
+use super::secrets::{HOLE, Label, is_plain, secrets_in};
 use super::source::Source;
 use super::table::Located;
 use super::variables::Variables;
@@ -21,13 +23,15 @@ pub(super) fn select(
     only: &[String],
 ) -> Result<Vec<ServerEntry>, Error> {
     let names: Vec<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
-    if let Some(unknown) = only.iter().find(|name| !names.contains(&name.as_str())) {
+    let known: HashSet<&str> = names.iter().copied().collect();
+    if let Some(unknown) = only.iter().find(|name| !known.contains(name.as_str())) {
         let help = match nearest(unknown, names.iter().copied()) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => format!("the config has: {}", names.join(", ")),
         };
         return Err(Error::Usage(format!("--only names no server `{unknown}`; {help}")));
     }
+    let only: HashSet<&String> = only.iter().collect();
     entries.retain(|entry| entry.enabled && (only.is_empty() || only.contains(&entry.name)));
     Ok(entries)
 }
@@ -41,6 +45,7 @@ pub(super) fn configured(entry: ServerEntry, variables: &Variables<'_>, source: 
     Server {
         reach: reach.map_err(|problem| source.place(problem)),
         name: Some(entry.name),
+        alias: entry.alias,
         prefix: entry.prefix,
         brief: entry.brief,
         shared: entry.shared,
@@ -59,7 +64,9 @@ fn remote(
     variables: &Variables<'_>,
 ) -> Result<Remote, Problem> {
     let mut secrets = Vec::new();
-    let url = Url::parse(&variables.expand(written, &mut secrets)?).ok();
+    let url = variables.expand(written, &mut secrets)?;
+    secrets.extend(secrets_in(Label::Named("url"), &url));
+    let url = Url::parse(&url).ok();
     let url = url.filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {
         let help = "write the server's whole address, such as \"https://example.com/mcp\"";
         Problem::error(written.line, "`url` is not an http or https URL", help)
@@ -79,9 +86,7 @@ fn remote(
         let header = HeaderName::from_bytes(name.as_bytes()).map_err(|_| {
             bad("name", "a name has letters, digits and `-`, and no space or colon")
         })?;
-        if header == http::header::AUTHORIZATION || is_secret_name(name) {
-            secrets.extend(text.split_whitespace().last().map(str::to_owned));
-        }
+        secrets.extend(secrets_in(Label::Named(name), text.trim()));
         headers.insert(header, value);
     }
     let oauth = entry.oauth.resolve(variables, &mut secrets)?;
@@ -94,35 +99,53 @@ fn launch(
     variables: &Variables<'_>,
 ) -> Result<Launch, Problem> {
     let (root, mut secrets) = (variables.root, Vec::new());
-    let mut env = inherited();
+    let mut env = inherited(entry.inheritance);
+    secrets.extend(inherited_secrets(&env));
     for (name, value) in &entry.env {
         let text = variables.expand(value, &mut secrets)?;
+        secrets.extend(secrets_in(Label::Named(name), &without_root(&text, root)));
         // `NAME = "${NAME:-}"` passes a variable on if there is one.
         if !text.is_empty() || value.value != format!("${{{name}:-}}") {
             env.push((name.into(), text.into()));
         }
     }
-    secrets.extend(secrets_in(&env));
     let args = entry.args.iter().map(|arg| variables.expand(arg, &mut secrets).map(OsString::from));
-    let args = args.collect::<Result<_, _>>()?;
+    let args: Vec<_> = args.collect::<Result<_, _>>()?;
 
     let mut cwd = root.to_owned();
     if let Some(folder) = &entry.cwd {
         cwd = absolute(Path::new(&variables.expand(folder, &mut Vec::new())?), root);
         if !cwd.is_dir() {
             let help = format!("`cwd` is relative to {}", root.display());
-            return Err(Problem::error(
-                folder.line,
-                format!("there is no folder `{}`", folder.value),
-                help,
-            ));
+            let is_shown =
+                folder.value.starts_with("${") || is_plain(Label::Named("cwd"), &folder.value);
+            let message = match is_shown {
+                true => format!("there is no folder `{}`", folder.value),
+                false => "`cwd` names no folder".to_owned(),
+            };
+            return Err(Problem::error(folder.line, message, help));
         }
     }
     let program = OsString::from(variables.expand(command, &mut Vec::new())?);
+    secrets.extend(secrets_in_command(&program, &args, root));
     let program = (find_program(&program, root, &env))
         .or_else(|error| find_program(&program, &cwd, &env).map_err(|_| error))
         .map_err(|(message, help)| Problem::error(command.line, message, help))?;
     Ok(Launch { program, args, env, cwd, secrets })
+}
+
+fn secrets_in_command(program: &OsString, args: &[OsString], root: &Path) -> Vec<String> {
+    let words = [program].into_iter().chain(args);
+    let words: Vec<_> = words.map(|word| without_root(&word.to_string_lossy(), root)).collect();
+    words.windows(2).flat_map(|pair| secrets_in(Label::After(&pair[0]), &pair[1])).collect()
+}
+
+/// The project's root is no secret, whatever its folders are called.
+fn without_root(text: &str, root: &Path) -> String {
+    match root.to_str().filter(|_| root.parent().is_some()) {
+        Some(root) => text.replace(root, &HOLE.to_string()),
+        None => text.to_owned(),
+    }
 }
 
 impl Server {
@@ -133,12 +156,13 @@ impl Server {
         cwd: &Path,
     ) -> Result<Self, Error> {
         let env: Vec<_> = std::env::vars_os().collect();
+        let secrets = [inherited_secrets(&env), secrets_in_command(program, args, cwd)].concat();
         let program = find_program(program, cwd, &env)
             .map_err(|(message, help)| Error::Usage(format!("{message}; {help}")))?;
-        let secrets = secrets_in(&env).collect();
         let launch = Launch { program, args: args.to_vec(), env, cwd: cwd.to_owned(), secrets };
         Ok(Self {
             name: None,
+            alias: None,
             reach: Ok(Reach::Launch(launch)),
             prefix: false,
             brief: true,

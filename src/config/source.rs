@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use briefgate_gate::{Problem, decode, is_secret_name};
+use briefgate_gate::{Problem, decode};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Error;
+use super::secrets::{Label, is_plain};
+
+/// Tables that hold only numbers and switches.
+const HARMLESS_TABLES: &[&str] = &["[gate]", "[journal]", "[limits]"];
 
 #[derive(Default)]
 pub(super) struct Source {
@@ -35,24 +39,36 @@ impl Source {
         xxh3_64(table.to_string().as_bytes())
     }
 
-    /// Names this file in a problem. The line is shown only up to where it may hold a secret.
+    /// Names this file in a problem. Its line is shown without a value that may be a secret.
     pub(super) fn place(&self, problem: Problem) -> Problem {
         let mut problem =
             problem.in_file(&self.name, if self.is_private { "" } else { &self.text });
-        let table =
-            self.text.lines().take(problem.line).filter(|line| line.starts_with('[')).last();
-        let is_risky = |text: &str| {
-            is_secret_name(text)
-                || ["env", "headers", "://", "sha256"].iter().any(|w| text.contains(w))
-        };
-        let in_risky_table = table
-            .is_some_and(|table| [".env", ".headers", ".tokens"].iter().any(|w| table.contains(w)));
-        if let Some(line) = problem.excerpt.as_mut().filter(|line| in_risky_table || is_risky(line))
-            && !line.starts_with('[')
+        let table = self.text.lines().take(problem.line).filter(|line| is_header(line)).last();
+        let is_harmless = table.is_some_and(|table| HARMLESS_TABLES.contains(&table.trim()));
+        if let Some(line) = problem.excerpt.as_mut().filter(|line| !is_harmless && !is_header(line))
         {
-            line.truncate(line.find(['=', ':']).map_or(0, |at| at + 1));
-            line.push_str(" …");
+            let is_key =
+                |key: &&str| key.chars().all(|c| c.is_alphanumeric() || " \t._-".contains(c));
+            let key = line.split_once('=').map(|(key, _)| key).filter(is_key);
+            let start = key.map_or(0, |key| key.len() + 1);
+            if !is_plain_value(key.unwrap_or_default().trim(), &line[start..]) {
+                line.truncate(start);
+                line.push_str(" …");
+            }
         }
         problem
     }
+}
+
+fn is_header(line: &str) -> bool {
+    line.starts_with('[') && line.trim_end().ends_with(']') && !line.contains(',')
+}
+
+/// The line may not parse, so its value is taken apart at the marks that TOML puts around texts.
+fn is_plain_value(key: &str, value: &str) -> bool {
+    let mut label = if key.starts_with("com") { Label::Program } else { Label::Named(key) };
+    let texts = value.split(['"', '\'', '[', ']', ',']).map(str::trim);
+    texts
+        .filter(|text| !text.is_empty())
+        .all(|text| is_plain(std::mem::replace(&mut label, Label::After(text)), text))
 }

@@ -20,18 +20,21 @@ pub(super) struct Located<T> {
 /// A value, and the key that it is under.
 #[derive(Clone, Copy)]
 pub(super) struct Item<'a> {
-    text: &'a str,
+    lines: &'a Lines,
     pub(super) key: &'a str,
     offset: usize,
     value: &'a DeValue<'a>,
 }
+
+/// The offset of each line's start.
+pub(super) struct Lines(Vec<usize>);
 
 /// A table whose keys are all known.
 pub(super) struct Table<'a>(Vec<Item<'a>>);
 
 pub(super) fn parse(text: &str) -> Result<DeValue<'_>, Problem> {
     DeTable::parse(text).map(|table| DeValue::Table(table.into_inner())).map_err(|error| {
-        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        let line = Lines::of(text).at(error.span().map_or(0, |span| span.start));
         let source = text.lines().nth(line - 1).unwrap_or_default();
         let help = if let Some(help) = pasting_mistake(source) {
             help
@@ -58,9 +61,26 @@ pub(super) fn pasting_mistake(line: &str) -> Option<&'static str> {
     }
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
-    let before = &text.as_bytes()[..offset.min(text.trim_end().len())];
-    1 + before.iter().filter(|&&byte| byte == b'\n').count()
+/// `90s`, `30m`, or a number of seconds.
+pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
+    const A_CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    duration.filter(|duration| !duration.is_zero()).map(|duration| duration.min(A_CENTURY))
+}
+
+impl Lines {
+    pub(super) fn of(text: &str) -> Self {
+        let ends = text.trim_end().match_indices('\n').map(|(at, _)| at + 1);
+        Self([0].into_iter().chain(ends).collect())
+    }
+
+    /// The number of the line that has this offset.
+    pub(super) fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|&start| start <= offset)
+    }
 }
 
 impl<'a> Table<'a> {
@@ -75,12 +95,12 @@ impl<'a> Table<'a> {
 }
 
 impl<'a> Item<'a> {
-    pub(super) fn root(text: &'a str, value: &'a DeValue<'a>) -> Self {
-        Self { text, key: "", offset: 0, value }
+    pub(super) fn root(lines: &'a Lines, value: &'a DeValue<'a>) -> Self {
+        Self { lines, key: "", offset: 0, value }
     }
 
     pub(super) fn line(self) -> usize {
-        line_at(self.text, self.offset)
+        self.lines.at(self.offset)
     }
 
     /// The items of a table whose keys are the user's to choose.
@@ -153,14 +173,8 @@ impl<'a> Item<'a> {
         })
     }
 
-    /// `"90s"`, `"30m"`, or a number of seconds.
     pub(super) fn duration(self) -> Result<Duration, Problem> {
-        const A_CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-        let duration = self.scalar().ok().and_then(|text| match text.value.parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            Err(_) => humantime::parse_duration(&text.value).ok(),
-        });
-        let duration = duration.filter(|duration| !duration.is_zero()).map(|d| d.min(A_CENTURY));
+        let duration = self.scalar().ok().and_then(|text| parse_duration(&text.value));
         duration.ok_or_else(|| self.must_be("a length of time", "\"30s\""))
     }
 

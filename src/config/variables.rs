@@ -12,6 +12,8 @@ use super::table::Located;
 
 /// The variable that is always the project's root.
 pub(crate) const ROOT: &str = "BRIEFGATE_ROOT";
+/// A client gives `${NAME}` its value through this and `NAME`, so that no other server inherits it.
+pub(crate) const PASSED_PREFIX: &str = "BRIEFGATE_PASS_";
 
 pub(super) struct Variables<'a> {
     pub(super) root: &'a Path,
@@ -47,7 +49,7 @@ impl<'a> Variables<'a> {
                 reference.split_once(":-").map_or((reference, None), |(n, d)| (n, Some(d)));
             let value = match default {
                 Some(_) => self.own(name).filter(|value| !value.is_empty()),
-                None => self.own(name).or_else(|| self.kept(name)),
+                None => self.own(name).or_else(|| passed(name)).or_else(|| self.kept(name)),
             };
             let is_public = is_inherited(name) || name == ROOT;
             secrets.extend(value.clone().filter(|v| v.len() >= SHORTEST_SECRET && !is_public));
@@ -65,7 +67,9 @@ impl<'a> Variables<'a> {
     fn own(&self, name: &str) -> Option<String> {
         match name {
             ROOT => Some(self.root.to_string_lossy().into_owned()),
-            _ => std::env::var(name).ok(),
+            // Claude Code passes a variable that is not set as the text `${NAME}`.
+            _ => (passed(name).filter(|value| *value != format!("${{{name}}}")))
+                .or_else(|| std::env::var(name).ok()),
         }
     }
 
@@ -74,4 +78,8 @@ impl<'a> Variables<'a> {
         let without_kept = Self { root: self.root, kept: HashMap::new().into() };
         without_kept.expand(text, &mut Vec::new()).ok()
     }
+}
+
+fn passed(name: &str) -> Option<String> {
+    std::env::var(format!("{PASSED_PREFIX}{name}")).ok()
 }

@@ -5,11 +5,15 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 
 const COMMAND = ["briefgate", "hook", "opencode"];
+const NOT_INSTALLED =
+  "briefgate is not installed, so the rules and MCP servers of this project are off. " +
+  "To install it, run this in a checkout of briefgate: cargo install --locked --path .";
 
 /**
  * The hook's answer. If the hook fails, the answer is a warning, and the work goes on.
+ * Where briefgate is not installed, only the start of a session gets that warning.
  * @param {string} cwd
- * @param {object} event
+ * @param {{hook_event_name: string}} event
  * @returns {Promise<{decision?: string, reason?: string, systemMessage?: string, hookSpecificOutput?: {additionalContext?: string}}>}
  */
 function hook(cwd, event) {
@@ -20,7 +24,10 @@ function hook(cwd, event) {
     for (const name of ["stdout", "stderr"]) {
       child[name].setEncoding("utf8").on("data", (text) => (printed[name] += text));
     }
-    child.on("error", (error) => failed(error.message));
+    child.on("error", (error) => {
+      if (error.code !== "ENOENT") return failed(error.message);
+      resolve(event.hook_event_name === "session.created" ? { systemMessage: NOT_INSTALLED } : {});
+    });
     child.on("close", (code) => {
       if (code !== 0) return failed(printed.stderr);
       try {
@@ -63,6 +70,7 @@ export const Briefgate = async ({ client, directory }) => {
       if (briefing) result.output = `${briefing}\n\n---\n\n${result.output}`;
     },
     event: async ({ event }) => {
+      if (event.type === "session.created" && !event.properties.info.parentID) await run(event.type, event.properties);
       if (event.type === "session.compacted") forgetting = run(event.type, event.properties);
       if (event.type === "session.idle") responses.delete(event.properties.sessionID);
       await forgetting;

@@ -99,7 +99,7 @@ export async function startAgent(t, client, { files, ...options }) {
 
   const nextRequest = await scriptedModel(t, socket, client.format);
   const env = { ...client.env, HOME: home, BRIEFGATE_HOME: join(folder, "state"), PATH: bin, TMPDIR: temporary };
-  if (options.isAdopted) execFileSync("briefgate", ["init"], { cwd: root, env, stdio: "pipe" });
+  if (options.isAdopted) execFileSync("briefgate", ["init", "--yes"], { cwd: root, env, stdio: "pipe" });
   const child = isolated(client.command(setup), { cwd: root, env, model: socket });
   let log = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (log = (log + data).slice(-4000)));

@@ -46,7 +46,7 @@ function adopted(client) {
     }
     const binary = resolve(process.env.BRIEFGATE);
     const env = { PATH: dirname(binary), HOME: join(root, "../home") };
-    assert.doesNotMatch(execFileSync(binary, ["init"], { cwd: root, env, encoding: "utf8" }), /stays in/);
+    assert.doesNotMatch(execFileSync(binary, ["init", "--yes"], { cwd: root, env, encoding: "utf8" }), /stays in/);
     return {};
   };
   return { ...client, project, command: (setup) => client.command(setup).filter((word) => word !== "mcp__briefgate") };

@@ -28,7 +28,7 @@ test("after init, doctor finds the servers well and the client's entry brings a 
     assert.equal(status, 0, stdout + stderr);
     return stdout;
   };
-  run("init");
+  run("init", "--yes");
   const { servers } = JSON.parse(run("doctor", "--json"));
   assert.deepEqual(servers.map(({ name, ok }) => [name, ok]), [["files", true], ["everything", true]]);
   assert.ok(servers[0].tools.includes("read_text_file"));

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::entry::Role;
+use super::entry::{Limit, Role};
 use super::lists::{List, Meaning, Naming};
 use super::template::Syntax;
 use super::tree::{Format, Node};
+use crate::config::Inheritance;
 
 #[derive(Debug)]
 pub(crate) struct Dialect {
@@ -17,7 +18,9 @@ pub(crate) struct Dialect {
     pub(crate) user_files: &'static [&'static str],
     /// The key of the table of servers.
     pub(crate) servers: &'static str,
-    pub(super) syntax: Syntax,
+    pub(crate) syntax: Syntax,
+    /// How much of its own environment the client gives a server.
+    pub(crate) inheritance: Inheritance,
     /// The keys of a server's entry that mean something else in other clients.
     pub(super) own_keys: &'static [(&'static str, Role)],
     /// Where it names servers and tools outside their entries.
@@ -26,13 +29,14 @@ pub(crate) struct Dialect {
 }
 
 /// What most clients do, and what a file of unknown origin is taken for.
-pub(crate) const CLAUDE: Dialect = Dialect {
+const USUAL: Dialect = Dialect {
     client: "Claude Code",
     format: Format::Json,
     project_files: &[".mcp.json"],
     user_files: &[".claude.json"],
     servers: "mcpServers",
     syntax: Syntax::Braces,
+    inheritance: Inheritance::All,
     own_keys: &[],
     lists: &[
         List(&["permissions", "allow"], Meaning::Allow),
@@ -42,14 +46,21 @@ pub(crate) const CLAUDE: Dialect = Dialect {
         List(&["disabledMcpjsonServers"], Meaning::Off),
         List(&["allowedMcpServers"], Meaning::Policy),
         List(&["deniedMcpServers"], Meaning::Policy),
+        List(&["projects", List::ROOT, "enabledMcpjsonServers"], Meaning::Approved),
         List(&["projects", List::ROOT, "disabledMcpServers"], Meaning::Off),
         List(&["projects", List::ROOT, "disabledMcpjsonServers"], Meaning::Off),
     ],
     naming: Naming { before: "mcp__", between: "__", has_globs: true, has_bare_names: false },
 };
 
+pub(crate) const CLAUDE: Dialect = Dialect {
+    own_keys: &[("timeout", Role::Timeout { limit: Limit::Call, unit: 0.001, least: 1000. })],
+    ..USUAL
+};
+
 pub(crate) const CLAUDE_DESKTOP: Dialect = Dialect {
     client: "Claude Desktop",
+    inheritance: Inheritance::General,
     project_files: &[],
     user_files: &[
         "Library/Application Support/Claude/claude_desktop_config.json",
@@ -57,7 +68,7 @@ pub(crate) const CLAUDE_DESKTOP: Dialect = Dialect {
         ".config/Claude/claude_desktop_config.json",
     ],
     lists: &[],
-    ..CLAUDE
+    ..USUAL
 };
 
 pub(crate) const CURSOR: Dialect = Dialect {
@@ -65,7 +76,7 @@ pub(crate) const CURSOR: Dialect = Dialect {
     project_files: &[".cursor/mcp.json"],
     user_files: &[".cursor/mcp.json"],
     lists: &[],
-    ..CLAUDE
+    ..USUAL
 };
 
 pub(crate) const VS_CODE: Dialect = Dialect {
@@ -79,7 +90,7 @@ pub(crate) const VS_CODE: Dialect = Dialect {
     servers: "servers",
     syntax: Syntax::Editor,
     lists: &[],
-    ..CLAUDE
+    ..USUAL
 };
 
 pub(crate) const WINDSURF: Dialect = Dialect {
@@ -87,7 +98,7 @@ pub(crate) const WINDSURF: Dialect = Dialect {
     project_files: &[],
     user_files: &[".codeium/windsurf/mcp_config.json"],
     lists: &[],
-    ..CLAUDE
+    ..USUAL
 };
 
 pub(crate) const GEMINI: Dialect = Dialect {
@@ -95,7 +106,8 @@ pub(crate) const GEMINI: Dialect = Dialect {
     project_files: &[".gemini/settings.json"],
     user_files: &[".gemini/settings.json"],
     syntax: Syntax::Dollar,
-    own_keys: &[("timeout", Role::Timeout { unit: 0.001, default: 600_000. })],
+    inheritance: Inheritance::AllButSecrets,
+    own_keys: &[("timeout", Role::milliseconds(Limit::Both))],
     lists: &[
         List(&["mcp", "allowed"], Meaning::Only),
         List(&["mcp", "excluded"], Meaning::Off),
@@ -108,7 +120,7 @@ pub(crate) const GEMINI: Dialect = Dialect {
         List(&["excludeTools"], Meaning::Deny),
     ],
     naming: Naming { before: "mcp_", between: "_", has_globs: false, has_bare_names: true },
-    ..CLAUDE
+    ..USUAL
 };
 
 pub(crate) const CODEX: Dialect = Dialect {
@@ -118,9 +130,10 @@ pub(crate) const CODEX: Dialect = Dialect {
     user_files: &[".codex/config.toml"],
     servers: "mcp_servers",
     syntax: Syntax::Plain,
-    own_keys: &[("tools", Role::ToolSettings)],
+    inheritance: Inheritance::General,
+    own_keys: &[("tools", Role::ToolSettings), ("required", Role::Required)],
     lists: &[],
-    ..CLAUDE
+    ..USUAL
 };
 
 pub(crate) const OPENCODE: Dialect = Dialect {
@@ -134,7 +147,7 @@ pub(crate) const OPENCODE: Dialect = Dialect {
     user_files: &[".config/opencode/opencode.json", ".config/opencode/opencode.jsonc"],
     servers: "mcp",
     syntax: Syntax::Bare,
-    own_keys: &[("timeout", Role::Patience { default: 30_000. })],
+    own_keys: &[("timeout", Role::milliseconds(Limit::Both))],
     lists: &[
         List(&["tools"], Meaning::Verdicts),
         List(&["permission"], Meaning::Verdicts),
@@ -142,10 +155,9 @@ pub(crate) const OPENCODE: Dialect = Dialect {
         List(&["agent", List::ANY, "permission"], Meaning::Verdicts),
     ],
     naming: Naming { before: "", between: "_", has_globs: true, has_bare_names: false },
-    ..CLAUDE
+    ..USUAL
 };
 
-/// Of those that share a key for their servers, the first is the guess for a file of another name.
 const DIALECTS: &[&Dialect] =
     &[&CLAUDE, &CLAUDE_DESKTOP, &CURSOR, &VS_CODE, &WINDSURF, &GEMINI, &CODEX, &OPENCODE];
 
@@ -183,8 +195,7 @@ impl Dialect {
         let is_gemini =
             servers().any(|entry| GEMINI_KEYS.iter().any(|key| entry.get(key).is_some()));
         let by_content = || {
-            Some(&GEMINI)
-                .filter(|_| is_gemini)
+            [if is_gemini { &GEMINI } else { &USUAL }]
                 .into_iter()
                 .chain(Self::all())
                 .filter(fits)

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use briefgate_gate::{Problem, decode, nearest};
 
-use super::entry::Role;
 use super::lists::Listed;
 use super::template::{Part, variable_name};
 use super::{Definition, Dialect, Entry, Format, Node, Place, Template};
+use crate::config::FILE_NAME;
 use crate::config::environment::absolute;
 use crate::config::file::{File, ServerEntry, Target, check_name, glob_set};
 use crate::config::table::Located;
@@ -29,9 +29,10 @@ pub(in crate::config) fn read(
         return if format == Format::Toml { Ok(None) } else { Err(no_servers(&tree)) };
     };
     let root = dialect.root_of(path).unwrap_or(current_root);
-    let listed = dialect.listed(&tree, root);
+    let lists = dialect.lists(&tree, root);
 
-    let mut file = File { warnings: unused_at_top(&tree, dialect, &listed), ..File::default() };
+    let mut file =
+        File { warnings: unused_at_top(&tree, dialect, &lists.items), ..File::default() };
     for Entry { name, table, line, enabled, definition } in dialect.entries(&tree, root)? {
         let definition = if enabled { definition? } else { Definition::default() };
         if definition.is_briefgate() {
@@ -43,8 +44,10 @@ pub(in crate::config) fn read(
             Problem::warning(earlier.line, message, "remove or rename one of them")
         }));
         file.warnings.extend(unused_in_entry(&name, &definition));
-        let hidden = dialect.naming.hidden(&listed, &name);
-        let server = ServerEntry { enabled, hidden, ..server(&name, definition, root)? };
+        let hidden = dialect.naming.hidden(&lists, &name);
+        let inheritance = dialect.inheritance;
+        let server =
+            ServerEntry { enabled, hidden, inheritance, ..server(&name, definition, root)? };
         if enabled {
             check_name(&server.name, line)?;
         }
@@ -84,8 +87,7 @@ fn unused_at_top(tree: &Node, dialect: &Dialect, listed: &[Listed]) -> Vec<Probl
 }
 
 fn unused_in_entry(name: &str, definition: &Definition) -> Vec<Problem> {
-    let unused = definition.client_keys.iter().filter(|k| !matches!(k.role, Role::Timeout { .. }));
-    let warnings = unused.map(|key| {
+    let warnings = definition.client_keys.iter().map(|key| {
         let message = format!("briefgate does not use `{}` of server `{name}`", key.node.key);
         let help = match key.meant {
             Some(meant) => format!("did you mean `{meant}`?"),
@@ -120,7 +122,7 @@ fn server(name: &str, definition: Definition, root: &Path) -> Result<ServerEntry
     }
     let located = |texts: Vec<String>| texts.into_iter().map(|value| Located { value, line: 1 });
     entry.oauth.scopes = located(definition.scopes).collect();
-    entry.timeout = definition.timeout;
+    (entry.timeout, entry.start_timeout) = (definition.timeout, definition.start_timeout);
     entry.allow = definition.allow.map(|globs| glob_set("allow", located(globs))).transpose()?;
     entry.deny = Some(glob_set("deny", located(definition.deny))?);
     Ok(entry)
@@ -161,15 +163,26 @@ fn fill(template: &Template, root: &Path) -> Result<String, Problem> {
     Ok(filled.ours().unwrap_or_default())
 }
 
-/// The values that the project's clients hand to briefgate as variables. `init` leaves secrets there.
+/// The values that clients hand to this project's gateway as variables. `init` leaves secrets there.
 pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<String>> {
-    let entries = |dialect: &Dialect, file: &str| {
-        let text = decode(&std::fs::read(root.join(file)).ok()?)?;
-        dialect.entries(&dialect.format.parse(&text).ok()?, root).ok()
+    let gateways = |dialect: &'static Dialect, path: PathBuf| {
+        let text = decode(&std::fs::read(path).ok()?)?;
+        let entries = dialect.entries(&dialect.format.parse(&text).ok()?, root).ok()?;
+        Some(entries.into_iter().filter_map(|e| e.definition.ok().filter(Definition::is_briefgate)))
     };
-    let files = Dialect::all().flat_map(|d| d.project_files.iter().map(move |file| (d, file)));
-    let definitions = (files.filter_map(|(dialect, file)| entries(dialect, file)).flatten())
-        .filter_map(|entry| entry.definition.ok().filter(Definition::is_briefgate));
+    let (home, our_config) = (std::env::home_dir().unwrap_or_default(), root.join(FILE_NAME));
+    let is_for_root = |own: &Definition| own.words().iter().any(|word| our_config == **word);
+    let mut definitions = Vec::new();
+    // The project's own files come last, and so count if both have a variable.
+    for dialect in Dialect::all() {
+        let users = dialect.user_files.iter().filter_map(|file| gateways(dialect, home.join(file)));
+        definitions.extend(users.flatten().filter(is_for_root));
+    }
+    for dialect in Dialect::all() {
+        let own =
+            dialect.project_files.iter().filter_map(|file| gateways(dialect, root.join(file)));
+        definitions.extend(own.flatten());
+    }
     let variable = |(place, template): (Place, Template)| {
         let Place::Env(name) = place else { return None };
         let only_passes_on =
@@ -177,5 +190,5 @@ pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<
         let value = fill(&template, root).ok().filter(|_| !only_passes_on)?;
         Some((name, Located { value, line: template.line }))
     };
-    definitions.flat_map(|definition| definition.fields).filter_map(variable).collect()
+    definitions.into_iter().flat_map(|definition| definition.fields).filter_map(variable).collect()
 }

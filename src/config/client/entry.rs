@@ -30,18 +30,17 @@ pub(crate) enum Role {
     Scopes,
     Allow,
     Deny,
-    /// How long a call may take, in units of so many seconds.
+    /// A time limit, in units of so many seconds. The client ignores a count below `least`.
     Timeout {
+        limit: Limit,
         unit: f64,
-        default: f64,
+        least: f64,
     },
     /// Read along with the entry's name.
     Switch,
     // The rest mean nothing to briefgate.
-    /// How long the client waits for the server to start.
-    Patience {
-        default: f64,
-    },
+    /// The client does not start without the server.
+    Required,
     /// How the client treats the server as a whole.
     Setting,
     /// A list of tools that the client runs without asking.
@@ -53,6 +52,24 @@ pub(crate) enum Role {
     /// The server must not run without it.
     Safeguard,
     Unknown,
+}
+
+/// What a time limit is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Limit {
+    Start,
+    Call,
+    Both,
+}
+
+impl Role {
+    pub(super) const fn milliseconds(limit: Limit) -> Self {
+        Self::Timeout { limit, unit: 0.001, least: 1. }
+    }
+
+    const fn seconds(limit: Limit) -> Self {
+        Self::Timeout { limit, unit: 1., least: 0.001 }
+    }
 }
 
 const KEYS: &[(&str, Role)] = &[
@@ -81,11 +98,11 @@ const KEYS: &[(&str, Role)] = &[
     ("disabled_tools", Role::Deny),
     ("enabled", Role::Switch),
     ("disabled", Role::Switch),
-    ("tool_timeout_sec", Role::Timeout { unit: 1., default: 60. }),
-    // Clients disagree on its unit.
-    ("timeout", Role::Patience { default: 60_000. }),
-    ("startup_timeout_sec", Role::Patience { default: 10. }),
-    ("startup_timeout_ms", Role::Patience { default: 10_000. }),
+    ("tool_timeout_sec", Role::seconds(Limit::Call)),
+    ("startup_timeout_sec", Role::seconds(Limit::Start)),
+    ("startup_timeout_ms", Role::milliseconds(Limit::Start)),
+    // Clients disagree on its unit, so it counts only in those that are known to read it.
+    ("timeout", Role::Remark),
     ("trust", Role::Setting),
     ("default_tools_approval_mode", Role::Setting),
     ("omit_tools_from", Role::Setting),
@@ -118,6 +135,7 @@ const OAUTH_KEYS: &[(&str, Role)] = &[
 ];
 
 const TRANSPORTS: &[&str] = &["stdio", "local", "http", "streamablehttp", "sse", "remote"];
+const OTHER_TRANSPORTS: &[&str] = &["ws", "websocket", "sdk"];
 
 /// A key that the client acts on itself.
 #[derive(Debug)]
@@ -223,17 +241,26 @@ impl Reader<'_> {
             },
             Role::Allow => self.definition.allow = Some(tool_globs(node)?),
             Role::Deny => self.definition.deny.extend(tool_globs(node)?),
-            Role::Timeout { unit, .. } => {
-                let seconds = scalar(node)?.parse().map(|count: f64| count * unit).ok();
-                let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-                let timeout = timeout.ok_or_else(|| must_be(node, "a positive number"))?;
-                self.definition.timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
-                return Ok(false);
+            Role::Timeout { limit, unit, least } => {
+                let wrong = || must_be(node, "a positive number");
+                let count: f64 = scalar(node)?.parse().map_err(|_| wrong())?;
+                let time = Duration::try_from_secs_f64(count * unit).map_err(|_| wrong())?;
+                let time = Duration::from_millis((time.as_secs_f64() * 1000.).round() as u64);
+                let time = Some(time).filter(|_| count >= least);
+                if limit != Limit::Start {
+                    self.definition.timeout = time;
+                }
+                if limit != Limit::Call {
+                    self.definition.start_timeout = time;
+                }
             }
             Role::Transport => {
                 let name = scalar(node)?.to_lowercase().replace(['-', '_', ' '], "");
                 if !name.is_empty() && !TRANSPORTS.contains(&name.as_str()) {
-                    let message = format!("briefgate has no transport `{}`", scalar(node)?);
+                    let message = match OTHER_TRANSPORTS.contains(&name.as_str()) {
+                        true => format!("briefgate has no transport `{name}`"),
+                        false => format!("`{}` names no transport that briefgate has", node.key),
+                    };
                     self.obstacle(node, message, "it speaks stdio, http and sse");
                 }
             }
@@ -267,12 +294,8 @@ impl Reader<'_> {
 
 /// Without those that are null, or that a later one of the same name replaces.
 pub(super) fn members(node: &Node) -> Result<impl Iterator<Item = &Node>, Problem> {
-    let Value::Table(members) = &node.value else { return Err(must_be(node, "a table")) };
-    let counts = |member: &&Node| {
-        !matches!(member.value, Value::Null)
-            && node.get(&member.key).is_some_and(|last| std::ptr::eq(last, *member))
-    };
-    Ok(members.iter().filter(counts))
+    let Value::Table(_) = node.value else { return Err(must_be(node, "a table")) };
+    Ok(node.last_members().into_iter().filter(|member| !matches!(member.value, Value::Null)))
 }
 
 fn elements(node: &Node) -> Result<&[Node], Problem> {

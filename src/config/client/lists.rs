@@ -1,5 +1,6 @@
 //! Where a client names servers and tools outside their entries, to allow or forbid them.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
@@ -11,7 +12,7 @@ use super::tree::{Node, Value};
 #[derive(Debug)]
 pub(super) struct List(pub(super) &'static [&'static str], pub(super) Meaning);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Meaning {
     /// The server is disabled.
     Off,
@@ -38,6 +39,19 @@ pub(crate) struct Listed {
     pub(crate) meaning: Meaning,
     /// Whether it is a key of a table of verdicts.
     pub(crate) is_key: bool,
+}
+
+/// All the items of one file's lists, indexed so that a server's can be found without reading all.
+pub(crate) struct Lists {
+    pub(crate) items: Vec<Listed>,
+    naming: &'static Naming,
+    /// The places of the items that name tools, under their text up to any wildcard.
+    by_beginning: BTreeMap<String, Vec<usize>>,
+    /// The places of those that deny a tool of this name on every server.
+    bare_denials: Vec<usize>,
+    /// What the items that name servers say, with the names in lower case.
+    servers: HashSet<(Meaning, String)>,
+    admits_only_some: bool,
 }
 
 /// How a client spells a server's tool: `before`, the server, `between`, the tool.
@@ -80,7 +94,7 @@ impl List {
 }
 
 impl Dialect {
-    pub(crate) fn listed(&self, tree: &Node, root: &Path) -> Vec<Listed> {
+    pub(crate) fn lists(&'static self, tree: &Node, root: &Path) -> Lists {
         let root = root.to_string_lossy();
         let mut all = Vec::new();
         for &List(path, meaning) in self.lists {
@@ -111,7 +125,7 @@ impl Dialect {
                 }));
             }
         }
-        all
+        Lists::new(all, &self.naming)
     }
 }
 
@@ -126,11 +140,65 @@ fn verdict(node: &Node) -> Meaning {
     }
 }
 
-/// Whether the lists of one file disable a server.
-pub(crate) fn is_switched_off(listed: &[Listed], server: &str) -> bool {
-    let with = |meaning| listed.iter().filter(move |item| item.meaning == meaning);
-    let names = |meaning| with(meaning).any(|item| item.text.eq_ignore_ascii_case(server));
-    names(Meaning::Off) || (with(Meaning::Only).next().is_some() && !names(Meaning::Only))
+impl Lists {
+    fn new(items: Vec<Listed>, naming: &'static Naming) -> Self {
+        let (mut by_beginning, mut bare_denials) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut servers = HashSet::new();
+        for (place, item) in items.iter().enumerate() {
+            if !matches!(item.meaning, Meaning::Allow | Meaning::Ask | Meaning::Deny) {
+                servers.insert((item.meaning, item.text.to_lowercase()));
+                continue;
+            }
+            let (head, rest) = split_at_wildcard(&item.text);
+            by_beginning.entry(head.to_owned()).or_default().push(place);
+            if item.meaning == Meaning::Deny && rest.is_empty() && naming.is_bare(head) {
+                bare_denials.push(place);
+            }
+        }
+        let admits_only_some = items.iter().any(|item| item.meaning == Meaning::Only);
+        Self { items, naming, by_beginning, bare_denials, servers, admits_only_some }
+    }
+
+    /// Whether a list of servers with this meaning has the server.
+    pub(crate) fn names(&self, meaning: Meaning, server: &str) -> bool {
+        self.servers.contains(&(meaning, server.to_lowercase()))
+    }
+
+    /// Whether a list of tools has this very item.
+    pub(crate) fn has(&self, list: &[String], text: &str) -> bool {
+        let mut alike = self.by_beginning.get(split_at_wildcard(text).0).into_iter().flatten();
+        alike.any(|&place| self.items[place].list == list && self.items[place].text == text)
+    }
+
+    pub(crate) fn is_switched_off(&self, server: &str) -> bool {
+        self.names(Meaning::Off, server)
+            || (self.admits_only_some && !self.names(Meaning::Only, server))
+    }
+
+    /// In the file's order, the items that may take in some of the server's tools.
+    pub(crate) fn about(&self, server: &str) -> impl Iterator<Item = &Listed> {
+        let mut places = self.bare_denials.clone();
+        for name in [server, &mended(server)] {
+            let stem = self.naming.stem(name);
+            let bare_stem = self.naming.has_bare_names.then(|| format!("{name}__"));
+            for stem in [&stem].into_iter().chain(&bare_stem) {
+                let longer = self.by_beginning.range(stem.clone()..);
+                places.extend(
+                    longer.take_while(|(own, _)| own.starts_with(stem)).flat_map(|(_, all)| all),
+                );
+            }
+            let shorter =
+                stem.char_indices().filter_map(|(end, _)| self.by_beginning.get(&stem[..end]));
+            places.extend(shorter.flatten());
+        }
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().map(|place| &self.items[place])
+    }
+}
+
+fn split_at_wildcard(pattern: &str) -> (&str, &str) {
+    pattern.split_at(pattern.find(['*', '?', '(']).unwrap_or(pattern.len()))
 }
 
 /// A name as clients hand it to a model.
@@ -151,10 +219,13 @@ impl Naming {
         }
     }
 
+    fn is_bare(&self, name: &str) -> bool {
+        self.has_bare_names && !name.starts_with(self.before) && !name.is_empty()
+    }
+
     fn cover_as_spelt<'a>(&self, pattern: &'a str, server: &str) -> Cover<'a> {
         let stem = self.stem(server);
-        let (head, rest) = pattern.split_at(pattern.find(['*', '?', '(']).unwrap_or(pattern.len()));
-        let is_bare = self.has_bare_names && !head.starts_with(self.before) && !head.is_empty();
+        let (head, rest) = split_at_wildcard(pattern);
         match (head.strip_prefix(&stem), rest) {
             (Some(tool), "") => Cover::Tool(tool),
             (_, "")
@@ -162,7 +233,7 @@ impl Naming {
             {
                 Cover::Server
             }
-            (_, "") if is_bare => {
+            (_, "") if self.is_bare(head) => {
                 Cover::Tool(head.strip_prefix(&format!("{server}__")).unwrap_or(head))
             }
             (_, "") => Cover::Nothing,
@@ -176,7 +247,7 @@ impl Naming {
     }
 
     /// Lists for one of the client's own agents are left out: we cannot tell which one is calling.
-    pub(super) fn hidden(&self, listed: &[Listed], server: &str) -> Hidden {
+    pub(super) fn hidden(&self, lists: &Lists, server: &str) -> Hidden {
         let stem = self.stem(&mended(server));
         let verdict = |item: &Listed| {
             let counts = item.meaning == Meaning::Deny || item.is_key;
@@ -191,7 +262,7 @@ impl Naming {
                 pattern.replace(|c: char| !c.is_ascii_alphanumeric() && !"-*?".contains(c), "_");
             Some((Glob::new(&glob).ok()?.compile_matcher(), item.meaning == Meaning::Deny))
         };
-        Hidden { verdicts: listed.iter().filter_map(verdict).collect(), stem }
+        Hidden { verdicts: lists.about(server).filter_map(verdict).collect(), stem }
     }
 }
 

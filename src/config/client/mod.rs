@@ -10,6 +10,7 @@ mod lists;
 mod template;
 mod tree;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,9 +18,9 @@ use briefgate_gate::Problem;
 
 pub(crate) use dialect::Dialect;
 pub(super) use direct::{kept_variables, read};
-pub(crate) use entry::Role;
+pub(crate) use entry::{Limit, Role};
 pub(super) use lists::Hidden;
-pub(crate) use lists::{Cover, Listed, Meaning, is_switched_off, mended};
+pub(crate) use lists::{Cover, Listed, Lists, Meaning, mended};
 pub(crate) use template::{Part, Syntax, Template, variable_name};
 pub(crate) use tree::{Format, Node};
 
@@ -44,6 +45,7 @@ pub(crate) struct Definition {
     pub(crate) allow: Option<Vec<String>>,
     pub(crate) deny: Vec<String>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) start_timeout: Option<Duration>,
     pub(crate) client_keys: Vec<ClientKey>,
     /// Why briefgate cannot reach a server that the client can.
     pub(crate) obstacle: Option<Problem>,
@@ -77,22 +79,22 @@ impl Format {
 
 impl Dialect {
     /// `~/.claude.json` also has servers for each project, and those of `root` come first.
-    pub(crate) fn entries(&self, tree: &Node, root: &Path) -> Result<Vec<Entry>, Problem> {
-        let listed = self.listed(tree, root);
+    pub(crate) fn entries(&'static self, tree: &Node, root: &Path) -> Result<Vec<Entry>, Problem> {
+        let lists = self.lists(tree, root);
         let root = root.to_string_lossy();
-        let mut entries: Vec<Entry> = Vec::new();
+        let (mut entries, mut names) = (Vec::new(), HashSet::new());
         for path in [&["projects", &root, self.servers][..], &[self.servers]] {
             let Some(table) = tree.at(path).filter(|table| !table.is_blank()) else { continue };
             for node in entry::members(table)? {
                 // A text in place of an entry is how people write a comment in JSON.
-                if node.text().is_some() || entries.iter().any(|entry| entry.name == node.key) {
+                if node.text().is_some() || !names.insert(&node.key) {
                     continue;
                 }
                 entries.push(Entry {
                     name: node.key.clone(),
                     table: path.iter().map(|&key| key.to_owned()).collect(),
                     line: node.line,
-                    enabled: is_enabled(node)? && !lists::is_switched_off(&listed, &node.key),
+                    enabled: is_enabled(node)? && !lists.is_switched_off(&node.key),
                     definition: entry::read(node, self)
                         .map(|read| Definition { has_our_name: node.key == "briefgate", ..read }),
                 });

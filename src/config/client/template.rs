@@ -1,5 +1,6 @@
 //! A text with variables in it, read from a client's syntax and written in ours.
 
+use crate::config::secrets::HOLE;
 use crate::config::variables::ROOT;
 
 /// How a client writes its variables.
@@ -124,6 +125,16 @@ impl Part {
 }
 
 impl Template {
+    /// What is written out in it, with a [`HOLE`] for each value that comes from elsewhere.
+    pub(crate) fn literal(&self) -> String {
+        let literal = |part: &Part| match part {
+            Part::Text(text) => text.clone(),
+            Part::Variable { default: Some(text), .. } if !text.is_empty() => text.clone(),
+            _ => HOLE.into(),
+        };
+        self.parts.iter().map(literal).collect()
+    }
+
     /// In the syntax of `briefgate.toml`. The error is the first part that has no spelling there.
     pub(crate) fn ours(&self) -> Result<String, &Part> {
         let mut text = String::new();

@@ -1,5 +1,6 @@
 //! A client's JSON or TOML as one kind of tree, in which every value knows where it was written.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use briefgate_gate::Problem;
@@ -9,7 +10,7 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use toml::Spanned;
 use toml::de::DeValue;
 
-use crate::config::table;
+use crate::config::table::{self, Lines};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -39,11 +40,8 @@ pub(crate) enum Value {
     Table(Vec<Node>),
 }
 
-/// The offset of each line's start.
-struct Lines(Vec<usize>);
-
 impl Format {
-    pub(crate) fn json_options() -> ParseOptions {
+    fn json_options() -> ParseOptions {
         // A lost comma is more likely a mistake than a style, and `C:\code` must not become `C:code`.
         ParseOptions {
             allow_missing_commas: false,
@@ -54,8 +52,7 @@ impl Format {
 
     /// The root is always a table. An empty file is an empty one.
     pub(crate) fn parse(self, text: &str) -> Result<Node, Problem> {
-        let ends = text.trim_end().match_indices('\n').map(|(at, _)| at + 1);
-        let lines = Lines([0].into_iter().chain(ends).collect());
+        let lines = Lines::of(text);
         if self == Self::Toml {
             return Ok(lines.toml("", 0..0, &Spanned::new(0..0, table::parse(text)?)));
         }
@@ -83,10 +80,6 @@ impl Format {
 }
 
 impl Lines {
-    fn at(&self, offset: usize) -> usize {
-        self.0.partition_point(|&start| start <= offset)
-    }
-
     fn node(&self, key: &str, key_span: Range<usize>, span: Range<usize>, value: Value) -> Node {
         let line = self.at(if key_span.is_empty() { span.start } else { key_span.start });
         Node { key: key.to_owned(), key_span, span, line, value }
@@ -145,6 +138,14 @@ impl Node {
     /// Empty unless this is a table.
     pub(crate) fn members(&self) -> &[Self] {
         if let Value::Table(members) = &self.value { members } else { &[] }
+    }
+
+    /// The members that count: of two with one key, the last.
+    pub(crate) fn last_members(&self) -> Vec<&Self> {
+        let mut keys = HashSet::new();
+        let mut last = Vec::from_iter(self.members().iter().rev().filter(|m| keys.insert(&m.key)));
+        last.reverse();
+        last
     }
 
     /// Empty unless this is a list.

@@ -4,27 +4,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use super::{busy_project, command, connect, project, read, read_json, run, server, snapshot};
-use crate::support::{Client, Output, Project};
-
-/// Starts our entry in a JSON config as its client would.
-fn start(project: &Project, file: &str, table: &str) -> Client {
-    let entry = &read_json(project, file)[table]["briefgate"];
-    let is_shared = !file.starts_with(".user");
-    assert_eq!(
-        entry["command"],
-        if is_shared { "briefgate" } else { env!("CARGO_BIN_EXE_briefgate") }
-    );
-    let root = project.path("").display().to_string();
-    let text = |value: &Value| value.as_str().unwrap().replace("${workspaceFolder}", &root);
-    let mut command = command(project, &[]);
-    command.args(entry["args"].as_array().unwrap().iter().map(text));
-    connect(command.envs(entry["env"].as_object().into_iter().flatten().map(|(k, v)| (k, text(v)))))
-}
-
-fn servers(servers: Value) -> String {
-    format!("{:#}\n", json!({"mcpServers": servers}))
-}
+use super::{
+    busy_project, command, connect, project, read, read_json, run, server, servers, snapshot, start,
+};
+use crate::support::{Output, Project};
 
 #[test]
 fn each_client_keeps_just_its_servers_and_a_taken_name_gets_a_suffix() {
@@ -37,7 +20,7 @@ fn each_client_keeps_just_its_servers_and_a_taken_name_gets_a_suffix() {
             ".cursor/mcp.json",
             &servers(json!({"same": server("1"), "db": server("${workspaceFolder}")})),
         );
-    run(&project, &["init"])
+    run(&project, &["init", "--yes"])
         .expect(0, &["+[servers.db-2]", "`db` of .cursor/mcp.json is now `db-2`"]);
 
     let mut claude = start(&project, ".mcp.json", "mcpServers");
@@ -55,7 +38,7 @@ fn each_client_keeps_just_its_servers_and_a_taken_name_gets_a_suffix() {
 #[test]
 fn a_server_named_native_moves_under_another_name() {
     let project = project().file(".mcp.json", &servers(json!({"native": server("moved")})));
-    run(&project, &["init"]).expect(0, &["`native` of .mcp.json is now `native-2`"]);
+    run(&project, &["init", "--yes"]).expect(0, &["`native` of .mcp.json is now `native-2`"]);
     let mut client = start(&project, ".mcp.json", "mcpServers");
     assert_eq!(client.call("native-2__show", json!({})).text(), "moved none none");
 }
@@ -66,7 +49,7 @@ fn the_config_that_init_writes_lifts_no_deny_wherever_it_is_cut_short() {
     let project = project()
         .file(".claude/rules/no.md", deny)
         .file(".mcp.json", &servers(json!({"a": server("1")})));
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let whole = read(&project, "briefgate.toml");
     for length in (0..=whole.len()).rev() {
         let cut = &whole[..length];
@@ -90,9 +73,9 @@ fn a_dry_run_shows_the_same_diff_and_writes_nothing_and_a_second_run_changes_not
     assert!(!project.path(".home").exists());
 
     let diff = dry.stdout.split("This would change").next().unwrap();
-    run(&project, &["init"]).expect(0, &[diff]);
+    run(&project, &["init", "--yes"]).expect(0, &[diff]);
     let after = snapshot(&project);
-    run(&project, &["init"]).expect(0, &["nothing to change"]);
+    run(&project, &["init", "--yes"]).expect(0, &["nothing to change"]);
     assert_eq!(snapshot(&project), after);
     run(&project, &["check"]).expect(0, &["1 rule, 0 errors"]);
 }
@@ -103,13 +86,14 @@ fn comments_other_keys_line_endings_permissions_and_links_are_kept() {
     std::fs::set_permissions(project.path(".mcp.json"), PermissionsExt::from_mode(0o640)).unwrap();
     std::fs::rename(project.path("opencode.json"), project.path("real.json")).unwrap();
     symlink("real.json", project.path("opencode.json")).unwrap();
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
 
     assert!(
         read(&project, "briefgate.toml").starts_with("# Ours.\n[gate]\nbudget = 900 # small\n")
     );
     assert!(read(&project, ".vscode/mcp.json").contains("/* why */"));
-    assert!(read(&project, ".codex/config.toml").starts_with("model = 'm'\n\n# why\n"));
+    let codex = read(&project, ".codex/config.toml");
+    assert!(codex.starts_with("model = 'm'\n") && codex.contains("\n\n# why\n[mcp_servers."));
     let claude = read(&project, ".mcp.json");
     assert!(claude.starts_with('\u{feff}') && !claude.replace("\r\n", "").contains(['\r', '\n']));
     assert_eq!(project.path(".mcp.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
@@ -127,8 +111,11 @@ fn a_secret_stays_in_its_file_is_never_shown_and_still_reaches_its_server() {
         "stays": {"command": "sh", "env": {"TOKEN": "canary-h"}, "disabled": true},
     }));
     let project = project().file(".mcp.json", &config);
-    let output = run(&project, &["init"]);
-    output.expect(0, &["stay in .mcp.json as A_TOKEN, A_KEY", "MODE = \"plain\""]);
+    let output = run(&project, &["init", "--yes"]);
+    output.expect(
+        0,
+        &["stay in .mcp.json as BRIEFGATE_A_TOKEN, BRIEFGATE_A_KEY", "MODE = \"plain\""],
+    );
     assert!(!format!("{output:?}").contains("canary"), "{}", output.stdout);
     let mut files = snapshot(&project).into_iter();
     assert!(files.all(|(path, text)| path == ".mcp.json" || !text.unwrap_or_default().contains("canary")));
@@ -150,19 +137,28 @@ fn our_entry_gets_the_variables_and_settings_that_its_client_needs() {
             ".vscode/mcp.json",
             r#"{"servers": {"v": {"command": "sh", "env": {"A": "${input:a}", "B": "${env:B}"}}}}"#,
         );
-    run(&project, &["init"])
+    run(&project, &["init", "--yes"])
         .expect(0, &["GEMINI.md", "/hooks", "Bearer ${TOKEN}", "timeout = \"5s\""]);
 
     let codex: Value = toml::from_str(&read(&project, ".codex/config.toml")).unwrap();
     let entry = json!({
         "command": "briefgate", "args": ["serve", "--only", "a"], "omit_tools_from": ["code_mode"],
-        "required": true, "env_vars": ["BRIEFGATE_HOME", "XDG_STATE_HOME", "TOKEN"],
-        "startup_timeout_sec": 90, "tools": {"a__drop": {"approval_mode": "prompt"}},
+        "env_vars": ["BRIEFGATE_HOME", "XDG_STATE_HOME", "TOKEN"],
+        "startup_timeout_sec": 95, "tools": {"a__drop": {"approval_mode": "prompt"}},
     });
-    assert_eq!(codex, json!({"mcp_servers": {"briefgate": entry}}));
+    assert_eq!(
+        codex,
+        json!({"mcp_optional_startup_grace_ms": 0, "mcp_servers": {"briefgate": entry}})
+    );
     let env = |file, table: &str| read_json(&project, file)[table]["briefgate"]["env"].clone();
-    assert_eq!(env(".gemini/settings.json", "mcpServers"), json!({"TOKEN": "${TOKEN}"}));
-    assert_eq!(env(".vscode/mcp.json", "servers"), json!({"V_A": "${input:a}", "B": "${env:B}"}));
+    assert_eq!(
+        env(".gemini/settings.json", "mcpServers"),
+        json!({"BRIEFGATE_PASS_TOKEN": "${TOKEN}"})
+    );
+    assert_eq!(
+        env(".vscode/mcp.json", "servers"),
+        json!({"BRIEFGATE_V_A": "${input:a}", "BRIEFGATE_PASS_B": "${env:B}"})
+    );
 }
 
 #[test]
@@ -178,7 +174,7 @@ fn an_entry_that_cannot_be_converted_stays_as_it_is_with_a_note() {
     let project = project().file(".mcp.json", &servers(all));
     let notes =
         ["`off` stays in .mcp.json: it is disabled", "`headersHelper`", "`ws`", "must be a list"];
-    run(&project, &["init"]).expect(0, &notes);
+    run(&project, &["init", "--yes"]).expect(0, &notes);
     let mut left = read_json(&project, ".mcp.json")["mcpServers"].take();
     let ours = left.as_object_mut().unwrap().remove("briefgate").unwrap();
     assert_eq!((left, &ours["args"]), (stay, &json!(["serve", "--only", "moves"])));
@@ -190,11 +186,11 @@ fn a_server_that_is_added_later_joins_and_no_other_client_gains_it() {
         .config("[servers.old]\ncommand = 'sh'\n")
         .file(".mcp.json", &servers(json!({"gate": {"command": "briefgate", "args": ["serve"]}})))
         .file(".gemini/settings.json", &servers(json!({"a": server("a")})));
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let mut gemini = read_json(&project, ".gemini/settings.json");
     gemini["mcpServers"]["b"] = server("b");
     project.write(".gemini/settings.json", &gemini.to_string());
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let args = |file, name: &str| read_json(&project, file)["mcpServers"][name]["args"].clone();
     assert_eq!(args(".gemini/settings.json", "briefgate"), json!(["serve", "--only", "a,b"]));
     assert_eq!(args(".mcp.json", "gate"), json!(["serve", "--only", "old"]));
@@ -205,8 +201,8 @@ fn our_entry_is_known_even_if_the_program_has_another_name() {
     let ours = json!({"command": "/opt/gate-x64", "args": ["serve", "--only", "old"]});
     let project = project()
         .config("[servers.old]\ncommand = 'sh'\n")
-        .file(".mcp.json", &servers(json!({"briefgate": ours, "a": server("a")})));
-    run(&project, &["init"]).expect(0, &["(.mcp.json): a\n"]);
+        .file(".mcp.json", &servers(json!({"briefgate": ours, "a": server("stdio")})));
+    run(&project, &["init", "--yes"]).expect(0, &["(.mcp.json): a\n"]);
     let ours = json!({"command": "/opt/gate-x64", "args": ["serve", "--only", "old,a"]});
     assert_eq!(read_json(&project, ".mcp.json")["mcpServers"], json!({"briefgate": ours}));
 }
@@ -217,13 +213,14 @@ fn a_file_outside_the_project_changes_only_when_it_is_named() {
     outside.write("mcp.json", &config);
     let project = project().file(".user/.cursor/mcp.json", &config);
     symlink(outside.path("mcp.json"), project.path(".mcp.json")).unwrap();
-    run(&project, &["init"]).expect(0, &["~/.cursor/mcp.json has servers too", "`a` stays in"]);
+    run(&project, &["init", "--yes"])
+        .expect(0, &["~/.cursor/mcp.json has servers too", "`a` stays in"]);
     assert_eq!(
         [read(&outside, "mcp.json"), read(&project, ".user/.cursor/mcp.json")],
         [&*config; 2]
     );
 
-    run(&project, &["init", ".user/.cursor/mcp.json"]).expect(0, &[]);
+    run(&project, &["init", "--yes", ".user/.cursor/mcp.json"]).expect(0, &[]);
     let mut cursor = start(&project, ".user/.cursor/mcp.json", "mcpServers");
     assert_eq!(cursor.call("a__show", json!({})).text(), "a none none");
     assert!(read(&project, ".user/.cursor/mcp.json").contains("/briefgate.toml"));
@@ -235,7 +232,7 @@ fn a_file_outside_the_project_changes_only_when_it_is_named() {
 fn in_the_home_folder_the_settings_for_every_project_are_left_alone() {
     let project = project().file(".gemini/settings.json", &servers(json!({"a": server("a")})));
     let before = read(&project, ".gemini/settings.json");
-    Output::of(command(&project, &["init"]).env("HOME", project.path("")))
+    Output::of(command(&project, &["init", "--yes"]).env("HOME", project.path("")))
         .expect(0, &["`a` stays in ~/.gemini"]);
     assert_eq!(read(&project, ".gemini/settings.json"), before);
 }
@@ -255,7 +252,7 @@ fn a_file_that_does_not_parse_stops_it_before_anything_is_written() {
     ] {
         let project = busy_project().file(path, text);
         let before = snapshot(&project);
-        run(&project, &["init"]).expect(2, &[phrase]);
+        run(&project, &["init", "--yes"]).expect(2, &[phrase]);
         assert_eq!(snapshot(&project), before);
     }
 }
@@ -278,7 +275,7 @@ fn rule_files_are_listed_from_the_repositorys_root_unless_a_clone_would_lack_the
         .current_dir(project.path(""))
         .status();
     assert!(git.unwrap().success());
-    Output::of(command(&project, &["init"]).current_dir(project.path("api")))
+    Output::of(command(&project, &["init", "--yes"]).current_dir(project.path("api")))
         .expect(0, &["no client's config"]);
     let config: Value = toml::from_str(&read(&project, "briefgate.toml")).unwrap();
     assert_eq!(
@@ -294,7 +291,7 @@ fn the_hooks_that_it_installs_refuse_a_denied_command_and_join_the_users_own() {
         .file(".claude/settings.json", &json!({"hooks": {"PreToolUse": [own]}}).to_string())
         .rule("push", "---\naction: deny\nwhen: {command: 'git push'}\n---\nNEVER-PUSH");
     // Without briefgate on the PATH, the hooks must name it in full.
-    Output::of(command(&project, &["init"]).env("PATH", "/usr/bin:/bin"))
+    Output::of(command(&project, &["init", "--yes"]).env("PATH", "/usr/bin:/bin"))
         .expect(0, &["not on your PATH"]);
     assert_eq!(read_json(&project, ".claude/settings.json")["hooks"]["PreToolUse"][0], own);
     for (file, event, tool) in [
@@ -304,7 +301,7 @@ fn the_hooks_that_it_installs_refuse_a_denied_command_and_join_the_users_own() {
     ] {
         let hooks = read_json(&project, file)["hooks"].take();
         let ours = hooks[event].as_array().unwrap().last().unwrap();
-        assert_eq!(hooks["SessionStart"], json!([ours]));
+        assert_eq!(hooks["SessionStart"].as_array().unwrap().len(), 1);
         let event = json!({"hook_event_name": event, "session_id": "s", "tool_name": tool, "tool_input": {"command": "git push"}});
         project.write("event.json", &event.to_string());
         let mut shell = std::process::Command::new("/bin/sh");
@@ -319,7 +316,7 @@ fn the_hooks_that_it_installs_refuse_a_denied_command_and_join_the_users_own() {
     }
     let start = format!("[{:?}, \"hook\", \"opencode\"]", env!("CARGO_BIN_EXE_briefgate"));
     assert!(read(&project, ".opencode/plugins/briefgate.js").contains(&start));
-    run(&project, &["init"]).expect(0, &["nothing to change"]);
+    run(&project, &["init", "--yes"]).expect(0, &["nothing to change"]);
 }
 
 #[test]
@@ -337,4 +334,36 @@ fn on_a_terminal_it_asks_and_only_a_yes_writes() {
         Output::of(python.current_dir(project.path(""))).expect(code, &["[y/N]"]);
         assert_eq!(project.path("briefgate.toml").exists(), code == 0);
     }
+}
+
+#[test]
+fn with_no_terminal_it_shows_the_diff_and_writes_only_with_yes() {
+    let project = busy_project();
+    let before = snapshot(&project);
+    run(&project, &["init"]).expect(2, &["+++ briefgate.toml", "briefgate init --yes"]);
+    assert_eq!(snapshot(&project), before);
+    run(&project, &["init", "--yes"]).expect(0, &["Changed"]);
+    run(&project, &["init"]).expect(0, &["nothing to change"]);
+    run(&project, &["init", "--undo", "--yes"]).expect(0, &["Restored"]);
+    assert_eq!(snapshot(&project), before);
+}
+
+#[test]
+fn thousands_of_servers_and_permissions_all_move() {
+    let names = Vec::from_iter((0..1000).map(|number| format!("s{number}")));
+    let all: Value = names.iter().map(|name| (name, server(name))).collect();
+    let tools = |stem: &str| -> Vec<String> {
+        names
+            .iter()
+            .flat_map(|name| ["a", "b"].map(|tool| format!("{stem}{name}__{tool}")))
+            .collect()
+    };
+    let project = project().file(".mcp.json", &servers(all)).file(
+        ".claude/settings.json",
+        &format!("{:#}", json!({"permissions": {"deny": tools("mcp__")}})),
+    );
+    run(&project, &["init", "--yes"]).expect(0, &[]);
+    let denied = read_json(&project, ".claude/settings.json")["permissions"]["deny"].take();
+    assert_eq!(denied, json!([tools("mcp__"), tools("mcp__briefgate__")].concat()));
+    run(&project, &["call", "--only", "s999", "s999/show"]).expect(0, &["s999 none none"]);
 }

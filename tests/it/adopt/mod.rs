@@ -2,9 +2,14 @@
 
 mod dialects;
 mod doctor;
+mod environment;
+mod guards;
+mod hooks;
 mod init;
+mod limits;
 mod permissions;
 mod schema;
+mod secrets;
 mod undo;
 
 use std::collections::BTreeMap;
@@ -44,6 +49,30 @@ fn connect(command: &mut Command) -> Client {
     let mut client = Client::spawn(command);
     client.initialize();
     client
+}
+
+/// A JSON config with these servers.
+fn servers(servers: Value) -> String {
+    format!("{:#}\n", json!({"mcpServers": servers}))
+}
+
+/// Starts our entry in a JSON config as its client would.
+fn start(project: &Project, file: &str, table: &str) -> Client {
+    let entry = &read_json(project, file)[table]["briefgate"];
+    let is_shared = !file.starts_with(".user");
+    assert_eq!(
+        entry["command"],
+        if is_shared { "briefgate" } else { env!("CARGO_BIN_EXE_briefgate") }
+    );
+    let root = project.path("").display().to_string();
+    let text = |value: &Value| value.as_str().unwrap().replace("${workspaceFolder}", &root);
+    let mut command = command(project, &[]);
+    command.args(entry["args"].as_array().unwrap().iter().map(text));
+    connect(command.envs(entry["env"].as_object().into_iter().flatten().map(|(k, v)| (k, text(v)))))
+}
+
+fn read_toml(project: &Project, path: &str) -> Value {
+    toml::from_str(&read(project, path)).unwrap()
 }
 
 fn read(project: &Project, path: &str) -> String {

@@ -28,7 +28,7 @@ fn claudes_lists_gain_the_names_that_the_gateway_really_exposes() {
             &json!({"permissions": permissions, "enabledMcpjsonServers": ["db", long]}).to_string(),
         )
         .file(".claude/agents/a.md", "---\ndisallowedTools: mcp__db__delete\n---\nText");
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
 
     let settings = read_json(&project, ".claude/settings.local.json");
     let added = |list: &str| {
@@ -55,11 +55,27 @@ fn claudes_lists_gain_the_names_that_the_gateway_really_exposes() {
 }
 
 #[test]
-fn our_entry_is_not_approved_for_a_server_that_was_not() {
-    let project = with_servers(".mcp.json", json!({}))
-        .file(".claude/settings.local.json", r#"{"enabledMcpjsonServers": ["db"]}"#);
-    run(&project, &["init"]).expect(0, &["db, web"]);
-    assert!(!read(&project, ".claude/settings.local.json").contains("briefgate"));
+fn the_servers_that_were_enabled_stay_enabled_and_no_others() {
+    let (shared, personal) = (".claude/settings.json", ".claude/settings.local.json");
+    let enabling = |names: &[&str]| json!({"enabledMcpjsonServers": names}).to_string();
+    for (files, approved_in) in [
+        (vec![(personal, enabling(&["db"]))], personal),
+        (vec![(shared, enabling(&["db"])), (personal, enabling(&["web"]))], shared),
+        (vec![(".user/.claude/settings.json", enabling(&["db"]))], personal),
+    ] {
+        let project = with_servers(".mcp.json", json!({}));
+        files.iter().for_each(|(path, text)| project.write(path, text));
+        run(&project, &["init", "--yes"]).expect(0, &["(.mcp.json): db\n", "`web` stays"]);
+        for file in [shared, personal] {
+            let enabled = read_json(&project, file)["enabledMcpjsonServers"].to_string();
+            assert_eq!(enabled.contains("briefgate"), file == approved_in, "{files:?}");
+        }
+        run(&project, &["init"]).expect(0, &["nothing to change"]);
+    }
+    let all = r#"{"enableAllProjectMcpServers": true, "enabledMcpjsonServers": ["db"]}"#;
+    let project = with_servers(".mcp.json", json!({})).file(personal, all);
+    run(&project, &["init", "--yes"]).expect(0, &["(.mcp.json): db, web\n"]);
+    assert_eq!(read(&project, personal), all);
 }
 
 #[test]
@@ -72,7 +88,8 @@ fn geminis_lists_are_carried_over_and_hidden_tools_stay_hidden() {
     config["mcpServers"]["db"]["excludeTools"] = json!(["delete"]);
     config["mcpServers"]["db"]["trust"] = json!(true);
     let project = project().file(".gemini/settings.json", &config.to_string());
-    run(&project, &["init"]).expect(0, &["`web` stays in .gemini/settings.json: it is disabled"]);
+    run(&project, &["init", "--yes"])
+        .expect(0, &["`web` stays in .gemini/settings.json: it is disabled"]);
     let config = read_json(&project, ".gemini/settings.json");
     assert_eq!(config["mcp"]["allowed"], json!(["db", "briefgate"]));
     assert_eq!(
@@ -94,7 +111,7 @@ fn one_servers_trust_is_not_extended_to_another() {
     let config = json!({"mcpServers": {"db": trusted, "web": server("web")}});
     let project = project().file(".gemini/settings.json", &config.to_string());
     for _ in 0..2 {
-        run(&project, &["init"]).expect(0, &["`db` stays", "share `trust`"]);
+        run(&project, &["init", "--yes"]).expect(0, &["`db` stays", "share `trust`"]);
         assert_eq!(
             read_json(&project, ".gemini/settings.json")["mcpServers"]["briefgate"].get("trust"),
             None
@@ -110,7 +127,7 @@ fn opencodes_verdicts_keep_their_order() {
         "mcp": {"db": {"type": "local", "command": ["sh"]}},
     });
     let project = project().file("opencode.json", &config.to_string());
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let config = read_json(&project, "opencode.json");
     let permission = json!({
         "*": "ask", "d*": "deny", "briefgate_db__*": "deny", "db_show": "allow",
@@ -180,7 +197,8 @@ fn a_server_stays_if_a_restriction_on_it_cannot_be_carried_over() {
         ),
     ] {
         let project = with_servers(config, json!({})).file(file, text);
-        run(&project, &["init"]).expect(0, &[&format!("`db` stays in {config}: {reason}")]);
+        run(&project, &["init", "--yes"])
+            .expect(0, &[&format!("`db` stays in {config}: {reason}")]);
         let servers = &read_json(&project, config)["mcpServers"];
         assert_eq!(servers["db"], server("db"), "{text}");
         assert_eq!(servers["briefgate"]["args"].as_array().unwrap().last().unwrap(), "web");
@@ -192,6 +210,6 @@ fn the_users_own_lists_are_carried_over_when_their_file_is_named() {
     let file = ".user/.claude/settings.json";
     let project = with_servers(".mcp.json", json!({}))
         .file(file, r#"{"permissions": {"deny": ["mcp__db__delete"]}}"#);
-    run(&project, &["init", file]).expect(0, &["db, web"]);
+    run(&project, &["init", "--yes", file]).expect(0, &["db, web"]);
     assert_eq!(read_json(&project, file)["permissions"]["deny"][1], "mcp__briefgate__db__delete");
 }

@@ -17,14 +17,14 @@ fn undo_restores_every_byte_through_several_runs_and_removes_what_was_made() {
     let project = busy_project();
     run(&project, &["init", "--undo"]).expect(0, &["nothing to undo"]);
     let mut before = snapshot(&project);
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     assert_eq!(
         record(&project).parent().unwrap().metadata().unwrap().permissions().mode() & 0o77,
         0
     );
     project.write("CLAUDE.md", "New.");
     before.insert("CLAUDE.md".into(), Some("New.".into()));
-    run(&project, &["init"]).expect(0, &["Changed 1 file"]);
+    run(&project, &["init", "--yes"]).expect(0, &["Changed 1 file"]);
 
     let after = snapshot(&project);
     run(&project, &["init", "--undo", "--dry-run"]).expect(0, &["Would restore .mcp.json"]);
@@ -38,7 +38,7 @@ fn undo_restores_every_byte_through_several_runs_and_removes_what_was_made() {
 fn an_edited_config_is_shown_and_left_with_all_that_it_needs() {
     let project = busy_project();
     let before = snapshot(&project);
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let written = read(&project, ".mcp.json");
     let edited = written.replace("\"serve\"", "\"serve\", \"--no-gate\"");
     project.write(".mcp.json", &edited);
@@ -66,7 +66,7 @@ fn an_edited_config_is_shown_and_left_with_all_that_it_needs() {
 fn an_edit_to_our_config_is_kept_while_the_clients_are_restored() {
     let project = busy_project();
     let before = read(&project, ".mcp.json");
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let edited = read(&project, "briefgate.toml") + "[gate]\n";
     project.write("briefgate.toml", &edited);
     run(&project, &["init", "--undo"]).expect(1, &["briefgate.toml was edited", "+[gate]"]);
@@ -77,7 +77,7 @@ fn an_edit_to_our_config_is_kept_while_the_clients_are_restored() {
 fn after_a_stop_at_any_write_it_can_go_on_or_go_back() {
     let whole = busy_project();
     let before = snapshot(&whole);
-    run(&whole, &["init"]).expect(0, &[]);
+    run(&whole, &["init", "--yes"]).expect(0, &[]);
     let after = snapshot(&whole);
     let changed =
         after.iter().filter(|&(path, text)| text.is_some() && before.get(path) != Some(text));
@@ -90,7 +90,7 @@ fn after_a_stop_at_any_write_it_can_go_on_or_go_back() {
         let is_new = |folder: &&std::path::Path| !folder.exists();
         let outermost = obstacle.ancestors().take_while(is_new).last().unwrap().to_owned();
         std::fs::create_dir_all(&obstacle).unwrap();
-        run(&project, &["init"]).expect(1, &["cannot write", "--undo"]);
+        run(&project, &["init", "--yes"]).expect(1, &["cannot write", "--undo"]);
         std::fs::remove_dir_all(outermost).unwrap();
 
         let now = snapshot(&project);
@@ -105,7 +105,7 @@ fn after_a_stop_at_any_write_it_can_go_on_or_go_back() {
             );
         }
         if goes_on {
-            run(&project, &["init"]).expect(0, &[]);
+            run(&project, &["init", "--yes"]).expect(0, &[]);
             assert_eq!(snapshot(&project), after, "{path}");
         }
         run(&project, &["init", "--undo"]).expect(0, &[]);
@@ -120,7 +120,7 @@ fn a_kill_while_it_writes_loses_nothing() {
     {
         let project = busy_project();
         let before = snapshot(&project);
-        let mut init = command(&project, &["init"])
+        let mut init = command(&project, &["init", "--yes"])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .spawn()
@@ -138,7 +138,7 @@ fn a_kill_while_it_writes_loses_nothing() {
 #[test]
 fn a_record_in_format_1_is_undone_and_a_newer_or_damaged_one_is_left_alone() {
     let project = project();
-    run(&project, &["init"]).expect(0, &[]);
+    run(&project, &["init", "--yes"]).expect(0, &[]);
     let record = record(&project);
     for (text, phrase) in
         [("{\"version\": 2}", "newer briefgate"), ("{\"version\": 1, \"cha", "damaged")]
