@@ -131,7 +131,8 @@ impl Session {
         self.stop_call(call, &notice, claim.map(|((), claim)| claim))
     }
 
-    /// The form has a field because some clients accept an empty one without showing it.
+    /// The form has a field because some clients accept an empty one without showing it. Its
+    /// default is no, because others send the defaults back without asking anyone.
     fn question(&self, call: &ToolCall<'_>, asking: &[usize]) -> String {
         let rules = Notice::question(call.rules, asking, self.occasion(call.rules));
         let tool = call
@@ -146,8 +147,8 @@ impl Session {
         let shown = shorten(&shown).replace(['\n', '\r', '\u{2028}', '\u{2029}'], " ");
         json!({
             "message": printable(&format!("{rules}\n\nThe call:\n{shown}")),
-            "requestedSchema": {"type": "object", "properties": {
-                "approve": {"type": "boolean", "title": "Run this call", "default": true},
+            "requestedSchema": {"type": "object", "required": ["approve"], "properties": {
+                "approve": {"type": "boolean", "title": "Run this call", "default": false},
             }},
         })
         .to_string()
@@ -157,7 +158,7 @@ impl Session {
 fn approves(answer: Option<Json<'_>>) -> bool {
     let field = || answer?.get("content")?.get("approve");
     answer.and_then(|own| own.text("action")).is_some_and(|action| action == "accept")
-        && field().is_none_or(Json::is_true)
+        && field().is_some_and(Json::is_true)
 }
 
 fn shorten(text: &str) -> String {

@@ -61,6 +61,11 @@ fn anything_but_approval_keeps_the_call_from_running() {
         ("result", json!({"action": "decline"})),
         ("result", json!({"action": "cancel"})),
         ("result", json!({"action": "accept", "content": {"approve": false}})),
+        ("result", json!({"action": "accept"})),
+        ("result", json!({"action": "accept", "content": {}})),
+        ("result", json!({"action": "accept", "content": {"approve": null}})),
+        ("result", json!({"action": "accept", "content": {"approve": "false"}})),
+        ("result", json!({"action": "decline", "content": {"approve": true}})),
         ("result", json!({})),
         ("error", json!({"code": -32601, "message": "no"})),
     ] {
@@ -68,6 +73,20 @@ fn anything_but_approval_keeps_the_call_from_running() {
         answer(&mut pair.client, key, value);
         assert!(stopped(&pair.client.response(id)).contains("TAKE-A-SNAPSHOT"));
     }
+    assert_nothing_ran(&mut pair);
+}
+
+#[test]
+fn a_form_that_comes_back_with_its_defaults_is_no_approval() {
+    let mut pair = legacy(json!({}));
+    let id = pair.client.send("tools/call", json!({"name": "t", "arguments": dropping()}));
+    let question = pair.client.message("elicitation/create").json;
+    let fields = question["params"]["requestedSchema"]["properties"].as_object().unwrap();
+    let defaults: Value =
+        fields.iter().map(|(name, own)| (name.clone(), own["default"].clone())).collect();
+    let result = json!({"action": "accept", "content": defaults});
+    pair.client.write_line(json!({"jsonrpc": "2.0", "id": question["id"], "result": result}));
+    stopped(&pair.client.response(id));
     assert_nothing_ran(&mut pair);
 }
 
@@ -95,8 +114,11 @@ impl Modern {
         let mut params = json!({"name": "s/t", "arguments": arguments, "_meta": envelope(json!({"elicitation": {}}))});
         if let Some(result) = round.map(|round| &round.json["result"]) {
             let keys = result["inputRequests"].as_object().unwrap().keys();
-            params["inputResponses"] =
-                keys.map(|key| (key.clone(), json!({"action": action}))).collect();
+            let answer = match action {
+                "accept an empty form" => json!({"action": "accept", "content": {}}),
+                _ => json!({"action": action, "content": {"approve": true}}),
+            };
+            params["inputResponses"] = keys.map(|key| (key.clone(), answer.clone())).collect();
             params["requestState"] = result["requestState"].clone();
         }
         self.0.client.send("tools/call", params)
@@ -128,9 +150,11 @@ fn a_modern_clients_approval_runs_that_one_call_once() {
     modern.0.server.respond(&call, OK);
     assert!(modern.0.client.response(id).text().ends_with("ok"));
 
-    let again = modern.asked(dropping(), Some(&round));
-    let id = modern.send(dropping(), Some(&again), "decline");
-    stopped(&modern.0.client.response(id));
+    for action in ["decline", "accept an empty form"] {
+        let again = modern.asked(dropping(), Some(&round));
+        let id = modern.send(dropping(), Some(&again), action);
+        stopped(&modern.0.client.response(id));
+    }
     assert_nothing_ran(&mut modern.0);
 }
 
