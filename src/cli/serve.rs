@@ -12,6 +12,7 @@ use super::{block_on, complain, explanation, rules};
 use crate::config::{Config, Error, listen_address};
 use crate::downstream::{http, stdio};
 use crate::gateway::{Gateway, START_PATIENCE};
+use crate::os;
 use crate::report::{log, render};
 use crate::rules::Live;
 use crate::state::Redis;
@@ -35,6 +36,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(address) = address {
         let refuse = |help| Error::Usage(format!("cannot listen on {address}: {help}"));
         config.http.check(address).map_err(refuse)?;
+        if config.http.is_for_one_user() && !os::can_tell_owners() {
+            let help = "this system cannot tell which user a connection is from; add an \
+                `[http.auth]` table, or let every user of the machine in with `[http] auth = \"none\"`";
+            return Err(refuse(help).into());
+        }
     }
     let _log = match config.team.has_json_logs {
         true => log::start_json(Level::INFO),

@@ -1,5 +1,7 @@
 //! `[http] auth`: who may call, and the groups that say what each of them sees.
 
+use std::sync::Arc;
+
 use briefgate_gate::Problem;
 use globset::GlobSet;
 use url::Url;
@@ -15,7 +17,7 @@ pub(crate) const SCOPE_GROUP: &str = "scope:";
 
 #[derive(Debug, Default)]
 pub(crate) enum Auth {
-    /// Whoever can reach loopback is the local user.
+    /// Only the user who runs the gateway may call.
     #[default]
     Local,
     /// `auth = "none"`: anyone may call, and is in no group.
@@ -25,7 +27,7 @@ pub(crate) enum Auth {
 
 #[derive(Debug)]
 pub(crate) struct SignIn {
-    pub(crate) issuer: Option<Issuer>,
+    pub(crate) issuer: Option<Arc<Issuer>>,
     /// Each static token's SHA-256, and whose it is.
     pub(crate) tokens: Vec<([u8; 32], Member)>,
     /// The groups that may see the page and the metrics.
@@ -39,7 +41,10 @@ pub(crate) struct Issuer {
     pub(crate) url: Url,
     /// Our own address, as clients know it.
     pub(crate) resource: Url,
-    pub(crate) audience: String,
+    /// The same as the config spells it, since issuers compare it as text.
+    pub(crate) resource_name: String,
+    /// A token needs one of them.
+    pub(crate) audiences: Vec<String>,
     /// A token needs all of them.
     pub(crate) scopes: Vec<String>,
     pub(crate) groups_claim: String,
@@ -111,14 +116,16 @@ impl Auth {
         ])?;
         let text = |key| Ok::<_, Problem>(table.get(key, Item::string)?.map(|own| own.value));
         let issuer = match (table.get("issuer", address)?, table.get("resource", address)?) {
-            (Some((name, url)), Some((written, resource))) => Some(Issuer {
+            (Some((name, url)), Some((written, resource))) => Some(Arc::new(Issuer {
                 name,
                 url,
+                audiences: text("audience")?
+                    .map_or_else(|| spellings(&written, &resource), |audience| vec![audience]),
                 resource,
-                audience: text("audience")?.unwrap_or(written),
+                resource_name: written,
                 scopes: table.get("scopes", scopes)?.unwrap_or_default(),
                 groups_claim: text("groups_claim")?.unwrap_or_else(|| "groups".to_owned()),
-            }),
+            })),
             (Some(_), None) => {
                 let help = "add the address that clients use: `resource = \"https://HOST/mcp\"`";
                 return Err(Problem::error(item.line(), "`issuer` needs a `resource`", help));
@@ -149,6 +156,13 @@ fn address(item: Item<'_>) -> Result<(String, Url), Problem> {
         let help = "write it with no user, query or fragment; http is for loopback only";
         Problem::error(item.line(), format!("`{}` is not an https URL", item.key), help)
     })
+}
+
+/// A client's URL library may normalise the resource before it asks for a token, and some add a
+/// slash to a bare origin while others take it away.
+fn spellings(written: &str, resource: &Url) -> Vec<String> {
+    let bare = (resource.path() == "/").then(|| resource.origin().ascii_serialization());
+    [written.to_owned(), resource.to_string()].into_iter().chain(bare).collect()
 }
 
 /// They go into a header, between quotes.

@@ -34,13 +34,18 @@ impl Http {
 
     /// Whether we may listen there.
     pub(crate) fn check(&self, address: SocketAddr) -> Result<(), &'static str> {
-        if address.ip().is_loopback() || !matches!(self.auth, Auth::Local) {
+        if address.ip().is_loopback() || !self.is_for_one_user() {
             return Ok(());
         }
         Err(
             "without `auth`, anyone who could reach that address could use your servers; listen on \
              127.0.0.1, add an `[http.auth]` table, or allow it with `[http] auth = \"none\"`",
         )
+    }
+
+    /// Whether only the user who runs the gateway may call it.
+    pub(crate) fn is_for_one_user(&self) -> bool {
+        matches!(self.auth, Auth::Local)
     }
 
     pub(crate) fn sign_in(&self) -> Option<&SignIn> {

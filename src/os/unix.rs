@@ -17,7 +17,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{self, SignalKind, signal};
 
-use super::Stamp;
+use super::{FileId, Stamp};
 
 pub(crate) const BROWSER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
@@ -86,6 +86,10 @@ pub(crate) fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
 pub(crate) fn is_another_users(path: &Path) -> bool {
     let mut files = [path.symlink_metadata(), path.metadata()].into_iter().flatten();
     files.any(|file| ![0, geteuid().as_raw()].contains(&file.uid()))
+}
+
+pub(crate) fn file_id(path: &Path) -> Option<FileId> {
+    path.metadata().ok().map(|file| FileId { disk: file.dev(), number: file.ino() })
 }
 
 pub(crate) fn stamp(file: &Metadata) -> Stamp {

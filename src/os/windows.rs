@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-use super::Stamp;
+use super::{FileId, Stamp};
 
 pub(crate) const BROWSER: &str = "rundll32 url.dll,FileProtocolHandler";
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -78,6 +78,11 @@ pub(crate) fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
 /// The standard library does not tell a file's owner, so all outside the user's profile counts.
 pub(crate) fn is_another_users(path: &Path) -> bool {
     std::env::home_dir().is_none_or(|home| !path.starts_with(home))
+}
+
+/// The standard library tells neither a file's volume nor its number.
+pub(crate) fn file_id(path: &Path) -> Option<FileId> {
+    path.metadata().ok().map(|file| FileId { disk: 0, number: file.creation_time() })
 }
 
 pub(crate) fn stamp(file: &Metadata) -> Stamp {

@@ -1,12 +1,16 @@
 //! Checking an issuer's access token, and reading a member out of it.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{AlgorithmFamily, Validation, decode, decode_header};
+use jsonwebtoken::{AlgorithmFamily, Header, Validation, decode, decode_header};
 use serde_json::Value;
+use tokio::time::Instant;
 
-use super::{Denial, Keys};
+use super::keys::Key;
+use super::pass::Ground;
+use super::{Denial, Keys, Pass};
 use crate::config::{Issuer, Member, SCOPE_GROUP, TOKEN_SUBJECT};
 
 /// How far our clock and the issuer's may differ.
@@ -16,25 +20,37 @@ const LONGEST_SUBJECT: usize = 255;
 const NOT_SIGNED: Denial = Denial::Invalid("the token is not signed by a key of the issuer");
 
 pub(super) async fn verify(
-    issuer: &Issuer,
+    issuer: &Arc<Issuer>,
     keys: &Arc<Keys>,
     token: &str,
-) -> Result<Member, Denial> {
+) -> Result<Pass, Denial> {
     let header = decode_header(token).map_err(|_| Denial::Invalid("the token is not known"))?;
     // Anyone could sign with a secret that the issuer publishes.
     if header.alg.family() == AlgorithmFamily::Hmac || header.crit.is_some() {
         return Err(NOT_SIGNED);
     }
+    let asked = Instant::now();
+    let check =
+        |set: Option<Arc<[Key]>>| claims(issuer, &set.ok_or(Denial::NoKeys)?, &header, token);
+    let claims = match check(keys.current(issuer, asked).await) {
+        // An issuer may give a new key the id of the old one, or none.
+        Err(NOT_SIGNED) => check(keys.read_after(issuer, asked).await),
+        outcome => outcome,
+    }?;
+    let ground = Ground::Issued(Arc::clone(issuer), expiry(&claims));
+    Ok(Pass { member: Arc::new(member(issuer, &claims)?), ground })
+}
+
+fn claims(issuer: &Issuer, keys: &[Key], header: &Header, token: &str) -> Result<Value, Denial> {
     let mut validation = Validation::new(header.alg);
     (validation.leeway, validation.validate_nbf) = (LEEWAY_SECONDS, true);
     validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
     validation.set_issuer(&[&issuer.name]);
-    validation.set_audience(&[&issuer.audience]);
+    validation.set_audience(&issuer.audiences);
 
-    let set = keys.with(issuer, header.kid.as_deref()).await.ok_or(Denial::NoKeys)?;
-    for key in set.iter().filter(|key| key.fits(&header)) {
+    for key in keys.iter().filter(|key| key.fits(header)) {
         let reason = match decode::<Value>(token, &key.key, &validation) {
-            Ok(token) => return member(issuer, &token.claims),
+            Ok(token) => return Ok(token.claims),
             Err(error) => match error.kind() {
                 ErrorKind::ExpiredSignature => "the token has expired",
                 ErrorKind::ImmatureSignature => "the token is not valid yet",
@@ -49,6 +65,13 @@ pub(super) async fn verify(
         return Err(Denial::Invalid(reason));
     }
     Err(NOT_SIGNED)
+}
+
+/// A token that was let in only by the leeway lasts as long as that does.
+fn expiry(claims: &Value) -> Option<Instant> {
+    let left = claims["exp"].as_f64()? - SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs_f64();
+    let left = if left > 0.0 { left } else { (left + LEEWAY_SECONDS as f64).max(0.0) };
+    Instant::now().checked_add(Duration::try_from_secs_f64(left).ok()?)
 }
 
 fn member(issuer: &Issuer, claims: &Value) -> Result<Member, Denial> {

@@ -1,10 +1,11 @@
-//! An issuer's public keys, read again when they are old and when a token names a new one.
+//! An issuer's public keys, read again when they are old and when none of them has signed a token.
 //!
 //! While the issuer is down, the keys that were read last stay in use.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::header::LOCATION;
 use jsonwebtoken::{Algorithm, DecodingKey, Header};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -16,11 +17,12 @@ use crate::net;
 
 /// So a key that the issuer has withdrawn works for about this long.
 const LIFETIME: Duration = Duration::from_secs(5 * 60);
-/// Anyone can name a new key, so readings are this far apart.
+/// Anyone can send a token that no key has signed, so readings are this far apart.
 const PAUSE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(5);
 const MOST_BYTES: usize = 1 << 20;
 const MOST_KEYS: usize = 64;
+const MOST_REDIRECTS: usize = 3;
 
 /// The keys of one issuer.
 #[derive(Default)]
@@ -37,21 +39,37 @@ pub(super) struct Key {
 }
 
 impl Keys {
-    /// All the keys, with the one that has this id if the issuer has it. `None` if none were ever read.
-    pub(super) async fn with(
+    /// The keys, read again if they are old. `None` if none were ever read.
+    pub(super) async fn current(
         self: &Arc<Self>,
         issuer: &Issuer,
-        id: Option<&str>,
+        asked: Instant,
     ) -> Option<Arc<[Key]>> {
-        let (asked, known) = (Instant::now(), self.known.lock().clone());
-        let has_it = |keys: &[Key]| id.is_none() || keys.iter().any(|key| key.id.as_deref() == id);
-        let usable = known.filter(|(keys, _)| has_it(keys));
-        if let Some((keys, _)) = usable.as_ref().filter(|(_, since)| since.elapsed() < LIFETIME) {
-            return Some(Arc::clone(keys));
+        let known = self.known.lock().clone();
+        match known {
+            Some((keys, since)) if since.elapsed() < LIFETIME => Some(keys),
+            known => self.read_again(issuer, asked, known.is_none()).await,
         }
+    }
+
+    /// The keys as the issuer has had them since `asked`, or the known ones if it is down.
+    pub(super) async fn read_after(
+        self: &Arc<Self>,
+        issuer: &Issuer,
+        asked: Instant,
+    ) -> Option<Arc<[Key]>> {
+        self.read_again(issuer, asked, true).await
+    }
+
+    async fn read_again(
+        self: &Arc<Self>,
+        issuer: &Issuer,
+        asked: Instant,
+        must_wait: bool,
+    ) -> Option<Arc<[Key]>> {
         let mut last = Arc::clone(&self.reading).try_lock_owned().ok();
         let is_failing = last.as_ref().is_none_or(|last| last.is_some_and(|(_, failed)| failed));
-        if last.is_none() && usable.is_none() {
+        if last.is_none() && must_wait {
             last = Some(Arc::clone(&self.reading).lock_owned().await);
         }
         // A reading that began after we asked has the news already.
@@ -68,7 +86,7 @@ impl Keys {
                 }
             });
             // Those who have a key do not wait for an issuer that is known to be down.
-            if usable.is_none() || !is_failing {
+            if must_wait || !is_failing {
                 _ = reading.await;
             }
         }
@@ -117,10 +135,21 @@ async fn discover(issuer: &Issuer) -> Result<Url, String> {
     url.filter(is_secure).ok_or_else(|| "its metadata has no https `jwks_uri`".to_owned())
 }
 
-async fn get(url: Url) -> Result<Value, String> {
-    let request = net::client(&url)?.get(url).timeout(PATIENCE);
-    let response = request.send().await.and_then(reqwest::Response::error_for_status);
-    let body = net::body(response.map_err(net::describe)?, MOST_BYTES).await?;
-    serde_json::from_slice(&body.ok_or("its answer is too large")?)
-        .map_err(|_| "its answer is not JSON".to_owned())
+/// A redirect is followed within the origin, which is as trustworthy as the address itself.
+async fn get(mut url: Url) -> Result<Value, String> {
+    for _ in 0..=MOST_REDIRECTS {
+        let request = net::client(&url)?.get(url.clone()).timeout(PATIENCE);
+        let response = request.send().await.and_then(reqwest::Response::error_for_status);
+        let response = response.map_err(net::describe)?;
+        if !response.status().is_redirection() {
+            let body = net::body(response, MOST_BYTES).await?.ok_or("its answer is too large")?;
+            return serde_json::from_slice(&body).map_err(|_| "its answer is not JSON".to_owned());
+        }
+        let next = response.headers().get(LOCATION).and_then(|to| to.to_str().ok());
+        let next = next.and_then(|to| response.url().join(to).ok());
+        url = next
+            .filter(|to| to.origin() == url.origin())
+            .ok_or("it redirects to another origin")?;
+    }
+    Err("it redirects too often".to_owned())
 }

@@ -4,6 +4,7 @@
 
 mod jwt;
 mod keys;
+mod pass;
 mod rate;
 
 use std::sync::Arc;
@@ -13,9 +14,11 @@ use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 pub(crate) use keys::Keys;
+pub(crate) use pass::Pass;
 pub(crate) use rate::Rates;
 
-use crate::config::{Issuer, Member, SignIn};
+use crate::config::{Issuer, SignIn};
+use pass::Ground;
 
 pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
@@ -33,12 +36,14 @@ pub(crate) async fn identify(
     settings: &SignIn,
     keys: &Arc<Keys>,
     token: &str,
-) -> Result<Member, Denial> {
+) -> Result<Pass, Denial> {
     let hash = digest(&SHA256, token.as_bytes());
     let is_it = |own: &[u8; 32]| verify_slices_are_equal(own, hash.as_ref()).is_ok();
     match (settings.tokens.iter().find(|(own, _)| is_it(own)), &settings.issuer) {
         _ if token.is_empty() => Err(Denial::NoToken),
-        (Some((_, member)), _) => Ok(member.clone()),
+        (Some((hash, member)), _) => {
+            Ok(Pass { member: Arc::new(member.clone()), ground: Ground::Listed(*hash) })
+        }
         (None, Some(issuer)) => jwt::verify(issuer, keys, token).await,
         (None, None) => Err(Denial::Invalid("the token is not known")),
     }
@@ -47,7 +52,7 @@ pub(crate) async fn identify(
 /// RFC 9728's document, from which a client learns where to sign in.
 pub(crate) fn metadata(issuer: &Issuer) -> Value {
     let mut document = json!({
-        "resource": issuer.resource.as_str(),
+        "resource": issuer.resource_name,
         "authorization_servers": [issuer.name],
         "bearer_methods_supported": ["header"],
     });
@@ -78,7 +83,7 @@ impl Denial {
         parts.extend(
             error.map(|own| format!(r#"error="{own}", error_description="{}""#, self.reason())),
         );
-        if let Some(Issuer { resource, scopes, .. }) = &settings.issuer {
+        if let Some(Issuer { resource, scopes, .. }) = settings.issuer.as_deref() {
             let (origin, path) =
                 (resource.origin().ascii_serialization(), resource.path().trim_end_matches('/'));
             parts.push(format!(r#"resource_metadata="{origin}{METADATA_PATH}{path}""#));

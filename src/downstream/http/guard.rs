@@ -1,5 +1,5 @@
-//! Keeping web pages out. Listening on loopback is not enough: any page can make the user's browser
-//! send requests there, and by rebinding its own name in DNS can even read the answers.
+//! Keeping web pages and other users out. Listening on loopback is not enough: any page can make the
+//! user's browser send requests there, and by rebinding its own name in DNS can even read the answers.
 
 use http::header::{self, HeaderName};
 use http::{HeaderMap, HeaderValue, StatusCode};
@@ -7,10 +7,16 @@ use url::Url;
 
 use super::Request;
 use super::response::Rejection;
-use crate::config::{Auth, Http, is_loopback};
+use crate::config::{Http, is_loopback};
 
 /// The headers that let an allowed page read our response; none for any other client.
-pub(super) fn admit(request: &Request, settings: &Http) -> Result<HeaderMap, Rejection> {
+///
+/// `is_stranger` if there is no `auth`, and the connection is not known to be our own user's.
+pub(super) fn admit(
+    request: &Request,
+    settings: &Http,
+    is_stranger: bool,
+) -> Result<HeaderMap, Rejection> {
     let headers = request.headers();
     let text = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let forbid = |reason: &str| Err(Rejection::new(StatusCode::FORBIDDEN, reason));
@@ -18,11 +24,15 @@ pub(super) fn admit(request: &Request, settings: &Http) -> Result<HeaderMap, Rej
         Url::parse(origin).is_ok_and(|url| url.username().is_empty() && is_loopback(&url))
     };
 
+    if is_stranger {
+        return forbid(
+            "this gateway serves only the user who started it; to let others in, set `[http] auth`",
+        );
+    }
     let host = text(header::HOST).unwrap_or_default();
     let is_usual = host.strip_prefix("127.0.0.1:").is_some_and(|port| port.parse::<u16>().is_ok());
     // With `auth`, we go by whatever name the team has given us.
-    let is_for_local_user = matches!(settings.auth, Auth::Local);
-    if is_for_local_user && !is_usual && !is_local(&format!("http://{host}")) {
+    if settings.is_for_one_user() && !is_usual && !is_local(&format!("http://{host}")) {
         return forbid("the `Host` header must name this machine: use 127.0.0.1 or localhost");
     }
     let (Some(origin), Some(written)) = (text(header::ORIGIN), headers.get(header::ORIGIN)) else {

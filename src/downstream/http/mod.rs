@@ -4,6 +4,7 @@ mod guard;
 mod operations;
 mod post;
 mod response;
+mod revocation;
 mod seat;
 mod seats;
 mod sessions;
@@ -26,7 +27,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::config::Config;
 use crate::gateway::Gateway;
-use crate::os;
+use crate::os::{self, Owner};
 use crate::ui::Explain;
 use response::Body;
 use site::Site;
@@ -116,10 +117,13 @@ async fn accept(
         };
         // Otherwise an event that follows another can wait 40 ms for an acknowledgement.
         _ = socket.set_nodelay(true);
+        let is_stranger = site.settings().config.http.is_for_one_user()
+            && !os::owner_of_peer(&socket).is_ok_and(|owner| owner == Owner::ThisUser);
         let (site, mut closing) = (Arc::clone(site), closing.subscribe());
         tokio::spawn(async move {
-            let service =
-                service_fn(async |request| Ok::<_, Infallible>(site.respond(request).await));
+            let service = service_fn(async |request| {
+                Ok::<_, Infallible>(site.respond(request, is_stranger).await)
+            });
             let mut server = http1::Builder::new();
             server.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
             let mut serving = pin!(server.serve_connection(TokioIo::new(socket), service));

@@ -11,6 +11,7 @@ use std::time::Duration;
 use briefgate_wire::rpc::{Code, Refusal};
 use briefgate_wire::{Era, Incoming, Json, sse};
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, StatusCode};
 use http_body_util::{Either, Full};
@@ -41,6 +42,7 @@ pub(super) struct Rejection {
 pub(super) struct Pending {
     _seat: Lease,
     era: Era,
+    is_subscription: bool,
     /// `None` for a client that cannot read an event stream.
     asides: Option<Outgoing>,
     /// `None` once it has been heard.
@@ -59,6 +61,8 @@ pub(super) struct Events {
     first: Option<Bytes>,
     source: Source,
     keep_alive: Interval,
+    /// Once this completes, the stream ends with whatever it has not yet sent.
+    end: Option<BoxFuture<'static, ()>>,
 }
 
 enum Source {
@@ -77,8 +81,17 @@ impl Pending {
     ) -> Self {
         let (stream, asides) = can_stream.then(Outbox::new).unzip();
         let (back, outcome) = oneshot::channel();
+        let is_subscription = matches!(&incoming, Incoming::Single(Ok(own)) if own.method() == "subscriptions/listen");
         let task = connection.accept(incoming, Return::Own(back), stream).await;
-        Self { _seat: seat, era, asides, outcome: Some(outcome), answer: None, task }
+        Self {
+            _seat: seat,
+            era,
+            is_subscription,
+            asides,
+            outcome: Some(outcome),
+            answer: None,
+            task,
+        }
     }
 
     pub(super) async fn response(mut self) -> Response {
@@ -121,6 +134,20 @@ impl Drop for Pending {
     }
 }
 
+impl Events {
+    /// Whether it would go on for as long as the client stays.
+    pub(super) fn is_endless(&self) -> bool {
+        match &self.source {
+            Source::Request(pending) => pending.is_subscription,
+            Source::Session(..) => true,
+        }
+    }
+
+    pub(super) fn end_at(&mut self, end: BoxFuture<'static, ()>) {
+        self.end = Some(end);
+    }
+}
+
 impl hyper::body::Body for Events {
     type Data = Bytes;
     type Error = Infallible;
@@ -129,7 +156,12 @@ impl hyper::body::Body for Events {
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let Self { first, source, keep_alive } = self.get_mut();
+        let Self { first, source, keep_alive, end } = self.get_mut();
+        if end.as_mut().is_some_and(|end| end.as_mut().poll(context).is_ready()) {
+            // A future that has completed must not be polled again.
+            *end = Some(Box::pin(std::future::ready(())));
+            return Poll::Ready(None);
+        }
         let bytes = match first
             .take()
             .map_or_else(|| source.poll_next(context), |first| Poll::Ready(Some(first)))
@@ -190,7 +222,7 @@ fn events(first: Bytes, source: Source) -> Response {
     let mut keep_alive = interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
     keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut response =
-        Response::new(Either::Right(Events { first: Some(first), source, keep_alive }));
+        Response::new(Either::Right(Events { first: Some(first), source, keep_alive, end: None }));
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));

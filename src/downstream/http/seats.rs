@@ -51,6 +51,19 @@ impl Seats {
         self.taken.lock().len()
     }
 
+    pub(super) fn keys(&self) -> Vec<Key> {
+        self.taken.lock().keys().cloned().collect()
+    }
+
+    /// Gives a seat its member's new groups now, rather than with its next request.
+    pub(super) fn regroup(&self, key: &Key, member: &Arc<Member>) {
+        let is_outdated =
+            |seat: &Arc<Seat>| seat.connection().session.member.as_ref() != Some(member);
+        if self.taken.lock().get(key).is_some_and(is_outdated) {
+            self.find(key, Some(member));
+        }
+    }
+
     /// A seat, and the connection for this request: an earlier one if it has the call's last round.
     pub(super) fn of_modern(
         &self,

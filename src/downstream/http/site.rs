@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::header::{ALLOW, AUTHORIZATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::response::{self, Rejection};
 use super::seats::Seats;
@@ -14,14 +14,14 @@ use super::sessions::SESSION;
 use super::{PATH, Request, Response, guard, post};
 use crate::config::{Auth, Config, Member, SignIn};
 use crate::gateway::Gateway;
-use crate::signin::{self, Denial, Keys, METADATA_PATH, Rates};
+use crate::signin::{self, Denial, Keys, METADATA_PATH, Pass, Rates};
 use crate::ui::{Explain, Page};
 
 pub(super) struct Site {
     pub(super) seats: Seats,
     pub(super) rates: Rates,
     pub(super) explain: Explain,
-    settings: Mutex<Arc<Settings>>,
+    settings: watch::Sender<Arc<Settings>>,
 }
 
 /// What a reload replaces at once, whatever is in flight.
@@ -35,12 +35,16 @@ impl Site {
     pub(super) fn new(gateway: Arc<Gateway>, explain: Explain) -> Self {
         let config = Arc::clone(&gateway.config);
         let settings = Settings { config, page: OnceLock::new(), keys: Arc::default() };
-        let settings = Mutex::new(Arc::new(settings));
+        let settings = watch::Sender::new(Arc::new(settings));
         Self { seats: Seats::new(gateway), rates: Rates::new(), explain, settings }
     }
 
     pub(super) fn settings(&self) -> Arc<Settings> {
-        Arc::clone(&self.settings.lock())
+        Arc::clone(&self.settings.borrow())
+    }
+
+    pub(super) fn follow_settings(&self) -> watch::Receiver<Arc<Settings>> {
+        self.settings.subscribe()
     }
 
     /// A change to `[http]` alone starts no server again.
@@ -52,16 +56,19 @@ impl Site {
         let issuer = |config: &Config| config.http.sign_in()?.issuer.clone();
         let is_same = issuer(&config) == issuer(&earlier.config);
         let keys = if is_same { Arc::clone(&earlier.keys) } else { Arc::default() };
-        *self.settings.lock() = Arc::new(Settings { config, page: OnceLock::new(), keys });
+        if let Some(sign_in) = config.http.sign_in() {
+            self.review_sessions(sign_in);
+        }
+        self.settings.send_replace(Arc::new(Settings { config, page: OnceLock::new(), keys }));
     }
 
-    pub(super) async fn respond(&self, request: Request) -> Response {
+    pub(super) async fn respond(&self, request: Request, is_stranger: bool) -> Response {
         let settings = self.settings();
         // A probe names whatever address it was given, and learns nothing secret.
         if let Some(response) = self.probe(request.uri().path()) {
             return response;
         }
-        let response = match guard::admit(&request, &settings.config.http) {
+        let response = match guard::admit(&request, &settings.config.http, is_stranger) {
             Ok(permissions) => {
                 let mut response =
                     self.route(settings, request).await.unwrap_or_else(Response::from);
@@ -85,17 +92,15 @@ impl Site {
         let issuer = sign_in.and_then(|own| own.issuer.as_ref());
         match (path.trim_end_matches('/'), issuer) {
             _ if request.method() == Method::OPTIONS => Ok(response::empty(StatusCode::NO_CONTENT)),
-            (PATH, _) => {
-                let member = match &settings.config.http.auth {
-                    Auth::Local => None,
-                    Auth::Open => Some(Arc::default()),
-                    Auth::Required(own) => {
-                        let token = credential(request.headers(), "bearer").unwrap_or_default();
-                        Some(Arc::new(Box::pin(settings.identify(own, token)).await?))
-                    }
-                };
-                self.mcp(member.as_ref(), request).await
-            }
+            (PATH, _) => match &settings.config.http.auth {
+                Auth::Local => self.mcp(None, request).await,
+                Auth::Open => self.mcp(Some(&Arc::default()), request).await,
+                Auth::Required(own) => {
+                    let token = credential(request.headers(), "bearer").unwrap_or_default();
+                    let pass = Box::pin(settings.identify(own, token)).await?;
+                    Box::pin(self.mcp_while_valid(pass, request)).await
+                }
+            },
             ("/metrics", _) => {
                 Box::pin(settings.require_admin(request.headers())).await?;
                 Ok(self.metrics())
@@ -111,7 +116,7 @@ impl Site {
         }
     }
 
-    async fn mcp(
+    pub(super) async fn mcp(
         &self,
         member: Option<&Arc<Member>>,
         request: Request,
@@ -136,7 +141,7 @@ impl Site {
 }
 
 impl Settings {
-    async fn identify(&self, sign_in: &SignIn, token: &str) -> Result<Member, Rejection> {
+    async fn identify(&self, sign_in: &SignIn, token: &str) -> Result<Pass, Rejection> {
         signin::identify(sign_in, &self.keys, token).await.map_err(|denial| {
             let status = match denial {
                 Denial::NoToken | Denial::Invalid(_) => StatusCode::UNAUTHORIZED,
@@ -157,12 +162,11 @@ impl Settings {
             Some(String::from_utf8(pair).ok()?.rsplit_once(':')?.1.to_owned())
         };
         let token = credential(headers, "bearer").map(str::to_owned).or_else(password);
-        let member = self.identify(sign_in, &token.unwrap_or_default()).await;
-        let member =
-            member.map_err(|own| own.with(WWW_AUTHENTICATE, r#"Basic realm="briefgate""#))?;
+        let pass = self.identify(sign_in, &token.unwrap_or_default()).await;
+        let pass = pass.map_err(|own| own.with(WWW_AUTHENTICATE, r#"Basic realm="briefgate""#))?;
         let reason = "this is only for the groups in `[http.auth] admins`";
         let refusal = || Rejection::new(StatusCode::FORBIDDEN, reason);
-        member.is_in(&sign_in.admins).then_some(()).ok_or_else(refusal)
+        pass.member.is_in(&sign_in.admins).then_some(()).ok_or_else(refusal)
     }
 }
 

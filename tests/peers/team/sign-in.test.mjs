@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { createHmac, generateKeyPairSync, sign } from "node:crypto";
+import { once } from "node:events";
 import { test } from "node:test";
 
 import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
@@ -22,10 +23,11 @@ function newKey(kid, alg) {
 
 const FIRST = newKey("first", "RS256");
 
-async function setUp(t) {
+async function setUp(t, path = "/mcp") {
   const issuer = { keyReadings: 0 };
   const { origin } = await listen(t, (request, response) => {
     issuer.keyReadings += request.url === "/jwks";
+    if (issuer.intercept?.(request, response)) return;
     return issuer.isDown ? response.writeHead(503).end() : issuer.handle(request, response);
   });
   issuer.publish = (...keys) => {
@@ -42,7 +44,7 @@ async function setUp(t) {
   issuer.publish(FIRST);
 
   const [server, address] = [await upstream(t), `127.0.0.1:${await freePort()}`];
-  const resource = `http://${address}/mcp`;
+  const resource = `http://${address}${path}`;
   const auth = `[http.auth]\nissuer = "${origin}"\nresource = "${resource}"\nscopes = ["mcp"]\ngroups_claim = "realm.roles"\n`;
   const at = await gateway(t, `${server.entry()}tool_groups = { purge = ["dba", "scope:purge"] }\n${auth}`, { address });
   /** A token as the provider would make it, but for `changes`. */
@@ -52,7 +54,7 @@ async function setUp(t) {
     return `${signed}.${signature(signed).toString("base64url")}`;
   };
   const ask = (token) => new Caller(at, { token }).request("tools/list");
-  return { issuer, origin, at, resource, mint, ask };
+  return { issuer, origin, server, at, resource, mint, ask };
 }
 
 const now = () => Math.floor(Date.now() / 1000);
@@ -162,4 +164,51 @@ test("keys rotate without a restart, and those known outlast the provider", asyn
 
   issuer.isDown = true;
   assert.deepEqual([await status(FIRST), await status(next[0])], [401, 200]);
+});
+
+test("a resource is published as it is written, and a token may name it with or without the slash", async (t) => {
+  for (const path of ["", "/"]) {
+    const { at, resource, mint, ask } = await setUp(t, path);
+    const metadata = /resource_metadata="(.*?)"/.exec((await ask()).headers["www-authenticate"])[1];
+    assert.equal((await send(metadata)).message.resource, resource);
+    const status = async (ending) => (await ask(mint({ aud: at.origin + ending }))).status;
+    assert.deepEqual([await status(""), await status("/"), await status("/other")], [200, 200, 401]);
+  }
+});
+
+test("a new key is found when it has the id of the old one, or none", async (t) => {
+  const { issuer, mint, ask } = await setUp(t);
+  assert.equal((await ask(mint())).status, 200);
+  for (const kid of ["first", undefined, undefined]) {
+    const key = newKey(kid, "RS256");
+    issuer.publish(key);
+    assert.equal((await ask(mint({}, key))).status, 200, kid);
+  }
+  assert.equal((await ask(mint())).status, 401);
+});
+
+test("the keys' address may redirect, but only within its origin", async (t) => {
+  for (const code of [301, 302, 303, 308]) {
+    const { issuer, mint, ask } = await setUp(t);
+    issuer.intercept = ({ url }, response) => url === "/jwks" && response.writeHead(code, { location: "/jwks?moved" }).end();
+    assert.equal((await ask(mint())).status, 200, String(code));
+  }
+  const { issuer, at, mint, ask } = await setUp(t);
+  const other = await listen(t, (request, response) => issuer.handle(request, response));
+  issuer.intercept = ({ url }, response) => url === "/jwks" && response.writeHead(302, { location: `${other.origin}/jwks` }).end();
+  assert.equal((await ask(mint())).status, 503);
+  await at.said(/redirects to another origin/);
+});
+
+test("when a token expires its endless streams close, and its call in flight is still answered", async (t) => {
+  const { server, at, mint } = await setUp(t);
+  const legacy = await new Caller(at, { token: mint() }).initialize();
+  const lasting = await new Caller(at, { token: mint() }).stream();
+  const token = mint({ exp: now() + 3 });
+  const [arrival, answer] = [once(server, "slow"), new Caller(at, { token }).call("db__slow")];
+  const streams = await Promise.all([legacy.but({ token }).stream(), new Caller(at, { token }).stream()]);
+  await Promise.all(streams.map(({ ended }) => ended));
+  (await arrival)[0]();
+  assert.ok((await answer).includes(ALWAYS));
+  assert.ok(lasting.isOpen);
 });

@@ -176,6 +176,22 @@ export class Caller {
     return this.send({ body, headers: { "mcp-protocol-version": MODERN, "mcp-method": method, ...(name && { "mcp-name": name }) } });
   }
 
+  /** The stream that has no end of its own: a session's GET, or a modern client's `subscriptions/listen`. */
+  async stream() {
+    const method = "subscriptions/listen";
+    const _meta = { "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} };
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { notifications: { toolsListChanged: true }, _meta } });
+    const usual = { authorization: `Bearer ${this.token}`, "content-type": "application/json", accept: "text/event-stream" };
+    const options = this.session
+      ? { headers: { ...usual, "mcp-session-id": this.session } }
+      : { method: "POST", body, headers: { ...usual, "mcp-protocol-version": MODERN, "mcp-method": method } };
+    const response = await fetch(`${this.at.origin}/mcp`, options);
+    assert.equal(response.headers.get("content-type"), "text/event-stream");
+    const stream = { isOpen: true };
+    stream.ended = response.text().catch(String).then(() => (stream.isOpen = false));
+    return stream;
+  }
+
   /** The text of a call's result, or of its error. */
   async call(name, args = {}) {
     const { message, raw } = await this.request("tools/call", { name, arguments: args });
