@@ -1,12 +1,13 @@
 //! Opening the SQLite files in briefgate's home, which any number of processes share.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use crate::config;
-use crate::os;
+use crate::os::{self, FileId};
 
 /// How long we wait for another process to finish writing.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -21,6 +22,13 @@ pub(crate) struct Database {
     pub(crate) file: &'static str,
     /// The statements that lead to each version from the one before. Released ones never change.
     pub(crate) migrations: &'static [&'static str],
+}
+
+/// A connection, and the file that it is to.
+pub(crate) struct Open {
+    pub(crate) connection: Connection,
+    path: PathBuf,
+    file: Option<FileId>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,17 +52,21 @@ impl Database {
         self.path().is_ok_and(|path| path.exists())
     }
 
+    /// The earlier connection, or a new one if there is none or its file has been deleted or
+    /// replaced. SQLite would go on writing to a deleted file, where nobody can read.
+    pub(crate) fn reopen(&self, earlier: Option<Open>) -> Result<Open, Error> {
+        earlier.filter(|own| own.file == os::file_id(&own.path)).map_or_else(|| self.open(), Ok)
+    }
+
     /// Creates it if need be. A damaged file is set aside, as `NAME.damaged`, for a new one.
-    pub(crate) fn open(&self) -> Result<Connection, Error> {
+    fn open(&self) -> Result<Open, Error> {
         let (path, began) = (self.path()?, Instant::now());
         loop {
             match self.open_at(&path) {
                 Err(error) if began.elapsed() >= PATIENCE => return Err(error),
                 Err(error) if error.is_damage() => self.set_aside()?,
                 // While a new file changes to WAL, SQLite does not wait for the lock by itself.
-                Err(error) if error.is(ErrorCode::DatabaseBusy) => {
-                    std::thread::sleep(PATIENCE / 100)
-                }
+                Err(error) if error.is_busy() => std::thread::sleep(PATIENCE / 100),
                 outcome => return outcome,
             }
         }
@@ -65,16 +77,13 @@ impl Database {
         let path = self.path()?;
         self.open_at(&path)
             .or_else(|error| if error.is_damage() { Err(error) } else { self.open() })
+            .map(|open| open.connection)
     }
 
     pub(crate) fn set_aside(&self) -> Result<(), Error> {
         let path = self.path()?;
         tracing::warn!("{} is damaged, and is set aside for a new one", path.display());
-        std::fs::rename(&path, path.with_added_extension("damaged"))?;
-        for ending in ["-wal", "-shm"] {
-            _ = std::fs::remove_file(path.with_file_name(format!("{}{ending}", self.file)));
-        }
-        Ok(())
+        Ok(std::fs::rename(&path, path.with_added_extension("damaged"))?)
     }
 
     /// An error in words, with the file that it is about.
@@ -83,12 +92,32 @@ impl Database {
         format!("cannot use {}: {error}", path.display())
     }
 
-    fn open_at(&self, path: &Path) -> Result<Connection, Error> {
-        // Closing a descriptor gives up all of a process's locks on the file, so not if it exists.
+    /// The log of an earlier file of this name must go first, since other processes may still have
+    /// it open. The folder is locked so that no process removes the log of the new file.
+    fn create(&self, path: &Path) -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        os::create_private_folder(folder)?;
+        // Windows cannot lock a folder, and does not delete a file that is open either.
+        let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
         if !path.exists() {
-            os::create_private_folder(path.parent().unwrap_or(path))?;
+            for ending in ["-wal", "-shm"] {
+                _ = std::fs::remove_file(folder.join(format!("{}{ending}", self.file)));
+            }
             os::private_file(path)?;
         }
+        Ok(())
+    }
+
+    fn open_at(&self, path: &Path) -> Result<Open, Error> {
+        // Closing a descriptor gives up all of a process's locks on the file, so not if it exists.
+        if !path.exists() {
+            self.create(path)?;
+        }
+        let file = os::file_id(path);
+        Ok(Open { connection: self.connect(path)?, path: path.to_owned(), file })
+    }
+
+    fn connect(&self, path: &Path) -> Result<Connection, Error> {
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(PATIENCE)?;
         // A hook has 10 ms, and a sync can take more. Only a power cut can then harm the file.
@@ -118,6 +147,11 @@ impl Database {
 impl Error {
     pub(crate) fn is_damage(&self) -> bool {
         self.is(ErrorCode::NotADatabase) || self.is(ErrorCode::DatabaseCorrupt)
+    }
+
+    /// Whether another process has the file locked.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.is(ErrorCode::DatabaseBusy)
     }
 
     fn is(&self, code: ErrorCode) -> bool {

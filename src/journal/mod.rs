@@ -4,12 +4,13 @@
 //! its failures cost one warning and its entries.
 
 mod entry;
+mod prune;
 mod read;
 mod store;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -24,6 +25,8 @@ const GATHERING: Duration = Duration::from_millis(200);
 const ENOUGH_BYTES: usize = 128 << 10;
 /// While the disk does not keep up, entries past this are dropped.
 const MOST_BYTES_WAITING: usize = 16 << 20;
+/// How long a process that is ending waits for a journal that another has locked.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
 
 /// The writing end. A call only queues its entry, and a thread that starts with the first writes.
 pub(crate) struct Journal {
@@ -87,7 +90,11 @@ impl Journal {
 
     /// For a process that has one entry to write and no time for a thread.
     pub(crate) fn write_one(config: &Config, entry: Entry) -> Result<(), String> {
-        if config.journal.enabled { Store::new(config).write(&[entry], &[]) } else { Ok(()) }
+        if config.journal.enabled {
+            Store::new(config).write(&[entry], &[], || false)
+        } else {
+            Ok(())
+        }
     }
 
     fn add(&self, bytes: usize, add: impl FnOnce(&mut Batch)) {
@@ -120,7 +127,7 @@ impl Journal {
 
 impl Queue {
     fn empty_into(&self, mut store: Store) {
-        let mut is_failing = false;
+        let (mut is_failing, mut closing_since) = (false, None);
         loop {
             let mut waiting = self.batch.lock();
             self.changed.wait_while(&mut waiting, |batch| batch.bytes == 0 && !batch.is_last);
@@ -135,7 +142,13 @@ impl Queue {
                 );
             }
             if batch.bytes > 0 {
-                let failure = store.write(&batch.entries, &batch.sightings).err();
+                let may_wait = || {
+                    let is_closing = batch.is_last || self.batch.lock().is_last;
+                    !is_closing
+                        || closing_since.get_or_insert_with(Instant::now).elapsed()
+                            < PATIENCE_AT_EXIT
+                };
+                let failure = store.write(&batch.entries, &batch.sightings, may_wait).err();
                 // One trouble is one warning.
                 failure.iter().filter(|_| !is_failing).for_each(|text| tracing::warn!("{text}"));
                 is_failing = failure.is_some();

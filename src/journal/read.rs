@@ -49,10 +49,12 @@ impl Reader {
         Self { project: config.map(project) }
     }
 
-    /// The latest `most` entries that agree with the filter, oldest first.
+    /// The latest `most` entries that agree with the filter, oldest first. An `after_id` that has not
+    /// been given yet is from a journal that has since been deleted, so it holds nothing back.
     pub(crate) fn entries(&self, filter: &Filter, most: u32) -> anyhow::Result<Vec<Entry>> {
         let query = format!(
-            "SELECT * FROM entries WHERE id > :after AND time_ms >= :since AND {OURS}
+            "SELECT * FROM entries WHERE id > iif(:after > (SELECT seq FROM sqlite_sequence), 0, :after)
+               AND time_ms >= :since AND {OURS}
                AND (:conversation IS NULL OR instr(conversation, :conversation) = 1)
                AND (:caller IS NULL OR caller = :caller)
                AND (:tool IS NULL OR tool GLOB :tool OR tool GLOB '*/' || :tool

@@ -1,10 +1,13 @@
-//! The journal's file: its schema, writing to it, and keeping it within its age and size.
+//! The journal's file: its schema, and writing to it.
+
+use std::time::Duration;
 
 use rusqlite::{Connection, ToSql, TransactionBehavior, params};
 
+use super::prune::Limits;
 use super::{Entry, Sighting};
-use crate::config::{self, Config};
-use crate::database::{Database, Error};
+use crate::config::Config;
+use crate::database::{Database, Error, Open};
 
 pub(super) const DATABASE: Database = Database {
     file: "journal.sqlite3",
@@ -20,38 +23,64 @@ pub(super) const DATABASE: Database = Database {
             project TEXT NOT NULL, server TEXT NOT NULL, time_ms INTEGER NOT NULL,
             revision TEXT NOT NULL, failure TEXT NOT NULL, tools TEXT, PRIMARY KEY (project, server)
         );
+    ", "
+        -- About the bytes that a row takes, with its places in the indexes.
+        ALTER TABLE entries ADD COLUMN weight INTEGER
+            AS (100 + 2 * length(project) + length(tool) + coalesce(length(rules), 0) + bytes);
+        CREATE INDEX entries_by_age ON entries (project, time_ms);
+        CREATE TABLE projects (
+            project TEXT PRIMARY KEY, weight INTEGER NOT NULL DEFAULT 0, max_age_ms INTEGER,
+            max_bytes INTEGER, pruned_all_ms INTEGER NOT NULL DEFAULT 0
+        ) WITHOUT ROWID;
+        INSERT INTO projects (project, weight) SELECT project, sum(weight) FROM entries GROUP BY 1;
+        CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN
+            INSERT INTO projects (project, weight) VALUES (new.project, new.weight)
+            ON CONFLICT DO UPDATE SET weight = weight + new.weight;
+        END;
+        CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
+            UPDATE projects SET weight = weight - old.weight WHERE project = old.project;
+        END;
     "],
 };
 
 /// A statement costs about as much again as a row.
 const ROWS_AT_ONCE: usize = 32;
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 pub(super) struct Store {
     project: String,
-    settings: config::Journal,
-    connection: Option<Connection>,
+    limits: Limits,
+    open: Option<Open>,
 }
 
 impl Store {
     pub(super) fn new(config: &Config) -> Self {
-        Self { project: project(config), settings: config.journal, connection: None }
+        Self { project: project(config), limits: Limits::of(config), open: None }
     }
 
+    /// While another process has the file locked, this tries again for as long as `may_wait` agrees.
     pub(super) fn write(
         &mut self,
         entries: &[Entry],
         sightings: &[Sighting],
+        mut may_wait: impl FnMut() -> bool,
     ) -> Result<(), String> {
-        let connection = self.connection.take().map_or_else(|| DATABASE.open(), Ok);
-        let written = connection.and_then(|mut own| {
-            self.insert(&mut own, entries, sightings)?;
-            Ok(own)
-        });
-        self.connection = Some(written.map_err(|error: Error| {
-            error.is_damage().then(|| DATABASE.set_aside());
-            format!("{}; calls go on, and are not recorded", DATABASE.describe(&error))
-        })?);
-        Ok(())
+        loop {
+            let written = DATABASE.reopen(self.open.take()).and_then(|mut open| {
+                self.insert(&mut open.connection, entries, sightings)?;
+                self.open = Some(open);
+                Ok::<_, Error>(())
+            });
+            match written {
+                Ok(()) => return Ok(()),
+                Err(error) if error.is_busy() && may_wait() => std::thread::sleep(RETRY_PAUSE),
+                Err(error) => {
+                    error.is_damage().then(|| DATABASE.set_aside());
+                    let trouble = DATABASE.describe(&error);
+                    return Err(format!("{trouble}; calls go on, and are not recorded"));
+                }
+            }
+        }
     }
 
     fn insert(
@@ -77,7 +106,7 @@ impl Store {
             .map(|own| own.time_ms)
             .chain(sightings.iter().map(|own| own.time_ms))
             .max();
-        self.prune(&transaction, now.unwrap_or_default())?;
+        self.limits.apply(&transaction, &self.project, now.unwrap_or_default())?;
         transaction.commit()
     }
 
@@ -117,44 +146,6 @@ impl Store {
             row.iter().copied().try_for_each(&mut bind)?;
         }
         insert.raw_execute().map(drop)
-    }
-
-    /// Looks only at the oldest entry and at the file's size, unless one of them calls for more.
-    fn prune(&self, connection: &Connection, now_ms: i64) -> rusqlite::Result<()> {
-        let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
-        let limit =
-            now_ms.saturating_sub(self.settings.max_age.as_millis().try_into().unwrap_or(i64::MAX));
-        let mut has_deleted =
-            number("SELECT coalesce((SELECT time_ms FROM entries ORDER BY id LIMIT 1), 1 << 62)")?
-                < limit;
-        if has_deleted {
-            let first_kept = "SELECT id FROM entries WHERE time_ms >= ?1 ORDER BY id LIMIT 1";
-            connection.execute(
-                &format!("DELETE FROM entries WHERE id < coalesce(({first_kept}), 1 << 62)"),
-                [limit],
-            )?;
-            connection.execute("DELETE FROM servers WHERE time_ms < ?", [limit])?;
-        }
-        let pages = self.settings.max_bytes as i64 / number("PRAGMA page_size")?;
-        while number("PRAGMA page_count")? - number("PRAGMA freelist_count")? > pages {
-            let (first, last) = ("(SELECT min(id) FROM entries)", "(SELECT max(id) FROM entries)");
-            let oldest_few =
-                format!("DELETE FROM entries WHERE id <= {first} + ({last} - {first}) / 50");
-            if connection.execute(&oldest_few, [])? == 0
-                && connection.execute("DELETE FROM servers", [])? == 0
-            {
-                break;
-            }
-            has_deleted = true;
-        }
-        // Free pages are used again, so they are given back only where the file is past its bound.
-        if has_deleted && let excess @ 1.. = number("PRAGMA page_count")? - pages {
-            connection
-                .prepare(&format!("PRAGMA incremental_vacuum({excess})"))?
-                .query_map([], |_| Ok(()))?
-                .try_for_each(|row| row)?;
-        }
-        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use briefgate_gate::Conversation;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use crate::database::{Database, Error};
+use crate::database::{Database, Error, Open};
 
 const DATABASE: Database = Database {
     file: "conversations.sqlite3",
@@ -27,7 +27,7 @@ const PAUSE: Duration = Duration::from_secs(30);
 pub(super) struct Shared {
     most: usize,
     idle: Duration,
-    connection: Option<Connection>,
+    connection: Option<Open>,
     /// The latest failure, until something succeeds.
     failure: Option<(String, Instant)>,
 }
@@ -111,8 +111,8 @@ impl Shared {
         if self.failure.as_ref().is_some_and(|(_, since)| since.elapsed() < PAUSE) {
             return None;
         }
-        let connection = self.connection.take().map_or_else(|| DATABASE.open(), Ok);
-        let outcome = connection.and_then(|mut own| Ok((work(&mut own)?, own)));
+        let connection = DATABASE.reopen(self.connection.take());
+        let outcome = connection.and_then(|mut own| Ok((work(&mut own.connection)?, own)));
         let (value, connection) = outcome.map_err(|error| self.note(&error)).ok()?;
         (self.connection, self.failure) = (Some(connection), None);
         Some(value)

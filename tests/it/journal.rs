@@ -112,8 +112,12 @@ fn log_follows_gateways_and_hooks_that_write_at_once_and_keeps_projects_apart() 
     pair.project.hook("claude", &others);
     pair.project.hook("claude", &ours);
     assert!(lines.next().unwrap().contains("ALWAYS-RULE"));
-    log.kill().and_then(|()| log.wait()).unwrap();
     assert_eq!([&[][..], &["--all"]].map(|flags| entries(&pair.project, flags).len()), [2, 3]);
+
+    std::fs::remove_file(pair.project.path(".home/journal.sqlite3")).unwrap();
+    pair.call("anew", json!({}));
+    assert!(lines.next().unwrap().contains(r#""tool":"anew""#));
+    log.kill().and_then(|()| log.wait()).unwrap();
 }
 
 #[test]
@@ -176,4 +180,96 @@ fn a_damaged_journal_is_reported_by_log_and_set_aside_by_the_next_writer() {
     server.behind(&project, &[]).call("t", json!({}));
     eventually("the call is recorded", || column(&entries(&project, &[]), "tool") == "t");
     assert!(project.path(".home/journal.sqlite3.damaged").exists());
+}
+
+#[test]
+fn a_projects_limits_remove_only_its_own_entries() {
+    let big = format!("---\ntools: [native/shell]\naction: deny\n---\n{}", "A line.\n".repeat(700));
+    let project = Project::new()
+        .file("other/.briefgate/rules/no.md", &big)
+        .rule("big", &"A line of the rule.\n\n".repeat(300))
+        .config("[journal]\nmax_bytes = 1048576");
+    let in_other = json!({"tool_name": "Bash", "cwd": project.path("other")});
+    project.write("other/briefgate.toml", "[rules]\npaths = ['.briefgate/rules']");
+    (0..5).for_each(|_| _ = project.hook("claude", &in_other));
+    let count = |project: &Project, flags: &[&str]| {
+        entries(project, &[&["-n", "1000"], flags].concat()).len()
+    };
+    let of_other = ["--config", "other/briefgate.toml"];
+
+    let mut pair = Pair::new(project);
+    (0..400).for_each(|_| _ = pair.client.call("read_rules", json!({"names": ["big"]})));
+    let project = finish(pair);
+    assert!((50..200).contains(&count(&project, &[])));
+    assert_eq!(count(&project, &of_other), 5);
+
+    project.write("briefgate.toml", "[journal]\nmax_age = '1ms'");
+    project.hook("claude", &json!({"tool_name": "Bash"}));
+    assert_eq!([count(&project, &[]), count(&project, &of_other)], [1, 5]);
+
+    // The entries of a project that writes no more still go, by its own limit.
+    project.write("third/briefgate.toml", "");
+    project.hook("claude", &json!({"tool_name": "Bash", "cwd": project.path("third")}));
+    assert_eq!([count(&project, &[]), count(&project, &of_other)], [0, 5]);
+}
+
+#[test]
+fn a_config_that_is_blank_or_broken_does_not_shorten_the_journal() {
+    let project = Project::new().rule("a", ALWAYS).config("[journal]\nmax_age = '100years'");
+    let call = |session: &str| {
+        project.hook("claude", &json!({"tool_name": "Bash", "session_id": session}))
+    };
+    call("first");
+    database(&project).execute("UPDATE entries SET time_ms = 1", []).unwrap();
+    for config in ["[jour", ""] {
+        project.write("briefgate.toml", config);
+        call(config);
+    }
+    assert_eq!(entries(&project, &[])[0]["time_ms"], 1);
+}
+
+fn database(project: &Project) -> rusqlite::Connection {
+    rusqlite::Connection::open(project.path(".home/journal.sqlite3")).unwrap()
+}
+
+#[track_caller]
+fn wait_for_tools(project: &Project, tools: &str) {
+    eventually(&format!("the journal has {tools}"), || {
+        column(&entries(project, &[]), "tool") == tools
+    });
+}
+
+#[test]
+fn a_journal_that_is_deleted_under_two_gateways_is_begun_again() {
+    let mut pair = Pair::new(Project::new());
+    let server = Server::new(&pair.project, "second");
+    server.answer("tools/call", OK);
+    let mut second = server.behind(&pair.project, &[]);
+    let deletions: [fn(&Project) -> std::io::Result<()>; 3] = [
+        |_| Ok(()),
+        |project| std::fs::remove_file(project.path(".home/journal.sqlite3")),
+        |project| std::fs::rename(project.path(".home"), project.path("trash")),
+    ];
+    for (round, delete) in deletions.iter().enumerate() {
+        delete(&pair.project).unwrap();
+        pair.call(&format!("a{round}"), json!({}));
+        wait_for_tools(&pair.project, &format!("a{round}"));
+        second.call(&format!("b{round}"), json!({}));
+        wait_for_tools(&pair.project, &format!("a{round} b{round}"));
+    }
+}
+
+#[test]
+fn entries_wait_for_a_journal_that_another_process_has_locked() {
+    let mut pair = Pair::new(Project::new());
+    pair.call("before", json!({}));
+    wait_for_tools(&pair.project, "before");
+    let lock = database(&pair.project);
+    lock.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    for tool in ["first", "second"] {
+        pair.call(tool, json!({}));
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }
+    drop(lock);
+    wait_for_tools(&pair.project, "before first second");
 }

@@ -84,14 +84,21 @@ fn with_database(name: &str, statements: &str) -> Project {
 }
 
 #[test]
-fn a_journal_in_format_1_is_read_and_added_to() {
-    let project = with_database("journal", include_str!("../formats/journal-1.sql"));
-    project.hook("claude", &shell(0));
-    let entries = journal(&project);
-    let old = ["tool", "kind", "outcome", "text"].map(|key| entries[0][key].as_str().unwrap());
-    assert_eq!(old, ["db/query", "briefing", "tool_error", "From format 1."]);
-    assert_eq!(entries[0]["rules"][0]["reasons"], json!(["always: true"]));
-    assert_eq!(entries.len(), 2);
+fn a_journal_in_each_format_is_read_and_added_to() {
+    for statements in
+        [include_str!("../formats/journal-1.sql"), include_str!("../formats/journal-2.sql")]
+    {
+        let project = with_database("journal", statements);
+        project.hook("claude", &shell(0));
+        let entries = journal(&project);
+        let old = ["tool", "kind", "outcome", "text"].map(|key| entries[0][key].as_str().unwrap());
+        assert_eq!(old, ["db/query", "briefing", "tool_error", "From format 1."]);
+        assert_eq!(entries[0]["rules"][0]["reasons"], json!(["always: true"]));
+        assert_eq!(entries.len(), 2);
+        let database = Connection::open(project.path(".home/journal.sqlite3")).unwrap();
+        let query = "SELECT (SELECT sum(weight) FROM projects) = sum(weight) FROM entries";
+        assert!(database.query_row(query, [], |row| row.get::<_, bool>(0)).unwrap());
+    }
 }
 
 #[test]
