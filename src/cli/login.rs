@@ -58,6 +58,11 @@ pub(super) fn logout(args: ServerArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+pub(super) fn refresh() -> anyhow::Result<ExitCode> {
+    block_on(async { Ok(oauth::refresh_as_ordered().await?) })?;
+    Ok(ExitCode::SUCCESS)
+}
+
 impl ServerArgs {
     fn resolve(self) -> anyhow::Result<(String, Remote)> {
         let (name, servers) = (self.name, self.project.resolve()?.servers);

@@ -22,6 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config;
+use crate::oauth;
 use crate::report::{printable, printable_json};
 
 /// An MCP gateway that briefs agents on your team's rules at the moment they call a tool.
@@ -65,6 +66,9 @@ enum Command {
     /// The small server behind `demo`
     #[command(hide = true)]
     DemoServer,
+    /// Refreshes one login for a gateway, which may not live to see the answer
+    #[command(name = oauth::REFRESH_COMMAND, hide = true)]
+    RefreshLogin,
 }
 
 const USAGE_ERROR: u8 = 2;
@@ -86,6 +90,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Hook(args) => hook::run(args),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::DemoServer => demo::server::run(),
+        Command::RefreshLogin => login::refresh(),
     };
     outcome.unwrap_or_else(|error| match error.downcast::<config::Error>() {
         Ok(error) => {
@@ -126,6 +131,7 @@ fn exit_code(is_success: bool) -> ExitCode {
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
+    runtime.block_on(oauth::finish_refreshes());
     // A read of a terminal cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();
     outcome

@@ -1,6 +1,7 @@
 //! A server's `oauth` table. Most servers need none of it.
 
 use briefgate_gate::Problem;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::table::{Item, Located};
@@ -14,6 +15,7 @@ const KEYS: &[&str] = &[
     "scopes",
     "redirect_uri",
     "allow_private",
+    "assume_pkce",
 ];
 
 /// The table as it is written.
@@ -26,10 +28,11 @@ pub(super) struct Entry {
     pub(super) scopes: Vec<Located<String>>,
     redirect_uri: Option<Located<String>>,
     allow_private: bool,
+    assume_pkce: bool,
 }
 
 /// URLs are kept as they are written, since sign-in servers compare them as text.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct OAuth {
     pub(crate) client_id: Option<String>,
     /// Only with `client_id`.
@@ -42,6 +45,8 @@ pub(crate) struct OAuth {
     pub(crate) redirect_uri: Option<String>,
     /// Whether the server may send us to a private address to sign in.
     pub(crate) allow_private: bool,
+    /// Whether a sign-in server whose metadata is silent on PKCE is taken to have it.
+    pub(crate) assume_pkce: bool,
 }
 
 impl Entry {
@@ -55,6 +60,7 @@ impl Entry {
             scopes: table.get("scopes", Item::strings)?.unwrap_or_default(),
             redirect_uri: table.get("redirect_uri", Item::string)?,
             allow_private: table.get("allow_private", Item::flag)?.unwrap_or(false),
+            assume_pkce: table.get("assume_pkce", Item::flag)?.unwrap_or(false),
         };
         if let (Some(secret), None) = (&entry.client_secret, &entry.client_id) {
             let help = "add the `client_id` that the secret was issued with";
@@ -115,6 +121,7 @@ impl Entry {
                 "http://localhost:8976/callback",
             )?,
             allow_private: self.allow_private,
+            assume_pkce: self.assume_pkce,
         })
     }
 }

@@ -9,6 +9,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use super::challenge::Challenge;
 use super::command;
 use super::fetch::{Error, quote};
+use super::refresh::refresh;
 use super::store::{Record, Store};
 use crate::config::Remote;
 use crate::os::Stamp;
@@ -198,31 +199,13 @@ impl Shared {
         outcome
     }
 
-    /// Of all the gateways that find a token stale, the first to get the lock refreshes it. The
-    /// others then find another token in the file, and take that.
+    /// The header that is in the store after a refresh, whoever made that.
     async fn refresh(&self, stale: Option<&HeaderValue>) -> Result<Option<HeaderValue>, Error> {
         let store = self.store.as_ref().map_err(String::clone)?;
-        let lock = store.lock().await?;
-        let mut record = store.read()?;
-        let Some(login) = &mut record.login else { return Ok(None) };
-        let header = login.tokens.header();
-        let Some(token) = login.tokens.refresh.take().filter(|_| header.as_ref() == stale) else {
-            return Ok(header);
-        };
-        match login.source.refresh(&token, &self.remote).await {
-            Ok(tokens) => {
-                let header = tokens.header();
-                login.tokens = tokens;
-                lock.write(&record).await?;
-                Ok(header)
-            }
-            Err(error) => {
-                if matches!(&error, Error::Refused { code, .. } if code == "invalid_grant") {
-                    // The record is now without its refresh token, so no gateway offers it again.
-                    lock.write(&record).await?;
-                }
-                Err(error)
-            }
+        let stored = || Ok::<_, Error>(store.read()?.login.map(|login| login.tokens));
+        if stored()?.is_some_and(|tokens| tokens.refresh.is_some()) {
+            refresh(&self.server, &self.remote, stale).await?;
         }
+        Ok(stored()?.and_then(|tokens| tokens.header()))
     }
 }

@@ -95,8 +95,20 @@ async fn issuer(id: &str, remote: &Remote) -> Result<Option<Issuer>, String> {
         return Err(format!("the sign-in server {} claims to be {}", quote(id), quote(&claimed)));
     }
     let list = |name| field::<Vec<String>>(&metadata, name).unwrap_or_default();
-    if !list("code_challenge_methods_supported").iter().any(|method| method == "S256") {
-        return Err(format!("{origin} does not offer PKCE with S256, which a safe login needs"));
+    match field::<Vec<String>>(&metadata, "code_challenge_methods_supported") {
+        Some(methods) if methods.iter().any(|method| method == "S256") => {}
+        Some(_) => {
+            return Err(format!(
+                "{origin} does not offer PKCE with S256, which a safe login needs"
+            ));
+        }
+        None if remote.oauth.assume_pkce => {}
+        None => {
+            return Err(format!(
+                "{origin} does not say that it offers PKCE with S256, which a safe login needs; if it \
+                 does, as Entra ID and Cognito do, set `assume_pkce = true` in the server's `oauth` table"
+            ));
+        }
     }
     let endpoint = async |name: &str| {
         let address = metadata[name].as_str().ok_or(format!("{origin} has no `{name}`"))?;

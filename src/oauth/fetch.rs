@@ -6,6 +6,7 @@ use http::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use http::{Method, StatusCode};
 use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
@@ -18,7 +19,7 @@ const LARGEST_BODY: usize = 256 << 10;
 const LONGEST_QUOTE: usize = 300;
 const MOST_REDIRECTS: usize = 3;
 
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
 pub(super) enum Error {
     /// The sign-in server understood and said no, so asking again will not help.
     #[error("{said}")]

@@ -12,12 +12,14 @@ mod credentials;
 mod discovery;
 mod fetch;
 mod login;
+mod refresh;
 mod scopes;
 mod store;
 mod token;
 
 pub(crate) use credentials::Credentials;
 pub(crate) use login::{login, logout};
+pub(crate) use refresh::{REFRESH_COMMAND, finish_refreshes, refresh_as_ordered};
 
 use crate::report::shell_word;
 

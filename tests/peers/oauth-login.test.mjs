@@ -114,6 +114,18 @@ for (const [name, [path, fault, message]] of Object.entries(FAULTS)) {
   });
 }
 
+test("a sign-in server that is silent on PKCE needs `assume_pkce`, and still gets a challenge", async (t) => {
+  const { server, user } = await setUp(t);
+  server.faults[ISSUER] = changed({ code_challenge_methods_supported: undefined });
+  assertFails(await user.tryLogin(), /set `assume_pkce = true`/);
+
+  user.configure(server.url, "oauth = { assume_pkce = true }");
+  // The SDK's router refuses a login without an S256 challenge and its verifier.
+  await user.login();
+  server.faults[ISSUER] = changed({ code_challenge_methods_supported: ["plain"] });
+  assertFails(await user.tryLogin(), /does not offer PKCE with S256/);
+});
+
 test("metadata for a neighbouring path is refused", async (t) => {
   const { server, user } = await setUp(t);
   server.faults[RESOURCE] = changed({ resource: `${server.origin}/mc` });
