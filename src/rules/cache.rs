@@ -7,24 +7,22 @@
 use std::fs::{File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use briefgate_gate::{Problem, RuleSet};
 use memmap2::Mmap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::find::Top;
-use super::{Loaded, aligned};
+use super::{Loaded, aligned, kept, stamps};
 use crate::config;
 use crate::disk;
 use crate::os;
 
-/// A file that changed this lately can change again and keep its times. Some file systems count in
-/// ticks of the kernel, and others in whole seconds.
+/// Most file systems count time in ticks of the kernel, which are no longer than this.
 const FINE_TICK: Duration = Duration::from_millis(20);
-const COARSE_TICK: Duration = Duration::from_secs(2);
 const LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 pub(super) struct Cache {
@@ -34,22 +32,18 @@ pub(super) struct Cache {
 
 impl Cache {
     /// `None` while the files' times cannot be trusted. `settings` is all else that the rules depend on.
-    pub(super) fn of(tops: &[Top], files: &[(PathBuf, &Top)], settings: impl Hash) -> Option<Self> {
+    pub(super) fn of(
+        root: &Path,
+        tops: &[Top],
+        files: &[(PathBuf, &Top)],
+        settings: impl Hash,
+    ) -> Option<Self> {
         let (mut name, mut stamp) = (Xxh3::new(), Xxh3::new());
         (tops, settings).hash(&mut name);
         os::stamp(&std::env::current_exe().and_then(|program| program.metadata()).ok()?)
             .hash(&mut stamp);
-        let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
-        let mut stamper = os::Stamper::default();
-        for (path, top) in files {
-            let own = stamper.stamp(path)?;
-            (path.as_os_str(), top.path.as_os_str(), &own).hash(&mut stamp);
-            let tick = if own.changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
-            if now.abs_diff(own.changed) <= tick {
-                return None;
-            }
-        }
-        let path = config::home().ok()?.join(format!("cache/rules-{:016x}", name.finish()));
+        stamps::of(files, FINE_TICK)?.hash(&mut stamp);
+        let path = folder()?.join(format!("{}{:016x}", prefix(root), name.finish()));
         Some(Self { path, stamp: stamp.digest128().to_le_bytes() })
     }
 
@@ -80,6 +74,26 @@ impl Cache {
         }
         Some(())
     }
+}
+
+/// For a project that is gone.
+pub(super) fn remove_all_of(root: &Path) -> Option<()> {
+    let prefix = prefix(root);
+    for entry in folder()?.read_dir().ok()?.flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
+            _ = std::fs::remove_file(entry.path());
+        }
+    }
+    Some(())
+}
+
+fn folder() -> Option<PathBuf> {
+    Some(config::home().ok()?.join("cache"))
+}
+
+/// What the names of a project's caches begin with.
+fn prefix(root: &Path) -> String {
+    format!("rules-{}-", kept::key(root))
 }
 
 /// Reading 2 MB into fresh memory takes seven times as long, a quarter of all that a hook may take.

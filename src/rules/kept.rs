@@ -4,6 +4,7 @@
 //! `HOME/kept/KEY.json` has those from one of the places that rules come from. Projects may
 //! share a place, and an empty `HOME/projects/PROJECT/KEY.json` says that one of them uses it.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -56,24 +57,46 @@ pub(super) fn write(root: &Path, place: &Path, rules: Vec<Kept>) -> std::io::Res
     )
 }
 
-/// Notes that a project uses a place, if that has such rules.
-pub(super) fn note_use(root: &Path, place: &Path) -> std::io::Result<()> {
+/// Notes that a project uses a place, if that has such rules, and returns whether it has.
+pub(super) fn note_use(root: &Path, place: &Path) -> bool {
     let is_kept = path_for(place).is_some_and(|path| path.exists());
     let mark = marks_of(root).map(|marks| marks.join(file_name(place)));
-    match mark {
-        Some(mark) if is_kept && !mark.exists() => disk::replace(&mark, b""),
-        _ => Ok(()),
+    if let Some(mark) = mark.filter(|mark| is_kept && !mark.exists()) {
+        // A home that takes no more files has been reported by now.
+        _ = disk::replace(&mark, b"");
     }
+    is_kept
 }
 
 /// The places from which a project has had such rules, for when its config cannot say.
 pub(crate) fn places_of(root: &Path) -> Vec<PathBuf> {
-    let marks = marks_of(root).and_then(|marks| marks.read_dir().ok());
-    let place = |mark: DirEntry| {
+    let files = marks_of(root).map(|marks| marked_in(&marks)).unwrap_or_default();
+    files.into_iter().map(|(_, file)| file.place.into()).collect()
+}
+
+/// The project that a folder of marks belongs to, if it has stored any of those rules itself.
+pub(super) fn root_of(marks: &Path) -> Option<PathBuf> {
+    let mut roots = marked_in(marks).into_iter().map(|(_, file)| PathBuf::from(file.root));
+    roots.find(|root| marks.ends_with(key(root)))
+}
+
+/// Removes the versions from the places inside a project that is gone, if their marks are unused.
+pub(super) fn remove_inside(root: &Path, is_unused: impl Fn(&OsStr) -> bool) -> Option<()> {
+    for (name, file) in marked_in(&marks_of(root)?) {
+        if Path::new(&file.place).starts_with(root) && is_unused(&name) {
+            _ = std::fs::remove_file(folder()?.join(name));
+        }
+    }
+    Some(())
+}
+
+/// Each mark's name, and the file that it stands for.
+fn marked_in(marks: &Path) -> Vec<(OsString, File)> {
+    let read = |mark: DirEntry| {
         let file = parse(&std::fs::read(folder()?.join(mark.file_name())).ok()?)?;
-        Some(PathBuf::from(file.place))
+        Some((mark.file_name(), file))
     };
-    marks.into_iter().flatten().flatten().filter_map(place).collect()
+    marks.read_dir().into_iter().flatten().flatten().filter_map(read).collect()
 }
 
 fn parse(bytes: &[u8]) -> Option<File> {
@@ -88,8 +111,12 @@ fn path_for(place: &Path) -> Option<PathBuf> {
     Some(folder()?.join(file_name(place)))
 }
 
-fn marks_of(root: &Path) -> Option<PathBuf> {
-    Some(config::home().ok()?.join("projects").join(key(root)))
+pub(super) fn projects() -> Option<PathBuf> {
+    Some(config::home().ok()?.join("projects"))
+}
+
+pub(super) fn marks_of(root: &Path) -> Option<PathBuf> {
+    Some(projects()?.join(key(root)))
 }
 
 fn file_name(place: &Path) -> String {
@@ -97,6 +124,6 @@ fn file_name(place: &Path) -> String {
 }
 
 /// The same with or without a slash at the end.
-fn key(path: &Path) -> String {
+pub(super) fn key(path: &Path) -> String {
     format!("{:032x}", xxh3_128(path.components().as_path().as_os_str().as_encoded_bytes()))
 }

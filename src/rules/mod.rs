@@ -9,7 +9,9 @@ mod kept;
 mod live;
 mod loaded_by;
 mod place;
+mod projects;
 mod skill;
+mod stamps;
 mod versions;
 mod watch;
 
@@ -72,7 +74,8 @@ impl Loader {
     /// For a command that ends: it waits for git sources to be brought up to date.
     pub(crate) fn load_latest(mut self) -> Loaded {
         self.fetch(|_| true);
-        self.load(BRIEF_PATIENCE)
+        projects::forget_those_gone(LONG_PATIENCE);
+        self.load(BRIEF_PATIENCE).0
     }
 
     /// For a hook: nothing is fetched, and nothing is read again that has not changed.
@@ -84,13 +87,14 @@ impl Loader {
         let settings = (self.spellings_of_root(), self.limits.rule_file_bytes);
         let is_usual =
             !files.is_empty() && problems.iter().all(|own| own.severity == Severity::Warning);
-        let cache = is_usual.then(|| Cache::of(&tops, &files, settings)).flatten();
+        let cache = is_usual.then(|| Cache::of(&self.root, &tops, &files, settings)).flatten();
         cache.as_ref().and_then(Cache::read).unwrap_or_else(|| {
             let files = find::named(files, &self.root, &mut problems);
             let (loaded, is_from_files) = self.read(&tops, files, problems, BRIEF_PATIENCE);
             if let Some(cache) = cache.filter(|_| is_from_files) {
                 loaded.rules.prepare();
                 cache.write(&loaded);
+                self.note_project();
             }
             loaded
         })
@@ -110,12 +114,28 @@ impl Loader {
         self.unreported.extend(problems);
     }
 
-    /// One bad file never stops the others.
-    fn load(&mut self, patience: Duration) -> Loaded {
+    /// One bad file never stops the others. Also gives the [`Self::stamp`] from before the reading.
+    fn load(&mut self, patience: Duration) -> (Loaded, Option<u128>) {
         let mut problems = std::mem::take(&mut self.unreported);
         let tops = self.tops(&mut problems);
-        let files = find::all(&tops, &self.root, self.limits.rules, &mut problems);
-        self.read(&tops, files, problems, patience).0
+        let files = find::paths(&tops, &self.root, self.limits.rules, &mut problems);
+        let stamp = stamps::of(&files, Duration::ZERO);
+        let files = find::named(files, &self.root, &mut problems);
+        (self.read(&tops, files, problems, patience).0, stamp)
+    }
+
+    /// Differs once the files have changed. `None` while their times cannot be trusted.
+    fn stamp(&self) -> Option<u128> {
+        let unheard = &mut Vec::new();
+        let tops = self.tops(unheard);
+        stamps::of(&find::paths(&tops, &self.root, self.limits.rules, unheard), Duration::ZERO)
+    }
+
+    /// Each new project clears up after the old ones, so their state cannot pile up.
+    fn note_project(&self) {
+        if projects::note(&self.root) {
+            projects::forget_those_gone(BRIEF_PATIENCE);
+        }
     }
 
     /// Also says whether all came from the files as they are.
@@ -130,9 +150,8 @@ impl Loader {
             Settings { root: &self.root, file_bytes: self.limits.rule_file_bytes, patience };
         let round = self.versions.update(tops, files, &settings);
         problems.extend(round.problems);
-        for top in tops {
-            // A home that takes no more files has been reported by now.
-            _ = kept::note_use(&self.root, &top.path);
+        if tops.iter().filter(|top| kept::note_use(&self.root, &top.path)).count() > 0 {
+            self.note_project();
         }
         let broken = problems
             .iter()

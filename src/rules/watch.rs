@@ -1,22 +1,30 @@
 //! Loading the rules again when their files or repositories change, on a thread of its own.
 //!
 //! Folders are watched rather than files, since editors save by renaming a new file over the old.
+//! Some file systems, such as NFS, send no events, so the files' times are compared now and then too.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use briefgate_gate::{Problem, RuleSet};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::watch;
 
-use super::{BRIEF_PATIENCE, LONG_PATIENCE, Live, Loaded, Loader, Place, Repository};
+use super::{BRIEF_PATIENCE, LONG_PATIENCE, Live, Loaded, Loader, Place, Repository, projects};
 use crate::report::{count, log};
 
 /// One save is several events. Loading waits for a pause this long, but not for ever.
 const PAUSE: Duration = Duration::from_millis(40);
 const MOST_PAUSES: usize = 25;
+/// How often the files' times are compared, unless that would take more than one part in
+/// `REST_PER_LOOK` of a core.
+const LOOK_EVERY: Duration = Duration::from_secs(2);
+const REST_PER_LOOK: u32 = 200;
+const LONGEST_REST: Duration = Duration::from_secs(30);
+/// As many as Linux follows in one path.
+const MOST_LINKS: usize = 40;
 /// How often a git source is asked for changes, and one of which we have no copy yet.
 const REFRESH_EVERY: Duration = Duration::from_secs(5 * 60);
 const RETRY_EVERY: Duration = Duration::from_secs(30);
@@ -27,12 +35,14 @@ pub(crate) struct Watcher {
     signal: SyncSender<()>,
     changes: Receiver<()>,
     system: Option<RecommendedWatcher>,
+    /// Of the files as they were before the last load.
+    stamp: Option<u128>,
 }
 
 impl Watcher {
     pub(crate) fn new(loader: Loader) -> Self {
         let (signal, changes) = mpsc::sync_channel(1);
-        Self { loader, signal, changes, system: None }
+        Self { loader, signal, changes, system: None, stamp: None }
     }
 
     pub(crate) fn load(&mut self) -> Loaded {
@@ -45,10 +55,12 @@ impl Watcher {
         match self.watch() {
             Ok(system) => self.system = Some(system),
             Err(error) => {
-                tracing::warn!("cannot watch the rules, so changes need a restart: {error}")
+                tracing::warn!("cannot watch the rules, so a change takes a few seconds: {error}")
             }
         }
-        self.loader.load(patience)
+        let (loaded, stamp) = self.loader.load(patience);
+        self.stamp = stamp;
+        loaded
     }
 
     /// The rules as they are from now on, starting with `first`.
@@ -82,7 +94,16 @@ impl Watcher {
             let (repository, signal) = (repository.clone(), self.signal.clone());
             std::thread::spawn(move || keep_fresh(&repository, &signal));
         }
-        while self.changes.recv().is_ok() && !current.is_closed() {
+        projects::forget_those_gone(Duration::ZERO);
+        let mut rest = LOOK_EVERY;
+        while !current.is_closed() {
+            if self.changes.recv_timeout(rest).is_err() {
+                let (began, stamp) = (Instant::now(), self.loader.stamp());
+                rest = (began.elapsed() * REST_PER_LOOK).clamp(LOOK_EVERY, LONGEST_REST);
+                if stamp.is_none() || stamp == self.stamp {
+                    continue;
+                }
+            }
             (0..MOST_PAUSES).find(|_| self.changes.recv_timeout(PAUSE).is_err());
             let Loaded { rules, problems } = self.load_with(LONG_PATIENCE);
             rules.prepare();
@@ -98,7 +119,8 @@ impl Watcher {
         let given = self.loader.places.iter().map(Place::watched);
         let real = given.clone().filter_map(|path| path.canonicalize().ok());
         let paths: Vec<PathBuf> = given.map(Path::to_owned).chain(real).collect();
-        let (signal, ours) = (self.signal.clone(), paths.clone());
+        let links: Vec<PathBuf> = paths.iter().flat_map(|path| links_on_the_way(path)).collect();
+        let (signal, ours) = (self.signal.clone(), [&paths[..], &links].concat());
         let on_event = move |event: notify::Result<notify::Event>| {
             let is_ours = |changed: &PathBuf| {
                 ours.iter().any(|p| changed.starts_with(p) || p.starts_with(changed))
@@ -111,8 +133,9 @@ impl Watcher {
             .with_event_kinds(EventKindMask::CORE)
             .with_follow_symlinks(false);
         let mut system = RecommendedWatcher::new(on_event, settings)?;
+        let replaceable = links.iter().chain(&paths);
         for above in
-            paths.iter().filter_map(|path| path.ancestors().skip(1).find(|above| above.is_dir()))
+            replaceable.filter_map(|path| path.ancestors().skip(1).find(|above| above.is_dir()))
         {
             // Only to notice the path being made or replaced, so it may fail.
             _ = system.watch(above, RecursiveMode::NonRecursive);
@@ -122,6 +145,23 @@ impl Watcher {
         }
         Ok(system)
     }
+}
+
+/// The links that are followed to reach `path`. A deployment swaps one, such as `current`, and
+/// touches no file of the rules.
+fn links_on_the_way(path: &Path) -> Vec<PathBuf> {
+    let (mut links, mut unexplored) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(path) = unexplored.pop().filter(|_| links.len() < MOST_LINKS) {
+        for part in path.ancestors() {
+            if let Ok(target) = part.read_link()
+                && let Some(folder) = part.parent().and_then(|folder| folder.canonicalize().ok())
+            {
+                links.extend(part.file_name().map(|name| folder.join(name)));
+                unexplored.push(folder.join(target));
+            }
+        }
+    }
+    links
 }
 
 /// Being offline is reported once, and not at each attempt.

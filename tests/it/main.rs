@@ -10,6 +10,7 @@ mod commands;
 mod config;
 mod framing;
 mod git_rules;
+mod gone_projects;
 mod holds;
 mod hook;
 mod hook_clients;

@@ -4,6 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
+use crate::holds::stopped;
 use crate::support::{ALWAYS, OK, Pair, Project, Server, eventually};
 
 fn names(project: &Project, flags: &[&str]) -> Vec<String> {
@@ -105,6 +106,40 @@ fn a_saved_rule_reaches_a_running_conversation() {
     eventually("the rule is gone", || {
         pair.client.call("read_rules", json!({"names": ["a"]})).text().contains("no rule named")
     });
+}
+
+const DENY: &str = "---\ntools: [t]\naction: deny\n---\nNEVER";
+
+#[test]
+fn rules_follow_a_link_that_is_swapped_to_another_release() {
+    for path in ["current/app/rules", "live/app/rules"] {
+        let project = (Project::new().file("1/app/rules/a.md", "A."))
+            .file("2/app/rules/a.md", "A.")
+            .file("2/app/rules/no.md", DENY);
+        symlink("1", project.path("current")).unwrap();
+        symlink("current", project.path("live")).unwrap();
+        let mut pair = Pair::with(project, &["--rules", path], |_| ());
+        pair.call("t", json!({}));
+        symlink("2", pair.project.path("next")).unwrap();
+        std::fs::rename(pair.project.path("next"), pair.project.path("current")).unwrap();
+        pair.client.log_until("reloaded 2 rules");
+        assert!(stopped(&pair.client.call("t", json!({}))).contains("NEVER"));
+
+        pair.project.write("2/app/rules/b.md", "B.");
+        pair.client.log_until("reloaded 3 rules");
+    }
+}
+
+/// A write through a hard link in another folder is not reported, just as one by another NFS client.
+#[test]
+fn a_change_that_sends_no_event_is_still_loaded() {
+    let project = Project::new().rule("a", "Nothing yet.").file("far/away/.keep", "");
+    let other_name = project.path("far/away/a.md");
+    std::fs::hard_link(project.path(".briefgate/rules/a.md"), &other_name).unwrap();
+    let mut pair = Pair::with(project, &[], |server| server.answer("tools/call", OK));
+    pair.client.call("t", json!({}));
+    std::fs::write(other_name, DENY).unwrap();
+    eventually("the call is denied", || pair.client.call("t", json!({})).text().contains("NEVER"));
 }
 
 #[test]
