@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::project::ProjectArgs;
 use super::{exit_code, say, say_json};
+use crate::config::Purpose;
 use crate::report::{count, render};
 use crate::rules::{Loaded, Loader};
 
@@ -21,7 +22,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = args.project.resolve()?;
+    let config = args.project.resolve(Purpose::Read)?;
     let Loaded { rules, mut problems } = Loader::new(&config).load_latest();
     let servers: Vec<&str> = config.servers.iter().filter_map(|s| s.name.as_deref()).collect();
     let lints = rules.lint(config.gate.budget, &servers).into_iter();

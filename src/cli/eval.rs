@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::explanation::Explanation;
 use super::project::ProjectArgs;
 use super::{complain, exit_code, rules, say, say_json};
-use crate::config::{Config, Error};
+use crate::config::{Config, Error, Purpose};
 use crate::report::{count, render};
 
 const MOST_RANKED: usize = 10;
@@ -45,7 +45,7 @@ struct Outcome<'a> {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = args.project.resolve()?;
+    let config = args.project.resolve(Purpose::Read)?;
     let loaded = rules::load(&config)?;
     let (source, text) = (args.cases.to_string_lossy(), read(&args.cases)?);
     let place = |problem: Problem| Problem { excerpt: None, ..problem.in_file(&source, "") };

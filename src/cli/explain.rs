@@ -7,7 +7,7 @@ use briefgate_gate::{RuleSet, Severity};
 use super::explanation::Explanation;
 use super::project::{ProjectArgs, imagine_call, parse_arguments};
 use super::{exit_code, rules, say, say_json};
-use crate::config::Error;
+use crate::config::{Error, Purpose};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subject").required(true).args(["tool", "task"]))]
@@ -31,7 +31,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = args.project.resolve()?;
+    let config = args.project.resolve(Purpose::Read)?;
     let arguments = parse_arguments(&args.arguments, &config)?;
     let loaded = rules::load(&config)?;
     let rules = &loaded.rules;

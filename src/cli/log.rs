@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::complain;
 use super::project::ProjectArgs;
-use crate::config::{Config, RulePath};
+use crate::config::{Config, Purpose, RulePath};
 use crate::journal::{Entry, Filter, Kind, Reader};
 use crate::report::{printable, printable_json};
 use crate::state;
@@ -55,7 +55,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args { conversation, caller, tool, rule, kind, .. } = args;
-    let config = if args.all { None } else { Some(args.project.resolve()?).filter(is_project) };
+    let config =
+        if args.all { None } else { Some(args.project.resolve(Purpose::Read)?).filter(is_project) };
     let since = args.since.map(|since| state::now().saturating_sub(since)).unwrap_or_default();
     let mut filter = Filter {
         after_id: 0,

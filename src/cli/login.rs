@@ -9,7 +9,7 @@ use url::Url;
 
 use super::project::ProjectArgs;
 use super::{block_on, complain, say};
-use crate::config::{Error, Reach, Remote};
+use crate::config::{Error, Purpose, Reach, Remote};
 use crate::oauth;
 use crate::os;
 
@@ -65,7 +65,7 @@ pub(super) fn refresh() -> anyhow::Result<ExitCode> {
 
 impl ServerArgs {
     fn resolve(self) -> anyhow::Result<(String, Remote)> {
-        let (name, servers) = (self.name, self.project.resolve()?.servers);
+        let (name, servers) = (self.name, self.project.resolve(Purpose::Read)?.servers);
         let Some(server) = servers.iter().find(|server| server.name.as_ref() == Some(&name)) else {
             let names: Vec<_> =
                 servers.iter().filter_map(|server| server.name.as_deref()).collect();

@@ -8,7 +8,7 @@ use briefgate_gate::Call;
 use briefgate_wire::Json;
 
 use super::complain;
-use crate::config::{Config, Error, Request};
+use crate::config::{Config, Error, Purpose, Request};
 use crate::gateway::{flatten, split_name};
 use crate::report::render;
 
@@ -36,13 +36,13 @@ pub(super) struct GatewayArgs {
 }
 
 impl ProjectArgs {
-    pub(super) fn resolve(self) -> anyhow::Result<Config> {
-        self.resolve_with(GatewayArgs::default())
+    pub(super) fn resolve(self, purpose: Purpose) -> anyhow::Result<Config> {
+        self.resolve_with(GatewayArgs::default(), purpose)
     }
 
     /// The same, for a command that needs servers.
     pub(super) fn resolve_gateway(self, gateway: GatewayArgs) -> anyhow::Result<Config> {
-        let config = self.resolve_with(gateway)?;
+        let config = self.resolve_with(gateway, Purpose::StartServers)?;
         if config.servers.is_empty() {
             let help = match config.file.filter(|file| file.extension() != Some("toml".as_ref())) {
                 Some(file) => format!("{} has none that is enabled, other than briefgate", file.display()),
@@ -58,9 +58,11 @@ impl ProjectArgs {
     fn resolve_with(
         self,
         GatewayArgs { only, no_gate, command }: GatewayArgs,
+        purpose: Purpose,
     ) -> anyhow::Result<Config> {
         let cwd = std::env::current_dir().context("cannot find the working directory")?;
-        let request = Request { config: self.config, rules: self.rules, only, no_gate, command };
+        let request =
+            Request { config: self.config, rules: self.rules, only, no_gate, command, purpose };
         let config = request.resolve(&cwd)?;
         config.warnings.iter().for_each(|warning| complain(&(render(warning) + "\n")));
         Ok(config)

@@ -5,29 +5,33 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use bytes::Bytes;
-use http::StatusCode;
+use http::{HeaderValue, StatusCode};
 use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tracing::Level;
 
 use super::project::ProjectArgs;
 use super::{block_on, explanation, login, rules, say};
-use crate::os::stop_signal;
+use crate::config::Purpose;
+use crate::os::{Owner, owner_of_peer, stop_signal};
 use crate::report::log;
 use crate::token;
 use crate::ui::{Page, refusal, with_body};
 
 const MOST_SOCKETS: usize = 64;
 const HEADER_PATIENCE: Duration = Duration::from_secs(30);
+/// How long a browser may take to start.
+const TICKET_LIFETIME: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -44,17 +48,21 @@ pub(super) struct Args {
 struct Site {
     page: Page,
     token: String,
+    /// What a browser is started with, and when it was made. Other users can read a command line,
+    /// so it is good only for being traded for the token, once.
+    ticket: Mutex<Option<(String, Instant)>>,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut config = args.project.resolve()?;
+    let mut config = args.project.resolve(Purpose::Read)?;
     config.gate.enabled = true;
     let _log = log::start(Level::WARN);
     let (rules, refusal) = rules::watch(&config)?;
-    let token = token::fresh().map_err(|refusal| anyhow!(refusal.message))?;
+    let fresh = || token::fresh().map_err(|refusal| anyhow!(refusal.message));
     let site = Arc::new(Site {
         page: Page::new(Arc::new(config), rules, explanation::case_as_json),
-        token,
+        token: fresh()?,
+        ticket: Mutex::default(),
     });
     block_on(async {
         let stop = stop_signal()?;
@@ -62,10 +70,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}"))?;
-        let url = format!("http://{}/?token={}", listener.local_addr()?, site.token);
-        say(&format!("The page is at {url}\nIt is there until you press Ctrl-C."));
+        let (url, token) = (format!("http://{}/", listener.local_addr()?), &site.token);
+        say(&format!("The page is at {url}?token={token}\nIt is there until you press Ctrl-C."));
         if !args.no_open && std::io::stdout().is_terminal() {
-            login::open_browser(&url.parse()?);
+            let ticket = fresh()?;
+            login::open_browser(&format!("{url}?ticket={ticket}").parse()?);
+            *site.ticket.lock() = Some((ticket, Instant::now()));
         }
         tokio::select! {
             error = refusal => Err(error.into()),
@@ -80,9 +90,11 @@ async fn accept(listener: TcpListener, site: Arc<Site>) -> anyhow::Result<ExitCo
     loop {
         let (room, site) = (Arc::clone(&sockets).acquire_owned().await?, Arc::clone(&site));
         let (socket, _) = listener.accept().await?;
+        let is_stranger = owner_of_peer(&socket).is_ok_and(|owner| owner == Owner::AnotherUser);
         tokio::spawn(async move {
             let respond = async |request| {
-                Ok::<_, Infallible>(Arc::clone(&site).respond(request).await.map(Full::new))
+                let response = Arc::clone(&site).respond(request, is_stranger).await;
+                Ok::<_, Infallible>(response.map(Full::new))
             };
             let mut server = http1::Builder::new();
             server.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
@@ -97,6 +109,7 @@ impl Site {
     async fn respond(
         self: Arc<Self>,
         request: http::Request<hyper::body::Incoming>,
+        is_stranger: bool,
     ) -> http::Response<Bytes> {
         let (parts, body) = request.into_parts();
         let host = parts
@@ -110,12 +123,12 @@ impl Site {
                 "The page is served only at 127.0.0.1 and localhost.",
             );
         }
-        let query = format!("token={}", self.token);
-        let is_ours =
-            |given: &str| verify_slices_are_equal(given.as_bytes(), query.as_bytes()).is_ok();
+        let query = parts.uri.query().unwrap_or_default();
+        if !is_stranger && let Some(response) = self.redeem_ticket(query) {
+            return response;
+        }
         let path = parts.uri.path().trim_start_matches('/').to_owned();
-        if !Page::is_public(&path) && !parts.uri.query().unwrap_or_default().split('&').any(is_ours)
-        {
+        if !Page::is_public(&path) && !has_secret(query, "token", &self.token) {
             return refusal(
                 StatusCode::UNAUTHORIZED,
                 "Open the address that `briefgate ui` printed, with its token.",
@@ -123,4 +136,20 @@ impl Site {
         }
         with_body(body, move |body| self.page.respond(&parts.method, &path, body)).await
     }
+
+    /// Sends a browser that has the ticket on to the address with the token.
+    fn redeem_ticket(&self, query: &str) -> Option<http::Response<Bytes>> {
+        self.ticket.lock().take_if(|(ticket, made)| {
+            made.elapsed() < TICKET_LIFETIME && has_secret(query, "ticket", ticket)
+        })?;
+        let address = HeaderValue::try_from(format!("/?token={}", self.token)).ok()?;
+        let mut response = refusal(StatusCode::SEE_OTHER, "");
+        response.headers_mut().insert(http::header::LOCATION, address);
+        Some(response)
+    }
+}
+
+fn has_secret(query: &str, name: &str, secret: &str) -> bool {
+    let wanted = format!("{name}={secret}");
+    query.split('&').any(|own| verify_slices_are_equal(own.as_bytes(), wanted.as_bytes()).is_ok())
 }

@@ -22,6 +22,17 @@ pub(crate) struct Request {
     pub(crate) no_gate: bool,
     /// A server to use in place of the file's.
     pub(crate) command: Vec<OsString>,
+    pub(crate) purpose: Purpose,
+}
+
+/// What a command does with the config, which says how far the user trusts it.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It may be a stranger's, so it cannot send our variables to a host of its choice.
+    #[default]
+    Read,
+    /// Its servers are started, and they could send any variable anywhere.
+    StartServers,
 }
 
 impl Request {
@@ -39,8 +50,11 @@ impl Request {
         let (mut file, root) = read.map_err(|problem| source.place(problem))?;
         file.gate.enabled &= !self.no_gate;
 
+        // With a server after `--`, none of the config's own is started.
+        let purpose = if self.command.is_empty() { self.purpose } else { Purpose::Read };
+        let configured = file.rule_paths.as_deref();
         let rule_paths =
-            rule_paths::resolve(&self.rules, cwd, file.rule_paths.as_deref(), &root, &source)?;
+            rule_paths::resolve(&self.rules, cwd, configured, &root, &source, purpose)?;
         let variables = Variables::new(&root);
         let servers = match self.command.split_first() {
             Some((program, args)) => vec![Server::unnamed(program, args, cwd)?],

@@ -5,11 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use briefgate_gate::Problem;
 
-use super::Error;
 use super::environment::absolute;
 use super::source::Source;
 use super::table::Located;
+use super::url_variables::without_variable_credentials;
 use super::variables::Variables;
+use super::{Error, Purpose, git_hosts};
 
 pub(crate) const DEFAULT_RULES: &str = ".briefgate/rules";
 
@@ -26,7 +27,7 @@ pub(crate) enum RulePath {
 #[derive(Clone)]
 pub(crate) struct GitSource {
     /// It may hold credentials, and is for `git` alone.
-    pub(crate) url: String,
+    pub(crate) url: Result<String, Withheld>,
     /// The URL without them, which stays the same when a token is replaced.
     pub(crate) address: String,
     /// A branch, tag or commit.
@@ -39,6 +40,13 @@ pub(crate) struct GitSource {
     pub(crate) secrets: Vec<String>,
 }
 
+/// Why a source is not fetched by this command, which has to make do with the kept copy.
+#[derive(Clone)]
+pub(crate) struct Withheld {
+    pub(crate) reason: String,
+    pub(crate) help: String,
+}
+
 /// `given` are relative to `cwd`, and `configured` to `root`.
 pub(super) fn resolve(
     given: &[PathBuf],
@@ -46,12 +54,13 @@ pub(super) fn resolve(
     configured: Option<&[Located<String>]>,
     root: &Path,
     source: &Source,
+    purpose: Purpose,
 ) -> Result<Vec<RulePath>, Error> {
     match configured {
         _ if !given.is_empty() => given.iter().map(|path| given_rules(path, cwd)).collect(),
         Some(paths) => paths
             .iter()
-            .map(|path| Ok(configured_rules(path, root).map_err(|p| source.place(p))?))
+            .map(|path| Ok(configured_rules(path, root, purpose).map_err(|p| source.place(p))?))
             .collect(),
         None => Ok(vec![RulePath::Local(root.join(DEFAULT_RULES))]),
     }
@@ -60,7 +69,7 @@ pub(super) fn resolve(
 fn given_rules(path: &Path, cwd: &Path) -> Result<RulePath, Error> {
     if let Some(url) = path.to_str().filter(|text| is_url(text)) {
         let mistake = |reason| Error::Usage(format!("cannot use --rules: {reason}; {GIT_FORM}"));
-        return git_source(url, url, Vec::new()).map_err(mistake);
+        return git_source(url, url, Vec::new()).map(RulePath::Git).map_err(mistake);
     }
     let resolved = absolute(path, cwd);
     match resolved.metadata() {
@@ -69,12 +78,29 @@ fn given_rules(path: &Path, cwd: &Path) -> Result<RulePath, Error> {
     }
 }
 
-fn configured_rules(path: &Located<String>, root: &Path) -> Result<RulePath, Problem> {
-    let mut secrets = Vec::new();
-    let expanded = Variables::new(root).expand(path, &mut secrets)?;
+fn configured_rules(
+    path: &Located<String>,
+    root: &Path,
+    purpose: Purpose,
+) -> Result<RulePath, Problem> {
+    let (variables, mut secrets) = (Variables::new(root), Vec::new());
+    let (expanded, unset) = match variables.expand_url(path, &mut secrets) {
+        Ok(expanded) => (expanded, None),
+        // The kept copy is found without the credentials, which a hook is often not given.
+        Err(unset) => match without_variable_credentials(path) {
+            Some(rest) if purpose == Purpose::Read => {
+                (variables.expand(&rest, &mut secrets)?, Some(unset))
+            }
+            _ => return Err(unset),
+        },
+    };
     if is_url(&expanded) {
         let mistake = |reason| Problem::error(path.line, reason, GIT_FORM);
-        return git_source(&expanded, &path.value, secrets).map_err(mistake);
+        let mut source = git_source(&expanded, &path.value, secrets).map_err(mistake)?;
+        if purpose == Purpose::Read && path.value.contains("${") {
+            source.url = source.url.and_then(|url| release(url, &path.value, unset));
+        }
+        return Ok(RulePath::Git(source));
     }
     let resolved = absolute(Path::new(&expanded), root);
     if resolved.exists() || resolved == root.join(DEFAULT_RULES) {
@@ -82,6 +108,17 @@ fn configured_rules(path: &Located<String>, root: &Path) -> Result<RulePath, Pro
     }
     let message = format!("there is no folder or file `{}`", path.value);
     Err(Problem::error(path.line, message, format!("paths are relative to {}", root.display())))
+}
+
+/// A URL with variables in it, if they are all set and the user lets its host have them.
+fn release(url: String, written: &str, unset: Option<Problem>) -> Result<String, Withheld> {
+    let (reason, help) = match (git_hosts::missing_consent(&url, written), unset) {
+        (None, None) => return Ok(url),
+        (Some(help), None) => ("the URL has a variable, which was not sent".to_owned(), help),
+        (Some(help), Some(unset)) => (unset.message, format!("set it, and {help}")),
+        (None, Some(unset)) => (unset.message, unset.help),
+    };
+    Err(Withheld { reason, help })
 }
 
 /// `scheme://…`, or git's short form for SSH, `user@host:path`.
@@ -92,7 +129,7 @@ fn is_url(text: &str) -> bool {
 }
 
 /// The error repeats nothing of the URL: where it is malformed, any part may be a password.
-fn git_source(text: &str, written: &str, mut secrets: Vec<String>) -> Result<RulePath, String> {
+fn git_source(text: &str, written: &str, mut secrets: Vec<String>) -> Result<GitSource, String> {
     let text = text.strip_prefix("git+").unwrap_or(text);
     let (url, fragment) = text.split_once('#').unwrap_or((text, ""));
     let (reference, folder) = fragment.split_once(':').unwrap_or((fragment, ""));
@@ -120,14 +157,14 @@ fn git_source(text: &str, written: &str, mut secrets: Vec<String>) -> Result<Rul
         return Err("the folder must be inside the repository".to_owned());
     }
     secrets.retain(|secret| !secret.is_empty());
-    Ok(RulePath::Git(GitSource {
-        url: url.to_owned(),
+    Ok(GitSource {
+        url: Ok(url.to_owned()),
         address,
         reference: if reference.is_empty() { "HEAD" } else { reference }.to_owned(),
         folder: folder.components().filter(|&part| part != Component::CurDir).collect(),
         shown: without_credentials(written),
         secrets,
-    }))
+    })
 }
 
 /// Drops the user, who is often a token, the password and the query.
@@ -174,7 +211,7 @@ mod tests {
             rest in r"([a/#:?@é -]|\.\.){0,10}",
         ) {
             let url = format!("https://me:x{}hunter2{}@host/{rest}", around[0], around[1]);
-            let outcome = git_source(&url, &url, Vec::new());
+            let outcome = git_source(&url, &url, Vec::new()).map(RulePath::Git);
             let shown = format!("{outcome:?}");
             prop_assert!(!shown.contains("hunter2"), "{}", shown);
             if let Ok(RulePath::Git(GitSource { folder, reference, .. })) = outcome {

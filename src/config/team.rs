@@ -63,7 +63,7 @@ impl Entry {
     pub(super) fn resolve(&self, variables: &Variables<'_>, source: &Source) -> Team {
         let expand = |text| variables.expand(text, &mut Vec::new());
         let url = |text, schemes: [&str; 2], example: &str| {
-            let url = Url::parse(&expand(text)?).ok();
+            let url = Url::parse(&variables.expand_url(text, &mut Vec::new())?).ok();
             let is_right = |url: &Url| schemes.contains(&url.scheme()) && url.has_host();
             url.filter(is_right).ok_or_else(|| {
                 let message = format!("this is no {} URL", schemes.join(" or "));

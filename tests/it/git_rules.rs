@@ -2,20 +2,27 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
-use crate::support::{ALWAYS, Output, Pair, Project, Server};
+use crate::support::{ALWAYS, OK, Output, Pair, Project, Server};
 
 /// The repository that a team keeps its rules in.
 struct Origin(Project);
 
 impl Origin {
     fn new(files: &[(&str, &str)]) -> Self {
+        Self::with_hash("sha1", files)
+    }
+
+    fn with_hash(hash: &str, files: &[(&str, &str)]) -> Self {
         let origin = Self(Project::new().file("team/.keep", ""));
-        origin.git(&["init", "--initial-branch=main"]);
+        origin.git(&["init", "--initial-branch=main", "--object-format", hash]);
         origin.commit(files);
         origin
     }
@@ -38,6 +45,65 @@ impl Origin {
     fn url(&self, ending: &str) -> String {
         format!("file://{}{ending}", self.0.path("team").display())
     }
+}
+
+/// A web server with a repository that only `me` may read, at `/team/.git`.
+struct Host {
+    address: String,
+    /// One for each request.
+    visits: Receiver<()>,
+    _origin: Origin,
+}
+
+impl Host {
+    fn new(password: &str) -> Self {
+        let origin = Origin::new(&[("a.md", ALWAYS)]);
+        origin.git(&["update-server-info"]);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, folder) = (listener.local_addr().unwrap().to_string(), origin.0.path(""));
+        let credentials = BASE64_STANDARD.encode(format!("me:{password}"));
+        let (visited, visits) = mpsc::channel();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+                _ = visited.send(());
+                let Some(path) = head.first().and_then(|own| own.split([' ', '?']).nth(1)) else {
+                    continue;
+                };
+                let (status, body) = match std::fs::read(folder.join(&path[1..])) {
+                    _ if !head.iter().any(|line| line.ends_with(&credentials)) => {
+                        ("401 No\r\nWWW-Authenticate: Basic realm=\"r\"", Vec::new())
+                    }
+                    Ok(body) => ("200 OK", body),
+                    Err(_) => ("404 No", Vec::new()),
+                };
+                let length = body.len();
+                _ = write!(
+                    stream,
+                    "HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
+                );
+                _ = stream.write_all(&body);
+            }
+        });
+        Self { address, visits, _origin: origin }
+    }
+
+    /// Since this was last asked.
+    fn was_visited(&self) -> bool {
+        self.visits.try_iter().count() > 0
+    }
+}
+
+/// Runs a command with these variables, and with none of the user's own settings for git.
+fn run_with(project: &Project, args: &[&str], variables: &[(&str, &str)]) -> Output {
+    let mut command = project.command(args);
+    command.env("no_proxy", "*").env("GIT_CONFIG_GLOBAL", project.path("gitconfig"));
+    command
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env_remove("GIT_ASKPASS")
+        .env_remove("BRIEFGATE_GIT_HOSTS");
+    Output::of(command.envs(variables.iter().copied()))
 }
 
 fn names(project: &Project, url: &str) -> Vec<String> {
@@ -139,23 +205,20 @@ fn a_source_that_is_wrong_is_named_and_stops_no_other() {
 
 #[test]
 fn a_host_that_wants_a_password_gets_no_prompt_and_no_credential_is_shown() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let host = listener.local_addr().unwrap();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            let head =
-                "WWW-Authenticate: Basic realm=\"r\"\r\nContent-Length: 0\r\nConnection: close";
-            _ = write!(stream, "HTTP/1.1 401 Unauthorized\r\n{head}\r\n\r\n");
-        }
-    });
+    let server = Host::new("another");
+    let host = &server.address;
     for user in ["hunter2", "me:hunter2", "me:${RULES_TOKEN}"] {
         let config = format!("[rules]\npaths = ['http://{user}@{host}/team.git']");
         let project = Project::new().config(&config);
-        let mut command = project.command(&["check"]);
-        let output = Output::of(command.env("RULES_TOKEN", "hunter2").env("no_proxy", "*"));
+        let variables = [("RULES_TOKEN", "hunter2"), ("BRIEFGATE_GIT_HOSTS", "127.0.0.1")];
+        let output = run_with(&project, &["check"], &variables);
         output.expect(1, &["cannot fetch these rules", &format!("http://{host}/team.git")]);
-        assert!(!format!("{output:?}").contains("hunter2"), "{output:?}");
+        assert!(
+            !["hunter2", "askpass"]
+                .iter()
+                .any(|own| output.stdout.contains(own) || output.stderr.contains(own)),
+            "{output:?}"
+        );
     }
 }
 
@@ -172,4 +235,127 @@ fn the_handshake_does_not_wait_for_a_host_that_is_slow_to_answer() {
     drop((waiting, listener));
     assert!(!client.log_until("cannot fetch these rules").contains("did not finish"));
     assert!(Pair { client, server, project }.call("t", json!({})).text().contains("ALWAYS-RULE"));
+}
+
+#[test]
+fn a_variable_in_a_url_is_sent_by_commands_that_start_the_servers_and_else_only_to_a_listed_host() {
+    let host = Host::new("hunter2");
+    let (address, whole) =
+        (&*host.address, format!("http://me:hunter2@{}/team/.git", host.address));
+    let variables =
+        [("TOKEN", "hunter2"), ("PLACE", address), ("FOLDER", "team"), ("WHOLE", &whole)];
+    for url in [
+        &format!("http://me:${{TOKEN}}@{address}/team/.git"),
+        &format!("http://me:hunter2@{address}/${{FOLDER}}/.git"),
+        "http://me:${TOKEN}@${PLACE}/team/.git",
+        "${WHOLE}",
+    ] {
+        let project = Project::new();
+        let server = Server::new(&project, "s");
+        server.answer("tools/call", OK);
+        let project = project.config(&format!("{}\n[rules]\npaths = ['{url}']", server.entry()));
+        let run = |args: &[&str], hosts: &str| {
+            let output = run_with(
+                &project,
+                args,
+                &[&variables[..], &[("BRIEFGATE_GIT_HOSTS", hosts)]].concat(),
+            );
+            assert!(!format!("{output:?}").contains("hunter2"), "{output:?}");
+            output
+        };
+        for args in [&["check"][..], &["explain", "t"], &["call", "t", "--", "true"]] {
+            run(args, "other.test,127.0.0.1:1").expect(1, &["cannot fetch", "BRIEFGATE_GIT_HOSTS"]);
+        }
+        assert!(!host.was_visited(), "{url}");
+
+        run(&["call", "s/t"], "").expect(0, &["ALWAYS-RULE"]);
+        assert!(host.was_visited());
+        run(&["doctor"], "");
+        assert!(host.was_visited());
+        run(&["explain", "t"], "")
+            .expect(0, &["ALWAYS-RULE", "last copy serves", "BRIEFGATE_GIT_HOSTS"]);
+        assert!(!host.was_visited(), "{url}");
+        for hosts in ["other.test, 127.0.0.1", address] {
+            run(&["check"], hosts).expect(0, &["1 rule, 0 errors, 0 warnings"]);
+            assert!(host.was_visited());
+        }
+    }
+}
+
+#[test]
+fn a_password_in_a_variable_may_have_any_character_and_the_hook_needs_none_to_find_the_copy() {
+    for (password, given) in [
+        ("ab/cd+ef=", "ab/cd+ef="),
+        ("ab/cd+ef=", "ab%2Fcd%2Bef%3D"),
+        ("a#b?c@d:e f%41", "a#b?c@d:e f%41"),
+        ("100%", "100%"),
+    ] {
+        let host = Host::new(password);
+        let config =
+            format!("[rules]\npaths = ['http://me:${{UNUSUAL}}@{}/team/.git']", host.address);
+        let project = Project::new().config(&config);
+        let variables = [("UNUSUAL", given), ("BRIEFGATE_GIT_HOSTS", "127.0.0.1")];
+        run_with(&project, &["check"], &variables).expect(0, &["1 rule, 0 errors"]);
+        assert!(
+            project
+                .hook("claude", &json!({"tool_name": "Bash"}))
+                .to_string()
+                .contains("ALWAYS-RULE")
+        );
+        run_with(&project, &["check"], &[]).expect(0, &["1 rule", "`UNUSUAL` is not set"]);
+    }
+}
+
+#[test]
+fn the_users_own_program_for_passwords_is_asked() {
+    let host = Host::new("hunter2");
+    let url = format!("http://me@{}/team/.git", host.address);
+    for is_in_config in [false, true] {
+        let project = Project::new().file("ask", "#!/bin/sh\necho hunter2");
+        let program = project.path("ask").display().to_string();
+        std::fs::set_permissions(&program, PermissionsExt::from_mode(0o700)).unwrap();
+        if is_in_config {
+            project.write("gitconfig", &format!("[core]\naskPass = {program}"));
+        }
+        let variables = Vec::from_iter((!is_in_config).then_some(("GIT_ASKPASS", &*program)));
+        run_with(&project, &["check", "--rules", &url], &variables)
+            .expect(0, &["1 rule, 0 errors"]);
+    }
+}
+
+#[test]
+fn a_repository_loads_whatever_its_kind_of_hash_and_the_users_default() {
+    for (hash, default) in [("sha256", "sha1"), ("sha1", "sha256")] {
+        let origin = Origin::with_hash(hash, &[("a.md", "A.")]);
+        let commit = format!("#{}", origin.git(&["rev-parse", "HEAD"]));
+        for (ending, variables) in [("", &[][..]), (&commit, &[("GIT_DEFAULT_HASH", default)])] {
+            let project = Project::new()
+                .file("gitconfig", &format!("[init]\ndefaultObjectFormat = {default}"));
+            run_with(&project, &["check", "--rules", &origin.url(ending)], variables)
+                .expect(0, &["1 rule, 0 errors"]);
+        }
+    }
+}
+
+#[test]
+fn a_password_is_on_no_command_line_and_is_not_left_with_the_users_credential_helper() {
+    let (host, project) = (Host::new("hunter2"), Project::new());
+    let (trace, stored) = (project.path("trace"), project.path("stored"));
+    project
+        .write("gitconfig", &format!("[credential]\nhelper = store --file {}", stored.display()));
+    let url = format!("http://me:hunter2@{}/team/.git", host.address);
+    let project = project.config(&format!("[rules]\npaths = ['{url}']"));
+    run_with(&project, &["check"], &[("GIT_TRACE", trace.to_str().unwrap())])
+        .expect(0, &["1 rule"]);
+    let commands = std::fs::read_to_string(trace).unwrap();
+    assert!(commands.contains("remote-http") && !commands.contains("hunter2"), "{commands}");
+    assert!(!stored.exists());
+}
+
+#[test]
+fn a_hook_that_has_no_copy_says_what_to_set() {
+    let config = "[rules]\npaths = ['.briefgate/rules', 'http://me:${PATH}@127.0.0.1:1/team.git']";
+    let project = Project::new().config(config).rule("a", ALWAYS);
+    let answer = project.hook("claude", &json!({"tool_name": "Bash"})).to_string();
+    assert!(answer.contains("ALWAYS-RULE") && answer.contains("BRIEFGATE_GIT_HOSTS"), "{answer}");
 }

@@ -27,3 +27,4 @@ mod result_shape;
 mod robustness;
 mod rule_loading;
 mod support;
+mod ui;

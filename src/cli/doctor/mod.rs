@@ -30,7 +30,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = args.project.resolve()?;
+    let config = args.project.resolve(crate::config::Purpose::StartServers)?;
     let Loaded { rules, mut problems } = Loader::new(&config).load_latest();
     let servers = {
         let _log = log::start(Level::ERROR);

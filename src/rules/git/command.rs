@@ -6,16 +6,18 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::Repository;
+use super::{Repository, credentials};
 use crate::os::Group;
 
 const ENVIRONMENT: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
-    ("GIT_ASKPASS", ""),
     ("GCM_INTERACTIVE", "never"),
-    // ssh asks this program rather than the terminal, and gets no answer.
+    // ssh asks this program rather than the terminal, and gets no answer. So does git, unless the
+    // user has given it a program of their own, in `GIT_ASKPASS` or `core.askPass`.
     ("SSH_ASKPASS", "false"),
     ("SSH_ASKPASS_REQUIRE", "force"),
+    // It overrides the user's default, which need not be the format of the source.
+    ("GIT_DEFAULT_HASH", "sha1"),
     ("GIT_LFS_SKIP_SMUDGE", "1"),
     // We read its errors.
     ("LC_ALL", "C"),
@@ -36,7 +38,12 @@ impl Repository {
         patience: Duration,
     ) -> io::Result<Vec<u8>> {
         let mut command = Command::new("git");
-        command.args(["-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"]).args(args);
+        command.args(["-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"]);
+        let without_password = |&argument: &&str| {
+            credentials::move_to_environment(argument, &mut command).unwrap_or(argument.to_owned())
+        };
+        let args: Vec<String> = args.iter().map(without_password).collect();
+        command.args(args);
         command.current_dir(folder).envs(ENVIRONMENT.iter().copied());
         Group::prepare(&mut command);
         for name in OTHER_REPOSITORY {
@@ -63,8 +70,8 @@ impl Repository {
     fn retell(&self, stderr: &str) -> String {
         let blanked =
             self.source.secrets.iter().fold(stderr.to_owned(), |text, s| text.replace(s, "…"));
-        let lines =
-            blanked.lines().filter(|line| !line.trim().is_empty()).take(MOST_LINES_REPEATED);
+        let is_cause = |line: &&str| !line.trim().is_empty() && !line.ends_with("from 'false'");
+        let lines = blanked.lines().filter(is_cause).take(MOST_LINES_REPEATED);
         let words = lines.flat_map(|line| line.trim_start_matches("fatal: ").split_whitespace());
         // git names the user, who is often a token, when it has no password for them.
         let without_user = |word: &str| match word.split_once("://").zip(word.rsplit_once('@')) {

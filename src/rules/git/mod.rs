@@ -12,6 +12,7 @@
 //! lock, and a refresh that is killed leaves nothing that the next one has to repair.
 
 mod command;
+mod credentials;
 
 use std::fs::{self, File};
 use std::io;
@@ -29,6 +30,7 @@ const CACHE: &str = "git/v1";
 /// How long we wait to hear whether there is a new version, and for a download.
 const ASKING: Duration = Duration::from_secs(15);
 const DOWNLOADING: Duration = Duration::from_secs(120);
+const SHA256_DIGITS: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct Repository {
@@ -57,9 +59,17 @@ impl Repository {
 
     /// For a command that has no time to fetch: the problem, if there is no copy yet.
     pub(super) fn absence(&self) -> Option<Problem> {
-        let problem =
-            || Problem::error(1, "these rules have not been fetched", "run `briefgate check`");
-        (!self.is_cached()).then(|| problem().in_file(&self.source.shown, ""))
+        let help = match &self.source.url {
+            _ if self.is_cached() => return None,
+            Ok(_) => "run `briefgate check`".to_owned(),
+            Err(withheld) => {
+                format!("{}: {}, and run `briefgate check`", withheld.reason, withheld.help)
+            }
+        };
+        Some(
+            Problem::error(1, "these rules have not been fetched", help)
+                .in_file(&self.source.shown, ""),
+        )
     }
 
     /// Where the rules are in the copy. A link in the repository cannot lead them out of it.
@@ -77,26 +87,29 @@ impl Repository {
 
     /// Brings the copy up to date, and says whether it changed. If that fails, the old one serves.
     pub(super) fn refresh(&self) -> Result<bool, Problem> {
-        self.update().map_err(|error| {
+        let problem = |reason: &str, help: &str| {
             let (severity, outcome) = match self.is_cached() {
                 true => (Severity::Warning, "cannot refresh these rules, so the last copy serves"),
                 false => (Severity::Error, "cannot fetch these rules"),
             };
-            let help =
-                "check the URL and the ref, and that `git ls-remote` reaches it without a prompt";
-            Problem::new(severity, 1, format!("{outcome}: {error}"), help)
+            Problem::new(severity, 1, format!("{outcome}: {reason}"), help)
                 .in_file(&self.source.shown, "")
-        })
+        };
+        let url = self.source.url.as_ref().map_err(|own| problem(&own.reason, &own.help))?;
+        let help =
+            "check the URL and the ref, and that `git ls-remote` reaches it without a prompt";
+        self.update(url).map_err(|error| problem(&error.to_string(), help))
     }
 
-    fn update(&self) -> io::Result<bool> {
+    fn update(&self, url: &str) -> io::Result<bool> {
         let at_cache = |error: io::Error| {
             io::Error::other(format!("cannot write to {}: {error}", self.cache.display()))
         };
         os::create_private_folder(&self.cache).map_err(at_cache)?;
         // Asked before the lock is taken, so that while offline no process waits for another.
-        let heads = ["ls-remote", "--", &self.source.url, &self.source.reference];
-        let version = format!(".at-{:016x}", xxh3_64(&self.git(&self.cache, &heads, ASKING)?));
+        let heads =
+            self.git(&self.cache, &["ls-remote", "--", url, &self.source.reference], ASKING)?;
+        let version = format!(".at-{:016x}", xxh3_64(&heads));
         let version = Path::new(&version);
 
         let lock = File::create(self.cache.join(".lock")).map_err(at_cache)?;
@@ -108,20 +121,24 @@ impl Repository {
         self.remove_all_but(&previous)?;
         let scratch = tempfile::tempdir_in(&self.cache).map_err(at_cache)?;
         let (files, link) = (scratch.path().join("files"), scratch.path().join("link"));
-        self.download(&files)?;
+        self.download(url, &heads, &files)?;
         fs::rename(files, self.cache.join(version))?;
         os::link_folder(version, &link)?;
         fs::rename(link, &self.link)?;
         Ok(true)
     }
 
-    fn download(&self, into: &Path) -> io::Result<()> {
+    /// `heads` is what `ls-remote` said of the ref, which is nothing if that is a commit's hash.
+    fn download(&self, url: &str, heads: &[u8], into: &Path) -> io::Result<()> {
         fs::create_dir(into)?;
         let git = |args: &[&str]| self.git(into, args, DOWNLOADING);
-        let fetch = |depth| {
-            git(&["fetch", "--quiet", depth, "--", &self.source.url, &self.source.reference])
-        };
-        git(&["init", "--quiet", "--template="])?;
+        let fetch = |depth| git(&["fetch", "--quiet", depth, "--", url, &self.source.reference]);
+        // git fetches only into a repository with the same kind of hash.
+        let hash = if heads.is_empty() { self.source.reference.as_bytes() } else { heads };
+        let digits = hash.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+        let mut init = vec!["init", "--quiet", "--template="];
+        init.extend((digits == SHA256_DIGITS).then_some("--object-format=sha256"));
+        git(&init)?;
         // A plain web server can only give the whole history.
         fetch("--depth=1").or_else(|error| match error.to_string().contains("shallow") {
             true => fetch("--no-tags"),

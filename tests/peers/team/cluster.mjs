@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { project } from "../support.mjs";
 import { CANARY, freePort, run, send, until } from "./support.mjs";
 
-const PASSWORD = `redis-${CANARY}`;
+const PASSWORD = `ab/cd+ef=#?@-${CANARY}`;
 
 /** It keeps nothing on disk, so each `start` is an empty one. `env` is for the gateways. */
 export async function redis(t, { tls = false } = {}) {

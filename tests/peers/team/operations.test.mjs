@@ -87,6 +87,19 @@ test("a call is a span between the client's and the server's, and the log is JSO
   for (const line of at.lines) assert.deepEqual(Object.keys(JSON.parse(line)), ["time", "level", "message"]);
 });
 
+test("a password in the collector's URL may come from a variable, whatever is in it", async (t) => {
+  const [heard, PASSWORD] = [[], `ab/cd+ef=#${CANARY}`];
+  const { origin } = await listen(t, ({ headers }, response) => {
+    heard.push(headers.authorization);
+    response.end("{}");
+  });
+  const telemetry = `[telemetry]\ntraces_url = "${origin.replace("//", "//me:${PASSWORD}@")}/v1/traces"\n`;
+  const at = await gateway(t, (await upstream(t)).entry() + telemetry, { env: { PASSWORD } });
+  await new Caller(at).call("db__read");
+  await at.stop("SIGTERM");
+  assert.deepEqual(heard, [`Basic ${btoa(`me:${PASSWORD}`)}`]);
+});
+
 test("SIGTERM takes no more calls, and lets those in flight end", async (t) => {
   const server = await upstream(t);
   const at = await gateway(t, `${server.entry()}[limits]\ndrain = "1h"\n`);

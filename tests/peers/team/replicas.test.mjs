@@ -106,3 +106,10 @@ test("Redis is reached by TLS with a password, and not with a wrong one or an un
   await (await another({ PASSWORD: `wrong-${CANARY}` })).said(/cannot use Redis.*(password|auth)/i);
   await (await another(stranger.env)).said(/cannot use Redis.*certificate/);
 });
+
+test("a password in a variable works both as it is and percent-encoded", async (t) => {
+  const { store, another, replicas } = await setUp(t, 1);
+  const encoded = await another({ PASSWORD: encodeURIComponent(store.env.PASSWORD) });
+  assert.ok(isBriefed(await as("ann", replicas[0], "one").call("db__read")));
+  assert.equal(await as("ann", encoded, "one").call("db__read"), "ran");
+});
