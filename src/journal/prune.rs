@@ -3,12 +3,12 @@
 //! The table `projects` has the limits that each last wrote with, so that the entries of one that
 //! is no longer in use still go in their time.
 
-use rusqlite::{Connection, Result, params};
+use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use crate::config::{Config, FILE_NAME};
 
-/// How often a project looks after the age of the others' entries.
-const ALL_PROJECTS_EVERY_MS: i64 = 60 * 60 * 1000;
+/// How often a project looks after the age of every project's rows.
+const ALL_PROJECTS_EVERY_MS: u64 = 60 * 60 * 1000;
 /// A project that is too large loses about one part in this many of its entries at a time.
 const PARTS: i64 = 50;
 
@@ -29,21 +29,34 @@ impl Limits {
         }
     }
 
+    /// A hook waits for this, so it only reads unless something is due.
     pub(super) fn apply(&self, connection: &Connection, project: &str, now_ms: i64) -> Result<()> {
-        let (max_age_ms, max_bytes, pruned_all_ms): (i64, i64, i64) = connection
+        let (stored, pruned_all_ms, oldest_ms): ([Option<i64>; 2], i64, Option<i64>) = connection
             .prepare_cached(
-                "INSERT INTO projects (project, max_age_ms, max_bytes) VALUES (?1, ?2, ?3)
-                 ON CONFLICT DO UPDATE SET max_age_ms = max(?2, ?4 * coalesce(max_age_ms, 0)),
-                                           max_bytes = max(?3, ?4 * coalesce(max_bytes, 0))
-                 RETURNING max_age_ms, max_bytes, pruned_all_ms",
+                "SELECT max_age_ms, max_bytes, pruned_all_ms,
+                    (SELECT min(time_ms) FROM entries WHERE project = ?1)
+                 FROM projects WHERE project = ?1",
             )?
-            .query_row(
-                params![project, self.max_age_ms, self.max_bytes, self.are_guessed],
-                |row| row.try_into(),
+            .query_row([project], |row| Ok(([row.get(0)?, row.get(1)?], row.get(2)?, row.get(3)?)))
+            .optional()?
+            .unwrap_or_default();
+        let in_force = |own: i64, stored: Option<i64>| {
+            stored.filter(|_| self.are_guessed).map_or(own, |stored| stored.max(own))
+        };
+        let max_age_ms = in_force(self.max_age_ms, stored[0]);
+        let max_bytes = in_force(self.max_bytes, stored[1]);
+        if stored != [Some(max_age_ms), Some(max_bytes)] {
+            connection.execute(
+                "INSERT INTO projects (project, max_age_ms, max_bytes) VALUES (?1, ?2, ?3)
+                 ON CONFLICT DO UPDATE SET max_age_ms = ?2, max_bytes = ?3",
+                params![project, max_age_ms, max_bytes],
             )?;
-        remove_older(connection, project, now_ms.saturating_sub(max_age_ms))?;
-        if now_ms.abs_diff(pruned_all_ms) > ALL_PROJECTS_EVERY_MS.unsigned_abs() {
-            prune_others(connection, project, now_ms)?;
+        }
+        let limit_ms = now_ms.saturating_sub(max_age_ms);
+        if now_ms.abs_diff(pruned_all_ms) > ALL_PROJECTS_EVERY_MS {
+            prune_all(connection, project, now_ms)?;
+        } else if oldest_ms.is_some_and(|oldest_ms| oldest_ms < limit_ms) {
+            remove_older(connection, project, limit_ms)?;
         }
         shrink(connection, project, max_bytes)
     }
@@ -58,12 +71,12 @@ fn remove_older(connection: &Connection, project: &str, time_ms: i64) -> Result<
 }
 
 /// A project that has not written since format 1 has no known limit, and is left alone.
-fn prune_others(connection: &Connection, own: &str, now_ms: i64) -> Result<()> {
-    let others: Vec<(String, i64)> = connection
-        .prepare("SELECT project, max_age_ms FROM projects WHERE project != ? AND max_age_ms")?
-        .query_map([own], |row| row.try_into())?
+fn prune_all(connection: &Connection, own: &str, now_ms: i64) -> Result<()> {
+    let all: Vec<(String, i64)> = connection
+        .prepare("SELECT project, max_age_ms FROM projects WHERE max_age_ms IS NOT NULL")?
+        .query_map([], |row| row.try_into())?
         .collect::<Result<_>>()?;
-    for (project, max_age_ms) in others {
+    for (project, max_age_ms) in all {
         remove_older(connection, &project, now_ms.saturating_sub(max_age_ms))?;
     }
     connection.execute(
