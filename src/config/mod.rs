@@ -6,6 +6,7 @@ mod auth;
 pub(crate) mod client;
 mod environment;
 mod file;
+mod git_hosts;
 mod http;
 mod oauth;
 mod resolve;
@@ -15,6 +16,7 @@ mod servers;
 mod source;
 mod table;
 mod team;
+mod url_variables;
 mod variables;
 
 use std::ffi::OsString;
@@ -29,7 +31,7 @@ pub(crate) use environment::{Inheritance, OUR_PREFIX, WITHHOLD, home, is_inherit
 pub(crate) use file::check_syntax;
 pub(crate) use http::{Http, is_loopback, is_secure, listen_address};
 pub(crate) use oauth::OAuth;
-pub(crate) use resolve::{FILE_NAME, Request};
+pub(crate) use resolve::{FILE_NAME, Purpose, Request};
 pub(crate) use rule_paths::{DEFAULT_RULES, GitSource, RulePath};
 pub(crate) use table::parse_duration;
 pub(crate) use team::{Collector, Team};
