@@ -90,7 +90,9 @@ impl Command<'_> {
         let is_there = format!("command -v {program} >/dev/null");
         let advice = format!("echo '{}'", json!({"systemMessage": NOT_INSTALLED}));
         let (first, trap) = match event {
-            SESSION_START => (format!("{is_there} || {advice}; "), format!("echo '{NOT_INSTALLED}'; exit")),
+            SESSION_START => {
+                (format!("{is_there} || {advice}; "), format!("echo '{NOT_INSTALLED}'; exit"))
+            }
             _ => (String::new(), "exit".to_owned()),
         };
         let guarded = format!("{first}{is_there} || exit 0; {call}");

@@ -64,7 +64,7 @@ fn remote(
     variables: &Variables<'_>,
 ) -> Result<Remote, Problem> {
     let mut secrets = Vec::new();
-    let url = variables.expand(written, &mut secrets)?;
+    let url = variables.expand_url(written, &mut secrets)?;
     secrets.extend(secrets_in(Label::Named("url"), &url));
     let url = Url::parse(&url).ok();
     let url = url.filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {

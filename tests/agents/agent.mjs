@@ -83,6 +83,7 @@ class User {
  *   files       the project's files, briefgate.toml among them
  *   hasHook     install the hook too
  *   isAdopted   the client has the filesystem server, and `briefgate init` does all the rest
+ *   isUninstalled  the user lacks briefgate, and has what a teammate's `init` wrote
  *   isCautious  the client asks before it runs a command or edits a file
  *   isTapped    record what the client sends to the gateway
  *   isScripted  Codex reaches the gateway's tools from code mode
@@ -100,14 +101,15 @@ export async function startAgent(t, client, { files, ...options }) {
   const nextRequest = await scriptedModel(t, socket, client.format);
   const env = { ...client.env, HOME: home, BRIEFGATE_HOME: join(folder, "state"), PATH: bin, TMPDIR: temporary };
   if (options.isAdopted) execFileSync("briefgate", ["init", "--yes"], { cwd: root, env, stdio: "pipe" });
+  if (options.isUninstalled) rmSync(join(bin, "briefgate"));
   const child = isolated(client.command(setup), { cwd: root, env, model: socket });
   let log = "";
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (log = (log + data).slice(-4000)));
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (log += data));
   const closed = once(child, "close");
   t.after(async () => {
     child.kill("SIGKILL");
     await closed;
-    if (!t.passed) t.diagnostic(`${client.name} last wrote:\n${log}`);
+    if (!t.passed) t.diagnostic(`${client.name} last wrote:\n${log.slice(-4000)}`);
     rmSync(folder, { recursive: true, maxRetries: 5 });
   });
   const ended = closed.then(([code]) => Promise.reject(new Error(`${client.name} ended with ${code}`)));
@@ -127,6 +129,8 @@ export async function startAgent(t, client, { files, ...options }) {
     request: undefined,
     path: (path) => join(root, path),
     has: (path) => existsSync(join(root, path)),
+    /** All that the client has printed. */
+    printed: () => log,
     tapped: () => readFileSync(tap, "utf8").trim().split("\n").map((line) => JSON.parse(line)),
 
     async listen() {

@@ -11,7 +11,8 @@ import { installed } from "./clients/shared.mjs";
 const main = (server) => installed(`@modelcontextprotocol/server-${server}/dist/index.js`);
 const SECRET = { API_TOKEN: "kept-secret" };
 const files = { command: "node", args: [main("filesystem"), "."] };
-const everything = { command: "node", args: [main("everything")], env: SECRET };
+// It is slow to start, and has a secret and a variable that is not set.
+const everything = { command: "sh", args: ["-c", `sleep 4; exec node ${main("everything")}`], env: { ...SECRET, OPTIONAL: "${NOT_SET}" } };
 const local = ({ command, args, env }) => ({ type: "local", command: [command, ...args], environment: env });
 
 /** In each, `everything` may be used and `files/write_file` may not, in as general a way as the client has. */
@@ -27,8 +28,9 @@ args = ${JSON.stringify(files.args)}
 disabled_tools = ["write_file"]
 default_tools_approval_mode = "approve"
 [mcp_servers.everything]
-command = "node"
+command = "sh"
 args = ${JSON.stringify(everything.args)}
+env_vars = ["KUBECONFIG"]
 env = { API_TOKEN = "${SECRET.API_TOKEN}" }
 default_tools_approval_mode = "approve"
 `,
@@ -49,17 +51,21 @@ function adopted(client) {
     assert.doesNotMatch(execFileSync(binary, ["init", "--yes"], { cwd: root, env, encoding: "utf8" }), /stays in/);
     return {};
   };
-  return { ...client, project, command: (setup) => client.command(setup).filter((word) => word !== "mcp__briefgate") };
+  return { ...client, project, env: { ...client.env, KUBECONFIG: "staging" }, command: (setup) => client.command(setup).filter((word) => word !== "mcp__briefgate") };
 }
 
-testEach("after init, what was allowed runs with its secret, what was denied does not, and the hook is on", async (t, client) => {
+testEach("after init, what was allowed runs with its secret and environment, what was denied does not, and the hook is on", async (t, client) => {
   const rules = {
     ".briefgate/rules/env.md": "---\ntools: [everything/get-env]\n---\nNever print the environment.",
     ".briefgate/rules/touch.md": "---\naction: deny\nwhen: { command: touch }\n---\nNever touch a file.",
   };
   const agent = await startAgent(t, adopted(client), { files: rules, hasHook: true });
   const environment = client.name === "codex" ? "everything__get_env" : "everything__get-env";
-  assert.match(await agent.call(client.tool(environment, {})), /Never print the environment[^]*kept-secret/);
+  // Any client but Codex is told of a slow server's tools once they are there.
+  if (client.name !== "codex") await agent.call(client.shell("sleep 6"));
+  const result = await agent.call(client.tool(environment, {}));
+  assert.match(result, /Never print the environment[^]*kept-secret/);
+  assert.match(result, /KUBECONFIG\W+staging/);
   await agent.call(client.tool("files__write_file", { path: agent.path("written"), content: "x" }));
   assert.equal(agent.has("written"), false);
   assert.match(await agent.call(client.shell("touch touched")), /Never touch a file/);

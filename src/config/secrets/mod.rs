@@ -63,7 +63,7 @@ pub(crate) fn is_plain(label: Label<'_>, text: &str) -> bool {
         return is_plain(Label::Named(key), value.trim_start());
     }
     (is_argument && is_flag(text))
-        || (has_only(text, "-_") && are_known(text))
+        || (has_only(text, "-_:") && are_known(text))
         || is_package(text)
         || is_path(text)
         || is_ordinary_url(text)
@@ -144,7 +144,9 @@ fn is_ordinary_url(text: &str) -> bool {
     let path_is_a_name = !url.scheme().starts_with("http") || CODE_HOSTS.contains(&host);
     has_no_password
         && url.fragment().is_none()
-        && url.query_pairs().all(|(_, value)| is_variable(&value))
+        && url
+            .query_pairs()
+            .all(|(key, value)| is_variable(&value) || is_plain(Label::Named(&key), &value))
         && has_only(url.path(), "-_./@")
         && if path_is_a_name {
             are_words(url.path())
@@ -227,6 +229,8 @@ mod tests {
                 (After("--from"), "git+https://github.com/owner/name"),
                 (After("db-mcp"), "stdio"),
                 (After("db-mcp"), "."),
+                (After("artisan"), "boost:mcp"),
+                (Named("url"), "https://example.com/mcp?read_only=true&features=docs"),
                 (After("node"), "dist/index.js"),
                 (After("node"), "§/tools/main"),
                 (After("--port"), "8080"),

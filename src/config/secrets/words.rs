@@ -14,7 +14,7 @@ const SETTINGS: &str = "accept browser caps channel cluster context cwd database
     size stage timeout tools toolsets transport type tz unbuffered version with workspace zone";
 
 /// Commands, and parts of addresses, that many servers have in common.
-const KNOWN: &str = "agent api app artisan bash beta briefgate browser bun callback cli client \
+const KNOWN: &str = "agent api app artisan bash beta boost briefgate browser bun callback cli client \
     command context cwd debug deno dev dlx docker docs error exec gateway hook http https index \
     info init json latest local localhost main mcp message messages mode neo node npm npx oauth \
     off on pnpm public python readonly remote rpc run serve server sh sqlite sse start stdio \

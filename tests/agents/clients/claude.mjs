@@ -38,7 +38,7 @@ export default {
   },
   compact: compactOnRequest,
 
-  async attend(child, user) {
+  async attend(child, user, { isUninstalled }) {
     const events = new EventEmitter();
     const send = jsonLines(child, (message) => {
       const { type, request, request_id } = message;
@@ -58,7 +58,7 @@ export default {
     };
 
     // It would go ahead without a slow server, and sends no event when one is ready.
-    for (let servers = []; !servers[0]?.tools?.length; await setTimeout(50)) {
+    for (let servers = []; !isUninstalled && !servers[0]?.tools?.length; await setTimeout(50)) {
       send({ type: "control_request", request_id: randomUUID(), request: { subtype: "mcp_status" } });
       servers = (await once(events, "control_response"))[0].response.response.mcpServers;
       if (servers[0]?.status === "failed") throw new Error(`the gateway failed to start: ${servers[0].error}`);

@@ -29,12 +29,12 @@ trust_level = "trusted"`,
   }),
   project: ({ hasHook, isScripted }) => ({
     ".codex/config.toml": `
+mcp_optional_startup_grace_ms = 0
 [mcp_servers.briefgate]
 command = "briefgate"
 args = ["serve"]
 ${isScripted ? "" : 'omit_tools_from = ["code_mode"]'}
 env_vars = ["BRIEFGATE_HOME", "XDG_STATE_HOME"]
-required = true
 default_tools_approval_mode = "approve"`,
     ...(hasHook && { ".codex/hooks.json": { hooks: hooks("codex", ["PreToolUse", "SessionStart"]) } }),
   }),
