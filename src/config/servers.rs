@@ -15,7 +15,7 @@ use super::secrets::{HOLE, Label, is_plain, secrets_in};
 use super::source::Source;
 use super::table::Located;
 use super::variables::Variables;
-use super::{Access, Error, Launch, Reach, Remote, Server};
+use super::{Access, Error, Inheritance, Launch, Reach, Remote, Server};
 
 /// The enabled servers, or those of them that `--only` names.
 pub(super) fn select(
@@ -105,7 +105,8 @@ fn launch(
         let text = variables.expand(value, &mut secrets)?;
         secrets.extend(secrets_in(Label::Named(name), &without_root(&text, root)));
         // `NAME = "${NAME:-}"` passes a variable on if there is one.
-        if !text.is_empty() || value.value != format!("${{{name}:-}}") {
+        let passes_on = entry.inheritance == Inheritance::General && value.value == format!("${{{name}:-}}");
+        if !(text.is_empty() && passes_on) {
             env.push((name.into(), text.into()));
         }
     }
