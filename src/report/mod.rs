@@ -2,9 +2,12 @@
 //! under `serve` stdout belongs to the protocol.
 
 pub(crate) mod log;
+mod secrets;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use briefgate_gate::{Problem, Severity};
+
+pub(crate) use secrets::Secrets;
 
 /// A problem in the style of a compiler: what failed, where, and what to do.
 pub(crate) fn render(problem: &Problem) -> String {
