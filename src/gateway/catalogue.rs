@@ -1,7 +1,8 @@
 //! What each server offers, and so where a name leads.
 //!
 //! A client's list request always asks the servers afresh. What they last said is kept for routing,
-//! and stands in for a server that is slow or down.
+//! and stands in for a server that is slow or down. A reading that fails is repeated by itself,
+//! and the client is told if that changes the list.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +14,8 @@ use compact_str::CompactString;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::client::Client;
 use super::names::{Entry, View, split_name};
@@ -22,6 +24,8 @@ use crate::upstream::{Failure, Item, ListKind, Listing, Upstream};
 
 /// How long the other servers' answers wait for a slow one's. Some clients give up after 5 s.
 pub(super) const PATIENCE: Duration = Duration::from_millis(2500);
+/// How long a client that lists only once waits for a remote server's failure to pass.
+const RECOVERY_PATIENCE: Duration = Duration::from_secs(4);
 
 pub(super) struct Catalogue {
     upstreams: Vec<Arc<Upstream>>,
@@ -49,6 +53,10 @@ struct Shelf {
     reading: Option<(Reading, Instant)>,
     /// The client has a list that was made without this server's latest word.
     is_owed: bool,
+    /// How many readings in a row have failed, and since when.
+    failures: Option<(u32, Instant)>,
+    /// The task that waits to read again. Dropping it calls that off.
+    retry: JoinSet<()>,
 }
 
 type Reading = Shared<BoxFuture<'static, Result<(), Failure>>>;
@@ -110,8 +118,10 @@ impl Catalogue {
         if self.upstreams.len() == 1
             && self.listing(kind, 0).is_none()
             && let Some((reading, _)) = self.reading(kind, 0)
+            && let Err(failure) = reading.await
         {
-            reading.await?;
+            // If the server answered with an error, the client gets that instead.
+            return self.listing(kind, 0).map(drop).ok_or(failure);
         }
         let finished =
             join_all((0..self.upstreams.len()).map(|upstream| self.update(kind, upstream))).await;
@@ -119,6 +129,29 @@ impl Catalogue {
             shelf.is_owed = !finished;
         }
         Ok(())
+    }
+
+    /// Gives each server that has yet to give this list all of its `start_timeout` to do so.
+    pub(super) async fn wait_for_all(self: &Arc<Self>, kind: ListKind) {
+        let waits = self.upstreams.iter().enumerate().map(|(place, upstream)| {
+            timeout(upstream.start_timeout(), self.wait_for_first_list(kind, place))
+        });
+        join_all(waits).await;
+    }
+
+    async fn wait_for_first_list(self: &Arc<Self>, kind: ListKind, place: usize) -> Option<()> {
+        let upstream = &self.upstreams[place];
+        while !self.lists[kind as usize].lock().shelves[place].is_whole() {
+            let failure = self.reading(kind, place)?.0.await.err()?;
+            let (failures, since) = self.lists[kind as usize].lock().shelves[place].failures?;
+            let pause = upstream.pause_before_listing(kind, &failure, failures)?;
+            let may_pass = upstream.is_remote() && failure.is_passing();
+            if !may_pass || since.elapsed() + pause > RECOVERY_PATIENCE {
+                break;
+            }
+            sleep(pause).await;
+        }
+        None
     }
 
     /// Brings every list of this kind up to date, if the servers are quick about it.
@@ -250,11 +283,60 @@ impl Catalogue {
     }
 
     async fn read(self: Arc<Self>, kind: ListKind, upstream: usize) -> Result<(), Failure> {
-        let outcome = self.upstreams[upstream].list(kind).await;
+        let mut outcome = self.upstreams[upstream].list(kind).await;
+        // With no earlier list to stand in, an error is worth a second try at once.
+        if outcome.as_ref().is_ok_and(|listing| listing.refusal.is_some())
+            && self.listing(kind, upstream).is_none()
+        {
+            outcome = self.upstreams[upstream].list(kind).await.or(outcome);
+        }
+        let failure =
+            outcome.as_ref().map_or_else(Some, |listing| listing.refusal.as_ref()).cloned();
         let mut list = self.lists[kind as usize].lock();
+        if let Ok(listing) = outcome
+            && (failure.is_none() || !list.shelves[upstream].is_whole())
+        {
+            self.shelve(&mut list, kind, upstream, listing);
+        }
         let shelf = &mut list.shelves[upstream];
-        shelf.reading = None;
-        let mut listing = outcome.inspect_err(|_| shelf.is_fresh = false)?;
+        (shelf.reading, shelf.retry) = (None, JoinSet::new());
+        if let Some(failure) = failure {
+            self.retry_later(shelf, kind, upstream, &failure);
+            return Err(failure);
+        }
+        if shelf.failures.take().is_some() {
+            let (label, method) = (self.upstreams[upstream].server.label(), kind.spelling().method);
+            tracing::info!("{label} answers `{method}` again");
+        }
+        Ok(())
+    }
+
+    fn retry_later(
+        self: &Arc<Self>,
+        shelf: &mut Shelf,
+        kind: ListKind,
+        upstream: usize,
+        failure: &Failure,
+    ) {
+        (shelf.is_fresh, shelf.is_owed) = (false, true);
+        let (failures, _) = shelf.failures.get_or_insert((0, Instant::now()));
+        *failures += 1;
+        let pause = self.upstreams[upstream].pause_before_listing(kind, failure, *failures);
+        let Some(pause) = pause else { return };
+        if *failures == 1 {
+            tracing::warn!("`{}` will be tried again: {failure}", kind.spelling().method);
+        }
+        let catalogue = Arc::downgrade(self);
+        shelf.retry.spawn(async move {
+            sleep(pause).await;
+            if let Some(catalogue) = catalogue.upgrade() {
+                catalogue.reading(kind, upstream);
+            }
+        });
+    }
+
+    fn shelve(&self, list: &mut List, kind: ListKind, upstream: usize, mut listing: Listing) {
+        let shelf = &mut list.shelves[upstream];
         if let Some(member) = self.member.as_ref().filter(|_| kind == ListKind::Tools) {
             let access = &self.upstreams[upstream].server.access;
             listing.items.retain(|tool| access.shows(&tool.handle, member));
@@ -266,7 +348,13 @@ impl Catalogue {
             self.client.announce(kind);
         }
         list.view.take_if(|_| has_changed);
-        Ok(())
+    }
+}
+
+impl Shelf {
+    /// Whether it has a list that the server gave to its end.
+    fn is_whole(&self) -> bool {
+        self.known.as_ref().is_some_and(|known| known.refusal.is_none())
     }
 }
 

@@ -79,11 +79,13 @@ impl Session {
     }
 
     fn capabilities(&self, era: Era) -> Value {
-        // A server that is still starting may turn out to offer anything.
+        // A server that is still starting, or out of reach for now, may turn out to offer anything.
         let any = |offers: &dyn Fn(&Ready) -> bool| {
-            let mut statuses = self.upstreams.iter().map(|upstream| upstream.status());
-            statuses
-                .any(|status| status.is_none_or(|status| status.is_ok_and(|ready| offers(&ready))))
+            self.upstreams.iter().any(|upstream| match upstream.status() {
+                None => true,
+                Some(Ok(ready)) => offers(&ready),
+                Some(Err(failure)) => upstream.is_remote() && failure.is_passing(),
+            })
         };
         let is_offered = |name: &str| {
             any(&|ready| ready.offers(name)) || self.own_capabilities().any(|own| own == name)

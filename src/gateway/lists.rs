@@ -33,6 +33,9 @@ impl Session {
             return page(request, kind, &OwnTool::definitions());
         }
 
+        if kind == ListKind::Tools && !self.quirks().lists_again {
+            self.catalogue.wait_for_all(kind).await;
+        }
         let refreshed = self.catalogue.refresh(kind).await;
         let rules = self.rules();
         let ours = rules.as_deref().map(|rules| self.own_items(kind, rules)).unwrap_or_default();
@@ -52,7 +55,7 @@ impl Session {
         let own_page = listing
             .as_ref()
             .filter(|listing| listing.era == request.era)
-            .and_then(|listing| listing.first_page.as_ref());
+            .and_then(|listing| listing.response.as_ref());
         // The resources capability may be ours alone, and then so is the answer.
         let own_page = own_page.filter(|page| page.error().is_none() || rules.is_none());
         own_page

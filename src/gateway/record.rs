@@ -12,6 +12,7 @@ use super::catalogue::Route;
 use super::observe::Fate;
 use super::{Request, Session, known_tool};
 use crate::journal::{Entry, Journal, Outcome, Sighting};
+use crate::report::Secrets;
 use crate::state;
 use crate::upstream::ListKind;
 
@@ -52,29 +53,28 @@ impl Session {
                 None => (String::new(), Some("it is starting, and has not answered".to_owned())),
                 Some(Ok(ready)) => {
                     let revision = ready.revision().unwrap_or_default();
-                    (revision, ready.connection.end().map(|(own, _)| own.to_string()))
+                    (
+                        revision,
+                        ready.connection.end().map(|(own, _)| own.without_quote().to_owned()),
+                    )
                 }
-                Some(Err(failure)) => (String::new(), Some(failure.to_string())),
+                Some(Err(failure)) => (String::new(), Some(failure.without_quote().to_owned())),
             };
             let tools = self.catalogue.listing(ListKind::Tools, self.place(upstream.number)).map(
                 |listing| {
                     let exposed =
                         listing.items.iter().filter(|item| upstream.server.exposes(&item.handle));
-                    exposed.map(|item| summary(item.json.json())).collect::<Value>().to_string()
+                    exposed
+                        .map(|item| summary(item.json.json(), &upstream.secrets))
+                        .collect::<Value>()
+                        .to_string()
                 },
             );
-            // Further lines are from its stderr, which may repeat an argument.
-            let failure = failure.unwrap_or_default();
-            let failure = failure
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches(". Its stderr ended with:");
             self.gateway.journal.sighted(Sighting {
                 server: upstream.server.name.clone().unwrap_or_default(),
                 time_ms: state::now().as_millis() as i64,
                 revision,
-                failure: failure.to_owned(),
+                failure: failure.unwrap_or_default(),
                 tools,
             });
         }
@@ -117,9 +117,9 @@ impl Drop for Record<'_> {
     }
 }
 
-fn summary(tool: Json<'_>) -> Value {
+fn summary(tool: Json<'_>, secrets: &Secrets) -> Value {
     let (known, description) =
-        (known_tool(None, tool), tool.text("description").unwrap_or_default());
+        (known_tool(None, tool), secrets.excerpt(&tool.text("description").unwrap_or_default()));
     let arguments: Vec<&String> =
         known.arguments.iter().filter(|path| !path.contains(['.', '*'])).collect();
     let description = &description[..description.floor_char_boundary(LONGEST_DESCRIPTION)];

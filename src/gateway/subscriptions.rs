@@ -121,7 +121,7 @@ impl Session {
             }
             let opening = async {
                 let ready = upstream.ready().await.ok().filter(|ready| ready.era == Era::Modern)?;
-                ready.on_behalf_of(self.hello()).open_subscription(&wanted.join(",")).await
+                ready.on_behalf_of(self.hello()).open_subscription(&wanted.join(",")).await.ok()
             };
             let Ok(Some((stream, agreed))) = timeout(PATIENCE, opening).await else { continue };
             match &prefix {

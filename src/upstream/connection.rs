@@ -16,13 +16,13 @@ use tokio::time::Instant;
 
 use super::exchange::{Aside, Party, Waiter};
 use super::{Failure, Question, Upstream};
-use crate::config::Reach;
 use crate::pipe::Outbox;
+use crate::report::Secrets;
 
 pub(crate) struct Connection {
     pub(super) label: String,
     /// What to blank out when we repeat the server's words.
-    pub(super) secrets: Vec<String>,
+    pub(super) secrets: Arc<Secrets>,
     pub(super) outbox: Outbox,
     pub(super) timeout: Option<Duration>,
     most_questions: usize,
@@ -54,11 +54,7 @@ impl Connection {
     pub(super) fn new(upstream: &Arc<Upstream>, outbox: Outbox) -> Arc<Self> {
         Arc::new(Self {
             label: upstream.server.label(),
-            secrets: match &upstream.server.reach {
-                Ok(Reach::Launch(launch)) => launch.secrets.clone(),
-                Ok(Reach::Remote(remote)) => remote.secrets.clone(),
-                Err(_) => Vec::new(),
-            },
+            secrets: Arc::clone(&upstream.secrets),
             outbox,
             timeout: upstream.server.timeout,
             most_questions: upstream.limits.calls_in_flight,

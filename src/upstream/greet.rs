@@ -14,7 +14,6 @@ use tokio::time::{Instant, timeout};
 
 use super::exchange::Exchange;
 use super::failure::Cause;
-use super::stderr::redact;
 use super::{Connection, Failure, Upstream, http, stdio};
 use crate::config::Reach;
 
@@ -42,9 +41,7 @@ impl Upstream {
         first: Era,
     ) -> Result<Ready, Failure> {
         let mut connection = self.connect()?;
-        let (label, limit) =
-            (self.server.label(), self.server.start_timeout.unwrap_or(self.limits.start_timeout));
-        let greeted = timeout(limit, async {
+        let greeted = timeout(self.start_timeout(), async {
             let greeted = self.negotiate(&connection, &hello, first).await;
             // There are servers that exit unless `initialize` comes first.
             if first == Era::Modern && greeted.is_err() && connection.end().is_some() {
@@ -53,13 +50,7 @@ impl Upstream {
             }
             greeted
         });
-        let greeted = greeted.await.unwrap_or_else(|_| {
-            let limit = humantime::format_duration(limit);
-            let text = format!(
-                "{label} did not answer `initialize` within {limit} (limits.start_timeout)"
-            );
-            Err(Failure::new(text))
-        });
+        let greeted = greeted.await.unwrap_or_else(|_| Err(self.too_slow("answer `initialize`")));
         let (era, greeting) = greeted.inspect_err(|failure| connection.close(failure.clone()))?;
         Ok(Ready { connection, era, greeting: Arc::new(greeting), hello, since: Instant::now() })
     }
@@ -68,21 +59,20 @@ impl Upstream {
         let mut probe = pin!(discover(connection, hello));
         let mut is_probed = false;
         // Over HTTP a refusal is prompt, so silence means a slow server and not a legacy one.
-        let long = self.limits.start_timeout / 2;
-        let patience = if self.is_remote() { long } else { PROBE_PATIENCE };
+        let long = self.start_timeout() / 2;
+        let patience = if self.is_remote() { long } else { PROBE_PATIENCE.min(long) };
         if first == Era::Modern
             && let Ok(outcome) = timeout(patience, &mut probe).await
         {
             match outcome {
-                Err(failure) if failure.cause != Cause::Denied => is_probed = true,
+                Err(failure) if !failure.bars_all() => is_probed = true,
                 settled => return settled,
             }
         }
         match initialize(connection, hello).await {
             Err(failure) if failure.cause == Cause::Refused && !is_probed => {
-                let tells_more = |outcome: &Greeted| {
-                    outcome.as_ref().err().is_none_or(|own| own.cause == Cause::Denied)
-                };
+                let tells_more =
+                    |outcome: &Greeted| outcome.as_ref().err().is_none_or(Failure::bars_all);
                 timeout(long, probe).await.ok().filter(tells_more).unwrap_or(Err(failure))
             }
             settled => settled,
@@ -136,9 +126,9 @@ async fn discover(connection: &Arc<Connection>, hello: &Hello) -> Greeted {
 }
 
 pub(super) fn refused(connection: &Connection, method: &str, response: &Message) -> Failure {
-    let reason = redact(&response.error_text(), &connection.secrets);
-    let text = format!("{} refused `{method}`: {reason}", connection.label);
-    Failure::because(Cause::Refused, text)
+    let text = format!("{} refused `{method}`", connection.label);
+    let reason = connection.secrets.excerpt(&response.error_text());
+    Failure::because(Cause::Refused, text).quoting(": ", &reason)
 }
 
 impl Ready {
@@ -162,7 +152,7 @@ impl Ready {
             Era::Modern => Revision::LATEST.name.into(),
             Era::Legacy => self.greeting.json().text("protocolVersion")?,
         };
-        Some(name.chars().take(LONGEST_REVISION).collect())
+        Some(self.connection.secrets.excerpt(&name).chars().take(LONGEST_REVISION).collect())
     }
 
     /// The server's own name and version.

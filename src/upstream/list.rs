@@ -2,14 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use briefgate_wire::mirror::Mirror;
+use briefgate_wire::rpc::Code;
 use briefgate_wire::{Era, Json, JsonBuf, Message};
+use tokio::time::{sleep, timeout};
 
 use super::greet::refused;
-use super::{Cause, Failure, Upstream};
+use super::{Cause, Failure, Ready, Upstream};
 
 const MOST_PAGES: usize = 1000;
+/// A page that has not come after this long is asked for a second time.
+const PAGE_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ListKind {
@@ -35,9 +40,11 @@ pub(crate) struct Spelling {
 
 pub(crate) struct Listing {
     pub(crate) era: Era,
-    /// The server's first response, whether a page or an error.
-    pub(crate) first_page: Option<Message>,
+    /// The server's first page, or the error with which it answered any page.
+    pub(crate) response: Option<Message>,
     pub(crate) items: Vec<Arc<Item>>,
+    /// Why there are only the items of the pages before that error.
+    pub(crate) refusal: Option<Failure>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -92,8 +99,8 @@ impl ListKind {
 
 impl Upstream {
     pub(crate) async fn list(self: &Arc<Self>, kind: ListKind) -> Result<Listing, Failure> {
-        let mut listing = match self.read_pages(kind).await {
-            Err(failure) if failure.cause == Cause::Stale => self.read_pages(kind).await,
+        let mut listing = match self.read_in_time(kind).await {
+            Err(failure) if failure.cause == Cause::Stale => self.read_in_time(kind).await,
             outcome => outcome,
         }?;
         if kind == ListKind::Tools {
@@ -102,11 +109,18 @@ impl Upstream {
         Ok(listing)
     }
 
-    async fn read_pages(self: &Arc<Self>, kind: ListKind) -> Result<Listing, Failure> {
-        let Spelling { method, array, handle, capability, .. } = kind.spelling();
-        let (ready, label) = (self.ready_soon().await?, self.server.label());
+    async fn read_in_time(self: &Arc<Self>, kind: ListKind) -> Result<Listing, Failure> {
+        let ready = self.ready_soon().await?;
         let ready = ready.on_behalf_of(Arc::clone(&self.state.lock().hello));
-        let mut listing = Listing { era: ready.era, first_page: None, items: Vec::new() };
+        let listing = timeout(self.start_timeout(), self.read_pages(&ready, kind)).await;
+        listing.map_err(|_| self.too_slow(&format!("answer `{}`", kind.spelling().method)))?
+    }
+
+    async fn read_pages(&self, ready: &Ready, kind: ListKind) -> Result<Listing, Failure> {
+        let Spelling { method, array, handle, capability, .. } = kind.spelling();
+        let label = self.server.label();
+        let mut listing =
+            Listing { era: ready.era, response: None, items: Vec::new(), refusal: None };
         // A server that announces nothing at all is sloppy rather than empty.
         let announces_any = ["tools", "prompts", "resources"].iter().any(|any| ready.offers(any));
         if !ready.offers(capability) && (announces_any || kind != ListKind::Tools) {
@@ -116,9 +130,14 @@ impl Upstream {
         let (mut handles, mut cursors) = (HashSet::new(), HashSet::new());
         let (mut params, mut bytes) = (String::new(), 0);
         loop {
-            let page = ready.ask(method, &params).await?;
-            if page.error().is_some() && kind != ListKind::Templates {
-                tracing::warn!("{}", refused(&ready.connection, method, &page));
+            let page = ask_for_page(ready, method, &params).await?;
+            if page.error().is_some() {
+                // Many servers announce a capability, and lack one of its lists.
+                let has_none = page.error_code() == Some(Code::MethodNotFound as i32)
+                    && listing.response.is_none()
+                    && (kind != ListKind::Tools || !announces_any);
+                listing.refusal = (!has_none).then(|| refused(&ready.connection, method, &page));
+                return Ok(Listing { response: Some(page), ..listing });
             }
             let items = page.result().and_then(|result| result.get(array));
             for item in items.into_iter().flat_map(Json::elements) {
@@ -139,7 +158,7 @@ impl Upstream {
             bytes += page.json().bytes().len();
             let cursor = page.result().and_then(|result| result.get("nextCursor"));
             let cursor = cursor.filter(|cursor| !cursor.is_null()).map(|c| c.raw().into_owned());
-            listing.first_page.get_or_insert(page);
+            listing.response.get_or_insert(page);
             let Some(cursor) = cursor else { return Ok(listing) };
             params = format!(r#""cursor":{cursor}"#);
             if !cursors.insert(cursor)
@@ -164,12 +183,31 @@ impl Upstream {
                 true
             }
             Err(reason) if needs_them => {
-                let (label, name) = (self.server.label(), &tool.handle);
-                tracing::warn!("the tool `{name}` of {label} is left out: {reason}");
+                let [name, reason] =
+                    [&tool.handle, &reason.to_string()].map(|text| self.secrets.excerpt(text));
+                tracing::warn!(
+                    "the tool `{name}` of {} is left out: {reason}",
+                    self.server.label()
+                );
                 false
             }
             Err(_) => true,
         });
-        *self.mirrors.lock() = all;
+        match tools.refusal {
+            Some(_) => self.mirrors.lock().extend(all),
+            None => *self.mirrors.lock() = all,
+        }
+    }
+}
+
+/// The first request stays open beside the second, since the server may only be slow.
+async fn ask_for_page(ready: &Ready, method: &str, params: &str) -> Result<Message, Failure> {
+    let again = async {
+        sleep(PAGE_PATIENCE).await;
+        ready.ask(method, params).await
+    };
+    tokio::select! {
+        page = ready.ask(method, params) => page,
+        Ok(page) = again => Ok(page),
     }
 }

@@ -8,6 +8,7 @@ mod failure;
 mod greet;
 mod http;
 mod list;
+mod policy;
 mod process;
 mod question;
 mod standing;
@@ -35,11 +36,9 @@ pub(crate) use question::Question;
 pub(crate) use standing::Subscription;
 
 use crate::config::{Limits, Reach, Server};
+use crate::report::Secrets;
 use standing::Standing;
 
-/// The wait before the third start in a row. It doubles from there.
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A call sits out a backoff this short, rather than fail.
 const BEARABLE_BACKOFF: Duration = Duration::from_secs(1);
 /// A server that has run this long is not in a crash loop.
@@ -61,6 +60,8 @@ pub(crate) struct Upstream {
     pub(crate) number: usize,
     /// Whether it serves all callers. Otherwise it has one listener.
     pub(crate) is_shared: bool,
+    /// What to blank out wherever we repeat its words.
+    pub(crate) secrets: Arc<Secrets>,
     limits: Limits,
     listeners: Mutex<Vec<Weak<dyn Listener>>>,
     state: Mutex<State>,
@@ -87,7 +88,13 @@ struct State {
 impl Upstream {
     pub(crate) fn new(server: Server, number: usize, limits: Limits, is_shared: bool) -> Arc<Self> {
         let hello = Arc::new(if is_shared { Hello::shared() } else { Hello::ours() });
+        let secrets = match &server.reach {
+            Ok(Reach::Launch(launch)) => Secrets::new(&launch.secrets),
+            Ok(Reach::Remote(remote)) => Secrets::new(&remote.secrets),
+            Err(_) => Secrets::default(),
+        };
         Arc::new(Self {
+            secrets: Arc::new(secrets),
             server,
             number,
             is_shared,
@@ -130,9 +137,9 @@ impl Upstream {
         is_fit.then(|| ready.clone())
     }
 
-    /// The same for errands that should not wait on a backoff at all.
+    /// The same for errands that should sit out only the shortest backoff.
     async fn ready_soon(self: &Arc<Self>) -> Result<Ready, Failure> {
-        self.start(Duration::ZERO)?.await.map_err(|(failure, _)| failure)
+        self.start(policy::FIRST_BACKOFF)?.await.map_err(|(failure, _)| failure)
     }
 
     /// Waits for the current start to succeed or fail, and begins no new one.
@@ -164,6 +171,22 @@ impl Upstream {
 
     pub(crate) fn is_remote(&self) -> bool {
         matches!(self.server.reach, Ok(Reach::Remote(_)))
+    }
+
+    /// How long the server may take to start, and then to give a list.
+    pub(crate) fn start_timeout(&self) -> Duration {
+        self.server.start_timeout.unwrap_or(self.limits.start_timeout)
+    }
+
+    /// The failure when that time has run out. `what` completes "did not".
+    fn too_slow(&self, what: &str) -> Failure {
+        let (label, limit) =
+            (self.server.label(), humantime::format_duration(self.start_timeout()));
+        let key = match self.server.start_timeout {
+            Some(_) => "its `start_timeout`",
+            None => "limits.start_timeout",
+        };
+        Failure::new(format!("{label} did not {what} within {limit} ({key})"))
     }
 
     /// The arguments that this tool wants repeated in HTTP headers.
@@ -207,7 +230,7 @@ impl Upstream {
             if self.server.reach.is_err() {
                 return Err(failure);
             }
-            not_before = ended + backoff(failures);
+            not_before = ended + self.pause_before_starting(failures);
             let wait = not_before.saturating_duration_since(Instant::now());
             if wait > bearable {
                 let seconds = wait.as_secs() + 1;
@@ -282,10 +305,4 @@ fn is_underinformed(ready: &Ready, hello: &Arc<Hello>) -> bool {
         && !Arc::ptr_eq(&ready.hello, hello)
         && !ready.connection.state.lock().is_used
         && hello.capabilities().members().any(|(key, _)| is_news(key))
-}
-
-/// The first restart is immediate.
-fn backoff(failures: u32) -> Duration {
-    let doublings = failures.checked_sub(2).map(|doublings| doublings.min(16));
-    doublings.map_or(Duration::ZERO, |n| (FIRST_BACKOFF * (1 << n)).min(LONGEST_BACKOFF))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_wire::{Era, JsonBuf, LogLevel, Message, quote, translate};
+use briefgate_wire::{Era, Json, JsonBuf, LogLevel, Message, quote, translate};
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -13,7 +13,8 @@ use tokio::time::{sleep, timeout};
 
 use super::exchange::{Aside, Exchange, Heard};
 use super::greet::refused;
-use super::{Failure, ListKind, Ready, Upstream, backoff};
+use super::policy::FIRST_BACKOFF;
+use super::{Cause, Failure, ListKind, Ready, Upstream};
 
 const MOST_SUBSCRIPTIONS: usize = 4096;
 /// How long a server gets to confirm one of these before the calls behind it go on regardless.
@@ -159,10 +160,10 @@ impl Upstream {
         let (upstream, ready, mut confirm) = (Arc::downgrade(self), ready.clone(), Some(confirm));
         let mut listening = JoinSet::new();
         listening.spawn(async move {
-            let mut failures = 2;
+            let mut failures = 0;
             while ready.connection.end().is_none() {
-                match ready.open_subscription(&filter).await {
-                    Some((mut exchange, agreed)) => {
+                let pause = match ready.open_subscription(&filter).await {
+                    Ok((mut exchange, agreed)) => {
                         match (confirm.take(), upstream.upgrade()) {
                             (Some(confirm), _) => _ = confirm.send(agreed),
                             (None, upstream) => _ = upstream.inspect(|own| own.tell_of_gap()),
@@ -173,12 +174,17 @@ impl Upstream {
                                 upstream.tell_listeners(Aside::Notice(notice)).await;
                             }
                         }
-                        failures = 2;
+                        failures = 0;
+                        FIRST_BACKOFF
                     }
-                    None if confirm.is_some() => return,
-                    None => failures += 1,
-                }
-                sleep(backoff(failures)).await;
+                    Err(failure) if failure.cause == Cause::Refused && confirm.is_some() => return,
+                    Err(failure) => {
+                        confirm = None;
+                        failures += 1;
+                        failure.pause(failures)
+                    }
+                };
+                sleep(pause).await;
             }
         });
         (listening, confirmed)
@@ -187,11 +193,21 @@ impl Upstream {
 
 impl Ready {
     /// A modern server's stream for this filter, given without its braces, and what it agreed to.
-    pub(crate) async fn open_subscription(&self, filter: &str) -> Option<(Exchange, JsonBuf)> {
+    pub(crate) async fn open_subscription(
+        &self,
+        filter: &str,
+    ) -> Result<(Exchange, JsonBuf), Failure> {
         let members = format!(r#""notifications":{{{filter}}}"#);
-        let mut exchange = self.errand("subscriptions/listen", &members).ok()?;
-        let Heard::Aside(Aside::Notice(first)) = exchange.next().await else { return None };
-        Some((exchange, first.param("notifications")?.to_buf()))
+        let mut exchange = self.errand("subscriptions/listen", &members)?;
+        let agreed = match exchange.next().await {
+            Heard::Aside(Aside::Notice(first)) => first.param("notifications").map(Json::to_buf),
+            Heard::Aside(Aside::Question(_)) => None,
+            Heard::Response(response) => response.map(|_| None)?,
+        };
+        let label = &self.connection.label;
+        let declined =
+            || Failure::because(Cause::Refused, format!("{label} declined to subscribe"));
+        Ok((exchange, agreed.ok_or_else(declined)?))
     }
 }
 

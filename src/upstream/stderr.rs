@@ -7,8 +7,8 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio::sync::watch;
 
+use crate::report::Secrets;
 use crate::report::log::Throttle;
-use crate::report::printable;
 
 const LONGEST_LINE: usize = 1024;
 const ENDING_BYTES: usize = 2048;
@@ -16,14 +16,13 @@ const ENDING_BYTES: usize = 2048;
 pub(super) struct Stderr {
     /// The last bytes. The sender is dropped when the stream ends.
     ending: watch::Receiver<Vec<u8>>,
-    secrets: Arc<[String]>,
+    secrets: Arc<Secrets>,
 }
 
 impl Stderr {
-    pub(super) fn spawn(mut pipe: ChildStderr, label: String, secrets: Vec<String>) -> Self {
+    pub(super) fn spawn(mut pipe: ChildStderr, label: String, secrets: Arc<Secrets>) -> Self {
         let (sender, ending) = watch::channel(Vec::new());
-        let stderr = Self { ending, secrets: secrets.into() };
-        let secrets = Arc::clone(&stderr.secrets);
+        let stderr = Self { ending, secrets: Arc::clone(&secrets) };
         tokio::spawn(async move {
             let (mut buffer, mut line) = (vec![0; 16 * 1024], Vec::new());
             let mut throttle = Throttle::default();
@@ -38,7 +37,7 @@ impl Stderr {
                         if !line.trim_ascii().is_empty() && throttle.allows(&label) {
                             tracing::info!(
                                 "{label}: {}",
-                                redact(&String::from_utf8_lossy(&line), &secrets)
+                                secrets.blank_output(&String::from_utf8_lossy(&line))
                             );
                         }
                         line.clear();
@@ -56,33 +55,12 @@ impl Stderr {
         while ending.changed().await.is_ok() {}
     }
 
-    /// A sentence with the last lines, to follow the news that the server has gone.
+    /// The last lines, with their secrets blanked.
     pub(super) fn ending(&self) -> String {
-        match self.redact(&String::from_utf8_lossy(&self.ending.borrow())).trim_start() {
-            "" => String::new(),
-            lines => format!(". Its stderr ended with:\n{lines}"),
-        }
+        let ending = self.ending.borrow();
+        // What a cut leaves of the first word may be the end of a secret, and hard to recognise.
+        let is_cut = ending.len() == ENDING_BYTES;
+        let broken = ending.iter().take_while(|byte| is_cut && byte.is_ascii_graphic()).count();
+        self.secrets.blank_output(&String::from_utf8_lossy(&ending[broken..]))
     }
-
-    pub(super) fn redact(&self, text: &str) -> String {
-        redact(text, &self.secrets)
-    }
-}
-
-/// Blanks out the secrets, and what a cut at either end of the text has left of one.
-pub(super) fn redact(text: &str, secrets: &[String]) -> String {
-    const HIDDEN: &str = "[secret]";
-    let mut text = text.trim_end().to_owned();
-    for secret in secrets {
-        text = text.replace(secret, HIDDEN);
-        let mut lengths = (4..secret.len()).rev();
-        if let Some(start) = lengths.clone().find_map(|n| text.strip_suffix(secret.get(..n)?)) {
-            text = format!("{start}{HIDDEN}");
-        }
-        if let Some(rest) = lengths.find_map(|n| text.strip_prefix(secret.get(secret.len() - n..)?))
-        {
-            text = format!("{HIDDEN}{rest}");
-        }
-    }
-    printable(&text.replace('\r', ""))
 }

@@ -25,14 +25,14 @@ pub(super) fn connect(
 ) -> Result<Arc<Connection>, Failure> {
     let label = upstream.server.label();
     let (process, pipes) = Process::spawn(launch).map_err(|error| {
-        let failure =
-            Failure::new(format!("{label} cannot start: {}: {error}", launch.program.display()));
+        let program = upstream.secrets.blank(&launch.program.to_string_lossy());
+        let failure = Failure::new(format!("{label} cannot start: {program}: {error}"));
         tracing::warn!("{failure}");
         failure
     })?;
     let outbox = Outbox::spawn(pipes.stdin);
     let connection = Connection::new(upstream, outbox.clone());
-    let stderr = Stderr::spawn(pipes.stderr, label, launch.secrets.clone());
+    let stderr = Stderr::spawn(pipes.stderr, label, Arc::clone(&upstream.secrets));
     let running = Running {
         upstream: Arc::clone(upstream),
         connection: Arc::clone(&connection),
@@ -72,9 +72,10 @@ impl Running {
                 async { tokio::join!(process.wait(), finish_reading, running.stderr.ended()) };
             _ = timeout(LAST_WORDS, last_words).await;
             let (label, how) = (running.upstream.server.label(), process.how_it_ended());
+            let failure = Failure::new(format!("{label} {how}"));
             running
                 .connection
-                .close(Failure::new(format!("{label} {how}{}", running.stderr.ending())));
+                .close(failure.quoting(". Its stderr ended with:\n", &running.stderr.ending()));
             running.connection.end().inspect(|(failure, _)| tracing::warn!("{failure}"));
         }
         process.stop().await;
@@ -101,7 +102,7 @@ impl Running {
         if outline.is_request() || outline.is_response() || excerpt.is_empty() {
             tracing::warn!("skipped a message from {label}: {reason}");
         } else {
-            tracing::info!("{label}, on stdout: {}", self.stderr.redact(excerpt));
+            tracing::info!("{label}, on stdout: {}", self.upstream.secrets.blank_output(excerpt));
         }
     }
 }

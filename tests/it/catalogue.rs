@@ -127,6 +127,57 @@ fn lists_are_read_to_the_last_page_or_until_a_cursor_repeats() {
     client.log_until("repeats a cursor");
 }
 
+const BROKEN: &str = r#"null,"error":{"code":-32603,"message":"not now"}"#;
+
+#[test]
+fn an_error_on_any_page_leaves_the_known_list_and_the_list_is_read_again() {
+    for (list, key) in [("tools", "name"), ("prompts", "name"), ("resources", "uri")] {
+        let method = format!("{list}/list");
+        let second = format!("{method} 2");
+        let page = |name: &str, cursor: Option<&str>| {
+            json!({list: [{key: name, "inputSchema": {}}], "nextCursor": cursor}).to_string()
+        };
+        for failing in [&method, &second] {
+            let answer = |server: &Server, last: &str| {
+                server.answer(&second, &page(last, None));
+                server.answer(&method, &page("one", Some("2")));
+            };
+            let Pair { client, server, .. } =
+                &mut Pair::with(Project::new(), &[], |server| answer(server, "two"));
+            assert_eq!(client.request(&method, json!({})).each(list, key), ["one", "two"]);
+            server.answer(failing, BROKEN);
+            assert_eq!(client.request(&method, json!({})).each(list, key), ["one", "two"]);
+            answer(server, "new");
+            client.message(&format!("notifications/{list}/list_changed"));
+            assert_eq!(client.request(&method, json!({})).each(list, key), ["one", "new"]);
+        }
+    }
+}
+
+#[test]
+fn a_lone_server_that_has_never_given_a_whole_list_is_answered_for_with_its_error() {
+    let Pair { client, .. } = &mut Pair::with(Project::new(), &[], |server| {
+        server.answer("tools/list", r#"{"tools":[],"nextCursor":"2"}"#);
+        server.answer("tools/list 2", BROKEN);
+    });
+    assert_eq!(client.list_tools().json["error"], json!({"code": -32603, "message": "not now"}));
+}
+
+#[test]
+fn a_list_that_is_never_answered_times_out_and_is_asked_for_again() {
+    let project = Project::new();
+    let server = Server::new(&project, "s");
+    server.hand_over("tools/list");
+    let project = project.config(&(server.entry() + "start_timeout = 2"));
+    let mut client = project.serve(&[]);
+    client.initialize();
+    assert_eq!(server.next().json["method"], "tools/list");
+    assert!(client.list_tools().error().contains("within 2s (its `start_timeout`)"));
+    server.answer("tools/list", &tools(&["t"]));
+    client.message("notifications/tools/list_changed");
+    assert_eq!(client.list_tools().each("tools", "name"), ["s__t"]);
+}
+
 #[test]
 fn a_malformed_tool_does_not_take_the_others_with_it() {
     let list =

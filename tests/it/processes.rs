@@ -172,6 +172,33 @@ fn a_server_that_never_answers_is_given_up_on() {
 }
 
 #[test]
+fn a_servers_own_start_timeout_replaces_the_general_one() {
+    let project = Project::new();
+    let server = Server::new(&project, "s");
+    server.answer("server/discover", "{}");
+    let config = "start_timeout = 30\n[servers.mute]\ncommand = 'sleep'\nargs = ['600']\n\
+        start_timeout = '70ms'\n[limits]\nstart_timeout = '1ms'";
+    let project = project.config(&(entry_after("sleep 0.1", &server) + config));
+    project.run(&["doctor"]).expect(1, &["within 70ms (its `start_timeout`)", "1 of 2 servers"]);
+}
+
+#[test]
+fn a_client_that_lists_only_once_waits_for_a_slow_server_until_its_start_timeout() {
+    let project = Project::new();
+    let [good, slow] = ["good", "slow"].map(|name| Server::new(&project, name));
+    slow.hand_over("initialize");
+    let mute = "[servers.mute]\ncommand = 'sleep'\nargs = ['600']\nstart_timeout = 3\n";
+    let project = project.config(&[mute, &slow.entry(), &good.entry()].concat());
+    let mut client = project.serve(&[]);
+    client.initialize_as("codex-mcp-client", "2025-06-18");
+    let id = client.send("tools/list", json!({}));
+    // This is the clock: any other client would have its list by now.
+    client.log_until("server `mute` did not answer");
+    slow.respond(&slow.next(), r#"{"capabilities":{"tools":{}}}"#);
+    assert_eq!(client.response(id).each("tools", "name"), ["slow__t", "good__t"]);
+}
+
+#[test]
 fn a_flood_on_stderr_blocks_nothing_and_is_not_kept() {
     let project = Project::new();
     let server = Server::new(&project, "s");
@@ -235,4 +262,20 @@ fn a_secret_that_a_server_prints_reaches_neither_the_log_nor_the_error() {
     let mut client = Client::spawn(project.command(&["serve"]).env("GIVEN", "canary-one"));
     let seen = client.call("s__t", json!({})).raw + &client.log_until("Its stderr ended with");
     assert!(seen.contains("bad key [secret] [secret]") && !seen.contains("canary"), "{seen}");
+}
+
+#[test]
+fn a_password_from_args_is_blanked_however_the_output_is_cut_or_escaped() {
+    let script = r#"exec >&2
+        printf 'a=%.8s' "$1"; sleep 0.1; printf '%s\n' "${1#????????}"
+        printf '%01015d%s\n' 0 "$1"
+        printf 'b=%s\n' "$2" 'pass%2Fcanary%22word' 'pass\/canary\"word'
+        printf 'c=%s%02040d done\n' "$1" 0"#;
+    let config = "[servers.s]\ncommand = 'sh'\nargs = ['s.sh', '${PASSWORD}', '${PEM}']";
+    let project = Project::new().config(config).file("s.sh", script);
+    let values = [("PASSWORD", "pass/canary\"word"), ("PEM", "first-canary\nsecond-canary")];
+    let mut client = Client::spawn(project.command(&["serve"]).envs(values));
+    let seen = client.call("s__t", json!({})).raw + &client.log_until("Its stderr ended with");
+    assert!(seen.contains("a=[secret]\n") && seen.contains("0[secret]\n"), "{seen}");
+    assert!(!["pass", "cana", "word"].iter().any(|part| seen.contains(part)), "{seen}");
 }

@@ -74,7 +74,7 @@ async fn one(upstream: &Arc<Upstream>, config: &Config) -> Health {
             return health;
         }
     };
-    let outcome = ask(upstream, config.limits.start_timeout, &mut health).await;
+    let outcome = ask(upstream, &mut health).await;
     if let Reach::Remote(remote) = reach {
         health.login = match &outcome {
             _ if remote.headers.contains_key(http::header::AUTHORIZATION) => Login::Header,
@@ -93,7 +93,7 @@ async fn one(upstream: &Arc<Upstream>, config: &Config) -> Health {
         health.failure =
             Some(text.strip_prefix(&(server.label() + " ")).unwrap_or(&text).to_owned());
         // A refusal of access comes with its own.
-        health.fix = (failure.cause != Cause::Denied).then(|| {
+        health.fix = (!failure.bars_all()).then(|| {
             let file = config.file.as_deref().and_then(|file| file.strip_prefix(&config.root).ok());
             let file = file.map_or("the config".into(), |file| file.display().to_string());
             match reach {
@@ -108,11 +108,7 @@ async fn one(upstream: &Arc<Upstream>, config: &Config) -> Health {
     health
 }
 
-async fn ask(
-    upstream: &Arc<Upstream>,
-    patience: Duration,
-    health: &mut Health,
-) -> Result<(), Failure> {
+async fn ask(upstream: &Arc<Upstream>, health: &mut Health) -> Result<(), Failure> {
     let began = Instant::now();
     let ready = upstream.ready().await?;
     health.start = Some(began.elapsed());
@@ -120,18 +116,12 @@ async fn ask(
     health.software = ready.info().and_then(|info| {
         let software =
             format!("{} {}", info.text("name")?, info.text("version").unwrap_or_default());
-        Some(software.trim().chars().take(80).collect())
+        Some(upstream.secrets.excerpt(&software).trim().chars().take(80).collect())
     });
 
-    let listing =
-        tokio::time::timeout(patience, upstream.list(ListKind::Tools)).await.map_err(|_| {
-            let patience = humantime::format_duration(patience);
-            Failure::new(format!("did not list its tools within {patience} (limits.start_timeout)"))
-        })??;
-    if let Some(refusal) =
-        listing.first_page.filter(|page| page.error().is_some() && ready.offers("tools"))
-    {
-        return Err(Failure::new(format!("refused `tools/list`: {}", refusal.error_text())));
+    let listing = upstream.list(ListKind::Tools).await?;
+    if let Some(refusal) = listing.refusal.filter(|_| ready.offers("tools")) {
+        return Err(refusal);
     }
     for item in listing.items {
         match upstream.server.exposes(&item.handle) {

@@ -45,6 +45,7 @@ impl Trip<'_> {
         if !is_input_request(&method)
             || lacking(self.session.hello().capabilities(), &method).is_some()
         {
+            let method = self.upstream.secrets.excerpt(&method);
             return Err(
                 self.give_up(&format!("needs `{method}`, which the client does not support"))
             );

@@ -17,7 +17,8 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::connection::our_id;
-use super::{Connection, Failure, Upstream};
+use super::policy::Sent;
+use super::{Cause, Connection, Failure, Upstream};
 use crate::config::Remote;
 use crate::pipe::{Outbox, Outgoing, Queued};
 use endpoint::Endpoint;
@@ -56,7 +57,7 @@ pub(super) fn connect(
     let link = Link {
         upstream: Arc::clone(upstream),
         connection: Arc::clone(&connection),
-        endpoint: Endpoint::new(&upstream.server, remote)?,
+        endpoint: Endpoint::new(upstream, remote)?,
         session: OnceLock::new(),
         version: OnceLock::new(),
         old_inbox: OnceLock::new(),
@@ -73,8 +74,9 @@ impl Link {
         }
         self.connection.close(Failure::stopping());
         if self.session.get().is_some() {
-            _ = timeout(FAREWELL, self.endpoint.send(Method::DELETE, None, self.headers(), None))
-                .await;
+            let farewell =
+                self.endpoint.send(Method::DELETE, None, self.headers(), None, Sent::default());
+            _ = timeout(FAREWELL, farewell).await;
         }
     }
 
@@ -101,6 +103,10 @@ impl Link {
         let link = Arc::clone(self);
         if let Some(id) = message.id().and_then(our_id).filter(|_| message.kind() == Kind::Request)
         {
+            // A request that was failed while it queued may be on its way over another connection.
+            if !self.connection.is_waiting(id) {
+                return;
+            }
             let task = tasks.all.spawn(async move {
                 if let Err(failure) = link.request(message, id).await {
                     link.connection.resolve(id, Err(failure));
@@ -127,15 +133,27 @@ impl Link {
             }
         }
         tasks.all.spawn(async move {
-            link.deliver(message).await;
+            if let Err(failure) = link.deliver(message, DELIVERY).await {
+                tracing::warn!("{failure}");
+            }
             drop(room);
             None
         });
     }
 
-    /// No request may overtake `initialized`, so this is waited for.
+    /// No request may overtake `initialized`, so this is waited for. A server that missed it may
+    /// refuse all that follows, so the session is then given up, before any request has been sent.
     async fn begin_session(self: &Arc<Self>, initialized: Message, tasks: &mut Tasks) {
-        self.deliver(initialized).await;
+        match self.deliver(initialized, DELIVERY.min(self.upstream.start_timeout())).await {
+            Ok(()) => {}
+            Err(failure) if failure.cause == Cause::Refused => tracing::warn!("{failure}"),
+            Err(mut failure) => {
+                if failure.cause == Cause::Lost {
+                    failure.cause = Cause::Stale;
+                }
+                return self.connection.close(failure);
+            }
+        }
         if self.old_inbox.get().is_none() {
             let (link, (opened, is_open)) = (Arc::clone(self), oneshot::channel());
             tasks.all.spawn(async move {
@@ -146,10 +164,11 @@ impl Link {
         }
     }
 
-    async fn deliver(&self, message: Message) {
-        if let Ok(Err(failure)) = timeout(DELIVERY, self.post(message)).await {
-            tracing::warn!("{failure}");
-        }
+    /// Posts a notification or a response.
+    async fn deliver(&self, message: Message, patience: Duration) -> Result<(), Failure> {
+        let answer = timeout(patience, self.post(message)).await;
+        let answer = answer.map_err(|_| self.endpoint.broken("a message was never accepted"))??;
+        answer.map(drop).map_err(|rejection| self.failure(&rejection, self.sent("", None)))
     }
 
     fn is_modern(&self) -> bool {

@@ -2,79 +2,127 @@
 
 use briefgate_wire::mirror::{self, Mirror};
 use briefgate_wire::rpc::Code;
-use briefgate_wire::{Envelope, Incoming, Kind, Message};
+use briefgate_wire::{Edits, Envelope, Incoming, Kind, Message, quote};
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
-use reqwest::Response;
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
 use super::Link;
-use super::endpoint::Head;
+use super::endpoint::{Answer, is_error};
 use super::streams::is_event_stream;
 use crate::net;
-use crate::upstream::Failure;
-use crate::upstream::failure::Cause;
+use crate::upstream::connection::our_id;
+use crate::upstream::policy::{Meaning, Rejection, Sent};
+use crate::upstream::{Cause, Failure};
 
 const SESSION: &str = "mcp-session-id";
 
 impl Link {
     /// Sends a request, and gives the connection all that comes back for it.
     pub(super) async fn request(&self, request: Message, id: u64) -> Result<(), Failure> {
-        let opening = (request.method() == "initialize").then(|| request.clone());
-        let response = self.post(request).await?;
-        let (status, head) = (response.status(), Head::of(&response));
-        if status.is_success() && self.old_inbox.get().is_some() {
-            return Ok(());
-        }
-        if let Some(session) =
-            head.headers.get(SESSION).filter(|_| opening.is_some() && status.is_success())
-        {
+        let method = request.method().to_owned();
+        let opening = (method == "initialize").then(|| request.clone());
+        let response = match self.post(request).await? {
+            Ok(_) if self.old_inbox.get().is_some() => return Ok(()),
+            Ok(response) => response,
+            Err(rejection) => {
+                if let Some(initialize) = opening.filter(|_| suggests_old_transport(&rejection))
+                    && let Some(stream) = self.open_old_stream().await?
+                {
+                    return self.follow_old_stream(stream, initialize, id).await;
+                }
+                return self.take_rejection(&rejection, &method, id);
+            }
+        };
+        if let Some(session) = response.headers().get(SESSION).filter(|_| opening.is_some()) {
             self.session.get_or_init(|| session.clone());
         }
-        if status.is_success() && is_event_stream(&response) {
+        if is_event_stream(&response) {
             return self.follow_request(response, id).await;
         }
 
+        let (status, headers) = (response.status(), response.headers().clone());
         let limits = self.upstream.limits;
         let body = net::body(response, limits.message_bytes).await;
         let body =
             body.map_err(|reason| self.endpoint.broken(&reason))?.ok_or_else(|| self.oversize())?;
-        let beginning = body[..body.len().min(1024)].to_vec();
-        let incoming = Incoming::parse(body, limits.json_depth);
-        let error = match &incoming {
-            Incoming::Single(Ok(message)) if message.kind() == Kind::Response => {
-                message.error_code().map(|code| (code, message))
+        match Incoming::parse(body, limits.json_depth) {
+            Incoming::Single(Ok(error)) if is_error(&error) => {
+                self.resolve_error(&error, id, Edits::new())
             }
-            _ => None,
-        };
-        // A server of both eras may give an unknown method its modern status, which is 404 too.
-        let is_unknown = error.is_some_and(|(code, _)| code == Code::MethodNotFound as i32);
-        if !is_unknown && self.has_forgotten_us(status, &beginning) {
-            let text = format!("{} has forgotten our session", self.connection.label);
-            let failure = Failure::because(Cause::Stale, text);
-            self.connection.retire(failure.clone());
-            return Err(failure);
+            incoming => self.receive(incoming, Some(id)).await,
         }
-        let is_modern_error = error.is_some_and(|(code, _)| {
-            (Code::UnsupportedVersion as i32..=Code::HeaderMismatch as i32).contains(&code)
-        });
-        if let Some(initialize) =
-            opening.filter(|_| matches!(status.as_u16(), 400 | 404 | 405) && !is_modern_error)
-            && self.old_inbox.get().is_none()
-            && let Some(stream) = self.open_old_stream().await?
-        {
-            return self.follow_old_stream(stream, initialize, id).await;
+        match self.connection.is_waiting(id) {
+            true => Err(self.endpoint.not_mcp(status, &headers)),
+            false => Ok(()),
         }
-        match error {
-            // It answers this request, even if the server could not read the id.
-            Some((_, message)) if message.id().is_some() => {
-                self.connection.resolve(id, Ok(message.clone()))
-            }
-            _ => self.receive(incoming, Some(id)).await,
-        }
-        Err(self.endpoint.unexpected(&head, &beginning))
     }
 
-    pub(super) async fn post(&self, message: Message) -> Result<Response, Failure> {
+    fn take_rejection(&self, rejection: &Rejection, method: &str, id: u64) -> Result<(), Failure> {
+        let sent = self.sent(method, Some(id));
+        let meaning = rejection.meaning(sent);
+        if meaning != Meaning::Failed(Cause::Stale) && rejection.casts_doubt(sent) {
+            self.upstream.tell_of_gap();
+        }
+        if let (Meaning::ServersOwn, Some(error)) = (meaning, &rejection.error) {
+            self.resolve_error(error, id, self.blank_error(error));
+            return Ok(());
+        }
+        let failure = self.failure(rejection, sent);
+        if failure.cause == Cause::Stale {
+            // This request alone is known not to have run, so it hears before the others do.
+            self.connection.resolve(id, Err(failure.clone()));
+            self.end_session(&failure);
+        }
+        Err(failure)
+    }
+
+    /// An error in the response to a request answers it, even if the server could not read the id.
+    fn resolve_error(&self, error: &Message, id: u64, mut edits: Edits) {
+        if error.id().is_none() {
+            edits.set(error.json(), "id", &id.to_string());
+        }
+        let error = error.edited(edits).map_err(|refusal| Failure::new(refusal.message));
+        self.connection.resolve(id, error);
+    }
+
+    /// An error under an HTTP status may be a proxy's or a framework's, and repeat our URL or headers.
+    fn blank_error(&self, response: &Message) -> Edits {
+        let (mut edits, secrets) = (Edits::new(), &self.upstream.secrets);
+        let Some(error) = response.error() else { return edits };
+        let (message, data) = (response.error_text(), error.get("data").map(|data| data.raw()));
+        let blanked = secrets.blank(&message);
+        if blanked != message {
+            edits.set(error, "message", &quote(&blanked));
+        }
+        if data.is_some_and(|data| secrets.blank(&data) != data) {
+            edits.remove(error, &["data"]);
+        }
+        edits
+    }
+
+    /// What a rejection amounts to when nobody waits for the server's own error.
+    pub(super) fn failure(&self, rejection: &Rejection, sent: Sent<'_>) -> Failure {
+        match rejection.meaning(sent) {
+            Meaning::Failed(cause) => self.endpoint.rejected(rejection, cause),
+            Meaning::ServersOwn => self.endpoint.rejected(rejection, Cause::Refused),
+        }
+    }
+
+    /// The next request opens a new session. Those under way may still be answered, unless all
+    /// answers come on the old transport's stream, which belongs to the session.
+    pub(super) fn end_session(&self, failure: &Failure) {
+        match self.old_inbox.get() {
+            Some(_) => self.connection.close(self.endpoint.broken("its session ended")),
+            None => _ = self.connection.retire(failure.clone()),
+        }
+    }
+
+    pub(super) fn sent<'a>(&self, method: &'a str, id: Option<u64>) -> Sent<'a> {
+        let has_session = self.session.get().is_some() || self.old_inbox.get().is_some();
+        Sent { method, id, has_session }
+    }
+
+    pub(super) async fn post(&self, message: Message) -> Result<Answer, Failure> {
         let mut headers =
             if message.method() == "initialize" { HeaderMap::new() } else { self.headers() };
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -91,8 +139,10 @@ impl Link {
                 ))
             }));
         }
-        let body = Some(message.into_bytes().into());
-        self.endpoint.send(Method::POST, self.old_inbox.get(), headers, body).await
+        let id = message.id().and_then(our_id).filter(|_| message.kind() == Kind::Request);
+        let method = message.method().to_owned();
+        let (sent, body) = (self.sent(&method, id), Some(message.into_bytes().into()));
+        self.endpoint.send(Method::POST, self.old_inbox.get(), headers, body, sent).await
     }
 
     /// The headers that name a legacy session.
@@ -118,18 +168,18 @@ impl Link {
         self.connection.receive(incoming, stream).await;
     }
 
-    /// The spec has 404 for this. Many servers send 400 and say so in words.
-    fn has_forgotten_us(&self, status: StatusCode, body: &[u8]) -> bool {
-        let names_session = || String::from_utf8_lossy(body).to_lowercase().contains("session");
-        self.session.get().is_some()
-            && (status == StatusCode::NOT_FOUND
-                || status == StatusCode::BAD_REQUEST && names_session())
-    }
-
     pub(super) fn oversize(&self) -> Failure {
         let (label, limit) = (&self.connection.label, self.upstream.limits.message_bytes);
         Failure::new(format!(
             "the answer from {label} was refused: it is larger than {limit} bytes (limits.message_bytes)"
         ))
     }
+}
+
+/// Whether this answer to `initialize` may be that of a server with only HTTP+SSE.
+fn suggests_old_transport(rejection: &Rejection) -> bool {
+    let modern_codes = Code::UnsupportedVersion as i32..=Code::HeaderMismatch as i32;
+    let code = rejection.error.as_ref().and_then(Message::error_code);
+    matches!(rejection.status.as_u16(), 400 | 404 | 405)
+        && !code.is_some_and(|code| modern_codes.contains(&code))
 }

@@ -4,25 +4,28 @@
 use std::time::Duration;
 
 use briefgate_wire::sse::{Event, Events, Oversize};
-use briefgate_wire::{Incoming, Message};
+use briefgate_wire::{Incoming, Message, rpc};
 use bytes::{Buf, Bytes};
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderValue, Method};
 use reqwest::Response;
 use tokio::sync::oneshot;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::Link;
-use super::endpoint::Head;
 use crate::net;
-use crate::upstream::failure::Cause;
-use crate::upstream::{Failure, backoff};
+use crate::upstream::policy::MOST_RETRIES;
+use crate::upstream::{Cause, Failure};
 
 /// The wait before a stream is opened again, unless the server has named one.
 const USUAL_RETRY: Duration = Duration::from_secs(1);
 const SHORTEST_RETRY: Duration = Duration::from_millis(10);
-/// How often in a row a request's stream is resumed without anything coming of it.
-const MOST_RESUMPTIONS: usize = 3;
+/// How long a request's stream is polled while not a byte comes of it. A server that has lost the
+/// stream may answer every poll with an empty one.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10 * 60);
+/// A server that cannot replay events may fail rather than refuse, so after this many failures the
+/// session's stream is opened afresh.
+const MOST_FAILED_REPLAYS: u32 = 3;
 /// How long a server gets to show that it has the old transport.
 const ENDPOINT_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -30,6 +33,8 @@ pub(super) struct Stream {
     response: Response,
     unread: Bytes,
     events: Events,
+    /// When the server last sent anything on it.
+    heard: Instant,
     /// Why it ended.
     ending: String,
 }
@@ -37,8 +42,7 @@ pub(super) struct Stream {
 pub(super) fn is_event_stream(response: &Response) -> bool {
     let kind =
         response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase());
-    response.status().is_success()
-        && kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
+    kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
 }
 
 impl Link {
@@ -46,9 +50,7 @@ impl Link {
     /// where it left off when asked with the last event's id. That is no second request.
     pub(super) async fn follow_request(&self, response: Response, id: u64) -> Result<(), Failure> {
         let mut stream = self.stream(response);
-        let mut resumptions = 0;
         loop {
-            let before = stream.events.last_id.clone();
             while let Some(event) = stream.next().await {
                 self.take(event.map_err(|Oversize| self.oversize())?, Some(id)).await;
                 if !self.connection.is_waiting(id) {
@@ -57,58 +59,100 @@ impl Link {
                     return Ok(());
                 }
             }
-            resumptions = if stream.events.last_id == before { resumptions + 1 } else { 0 };
-            if self.is_modern()
-                || stream.events.last_id.is_none()
-                || resumptions >= MOST_RESUMPTIONS
-            {
+            if self.is_modern() || stream.events.last_id.is_none() {
                 return Err(self.endpoint.broken(&stream.ending));
             }
-            sleep(stream.retry()).await;
-            // The answer may have come on the session's stream meanwhile.
+            if let Err(failure) = self.poll(&mut stream, id).await {
+                // The server does not take a lost stream for a cancellation, and would work on.
+                self.connection.outbox.push(rpc::cancellation(id, None));
+                if failure.cause == Cause::Stale {
+                    self.end_session(&failure);
+                }
+                let lost = self.endpoint.broken("its stream could not be resumed");
+                return Err(lost.quoting(". The last try: ", &failure.to_string()));
+            }
             if !self.connection.is_waiting(id) {
                 return Ok(());
-            }
-            if let Ok(response) =
-                self.get(Some(&stream)).await.map(|r| Some(r).filter(is_event_stream))
-            {
-                stream.resume(response.ok_or_else(|| self.endpoint.broken(&stream.ending))?);
             }
         }
     }
 
+    /// Opens a request's stream again, unless the answer comes on the session's stream meanwhile.
+    async fn poll(&self, stream: &mut Stream, id: u64) -> Result<(), Failure> {
+        if stream.heard.elapsed() > LONGEST_SILENCE && self.connection.timeout.is_none() {
+            let silence = humantime::format_duration(LONGEST_SILENCE);
+            return Err(Failure::new(format!("it has been empty for {silence}")));
+        }
+        let mut failures = 0;
+        sleep(stream.retry()).await;
+        while self.connection.is_waiting(id) {
+            match self.get(stream.events.last_id.as_deref()).await {
+                Ok(response) => {
+                    stream.resume(response);
+                    break;
+                }
+                Err(failure) if failure.cause == Cause::Stale => return Err(failure),
+                Err(failure) if failure.is_passing() && failures < MOST_RETRIES => {
+                    failures += 1;
+                    sleep(stream.retry().max(failure.pause(failures))).await;
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(())
+    }
+
     /// Keeps the session's own stream open, if the server offers one.
     pub(super) async fn follow_session(&self, opened: oneshot::Sender<()>) {
-        let Some(response) = self.get(None).await.ok().filter(is_event_stream) else { return };
-        _ = opened.send(());
-        let mut stream = self.stream(response);
-        let mut failures = 0;
+        let (mut opened, mut failures) = (Some(opened), 0);
+        let mut earlier: Option<Stream> = None;
         loop {
-            self.drain(&mut stream).await;
-            sleep(stream.retry().max(backoff(failures))).await;
-            match self.get(Some(&stream)).await {
-                Ok(response) if is_event_stream(&response) => {
-                    failures = 0;
-                    stream.resume(response);
+            let last_id = earlier.as_ref().and_then(|stream| stream.events.last_id.as_deref());
+            let (outcome, is_resuming) = (self.get(last_id).await, last_id.is_some());
+            drop(opened.take());
+            let pause = match (outcome, &mut earlier) {
+                (Ok(response), earlier) => {
+                    if std::mem::take(&mut failures) > 0 && !is_resuming {
+                        self.upstream.tell_of_gap();
+                    }
+                    let stream = match earlier {
+                        Some(stream) => stream.resume(response),
+                        None => earlier.insert(self.stream(response)),
+                    };
+                    self.drain(stream).await;
+                    stream.retry()
                 }
-                Ok(response) if response.status() == StatusCode::NOT_FOUND => {
-                    let text = format!("{} has forgotten our session", self.connection.label);
-                    self.connection.retire(Failure::because(Cause::Stale, text));
+                // Servers that have no such stream say so with 405, but also with 400 and 404.
+                (Err(failure), None) if matches!(failure.cause, Cause::Refused | Cause::Stale) => {
                     return;
                 }
-                Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => return,
-                _ => failures += 1,
-            }
+                (Err(failure), _) if failure.cause == Cause::Stale => {
+                    self.end_session(&failure);
+                    return self.upstream.tell_of_gap();
+                }
+                (Err(failure), earlier) => {
+                    failures += 1;
+                    if let Some(stream) = earlier
+                        && (failure.cause == Cause::Refused || failures >= MOST_FAILED_REPLAYS)
+                    {
+                        stream.events.last_id = None;
+                    }
+                    failure
+                        .pause(failures)
+                        .max(earlier.as_ref().map_or(Duration::ZERO, Stream::retry))
+                }
+            };
+            sleep(pause).await;
         }
     }
 
     /// The stream of the old transport, if the server has that. Its first event says where to post.
     pub(super) async fn open_old_stream(&self) -> Result<Option<Stream>, Failure> {
         let opening = timeout(ENDPOINT_PATIENCE, async {
-            let response =
-                self.get(None).await.map(|response| Some(response).filter(is_event_stream));
-            let Some(mut stream) = response?.map(|response| self.stream(response)) else {
-                return Ok(None);
+            let mut stream = match self.get(None).await {
+                Ok(response) => self.stream(response),
+                Err(failure) if failure.bars_all() => return Err(failure),
+                Err(_) => return Ok(None),
             };
             let first =
                 stream.next().await.and_then(Result::ok).filter(|event| event.kind == b"endpoint");
@@ -135,12 +179,7 @@ impl Link {
         id: u64,
     ) -> Result<(), Failure> {
         let greeting = async {
-            let failure = match self.post(initialize).await {
-                Ok(response) if response.status().is_success() => None,
-                Ok(response) => Some(self.endpoint.unexpected(&Head::of(&response), b"")),
-                Err(failure) => Some(failure),
-            };
-            if let Some(failure) = failure {
+            if let Err(failure) = self.deliver(initialize, self.upstream.start_timeout()).await {
                 self.connection.resolve(id, Err(failure));
             }
             std::future::pending().await
@@ -172,19 +211,25 @@ impl Link {
         }
     }
 
-    async fn get(&self, resuming: Option<&Stream>) -> Result<Response, Failure> {
+    /// Opens an event stream, after this event if one is given.
+    async fn get(&self, last_id: Option<&[u8]>) -> Result<Response, Failure> {
         let mut headers = self.headers();
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-        let last_id = resuming.and_then(|stream| stream.events.last_id.as_deref());
         if let Some(id) = last_id.and_then(|id| HeaderValue::from_bytes(id).ok()) {
             headers.insert("last-event-id", id);
         }
-        self.endpoint.send(Method::GET, None, headers, None).await
+        let sent = self.sent("", None);
+        match self.endpoint.send(Method::GET, None, headers, None, sent).await? {
+            Ok(response) if is_event_stream(&response) => Ok(response),
+            Ok(response) => Err(self.endpoint.not_mcp(response.status(), response.headers())),
+            Err(rejection) => Err(self.failure(&rejection, sent)),
+        }
     }
 
     fn stream(&self, response: Response) -> Stream {
         let events = Events::new(self.upstream.limits.message_bytes);
-        Stream { response, unread: Bytes::new(), events, ending: "its stream ended".to_owned() }
+        let ending = "its stream ended".to_owned();
+        Stream { response, unread: Bytes::new(), events, heard: Instant::now(), ending }
     }
 }
 
@@ -205,12 +250,14 @@ impl Stream {
                 .await
                 .map_err(|error| self.ending = net::describe(error))
                 .ok()??;
+            self.heard = Instant::now();
         }
     }
 
-    fn resume(&mut self, response: Response) {
+    fn resume(&mut self, response: Response) -> &mut Self {
         self.events.resume();
         self.response = response;
+        self
     }
 
     fn retry(&self) -> Duration {

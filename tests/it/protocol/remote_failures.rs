@@ -1,10 +1,10 @@
 //! Servers behind a URL, when things go wrong: what is sent again, and what the user is told.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::remote_transports::{connect, open_old_stream};
 use super::support::{Remote, Speaks, error, log, notification};
-use crate::support::OK;
+use crate::support::{Client, OK, Output, Project};
 
 const KEY: &str = "headers = { Authorization = \"Bearer canary-key\" }";
 
@@ -36,6 +36,118 @@ fn a_server_that_forgets_every_session_is_tried_twice() {
     remote.next().reply(400, &[], "Bad Request: No valid session ID provided");
     remote.next().reply(404, &[], "");
     assert!(client.response(id).error().contains("has forgotten our session"));
+}
+
+#[test]
+fn a_servers_own_error_reaches_the_agent_once_whatever_its_status() {
+    let remote = Remote::new(Speaks::Legacy);
+    let (_project, mut client) = connect(&remote, "");
+    client.initialize();
+    let errors = [
+        (400, -32602, "session_date must be a date"),
+        (400, -32602, "Invalid session ID"),
+        (400, -32000, "Session expired"),
+        (403, -32000, "Repository is archived"),
+        (404, -32000, "Repository not found"),
+        (404, -32602, "Session not found"),
+        (404, -32000, "There is no browser session 7"),
+        (422, 1, "Too late"),
+        (429, 2, "The quota is used up"),
+        (503, -32603, "The database is down"),
+    ];
+    for (status, code, message) in errors {
+        let (id, call) = (client.send_call("s__t"), remote.next());
+        let error = json!({"code": code, "message": message, "data": [1]});
+        let body = json!({"jsonrpc": "2.0", "id": call.body.json["id"], "error": error});
+        call.reply(status, &[], body.to_string());
+        assert_eq!(client.response(id).json["error"], error);
+    }
+    for (status, id) in [(400, r#""id":null,"#), (403, ""), (200, "")] {
+        let sent = client.send_call("s__t");
+        let error = r#""error":{"code":1,"message":"session_date is wrong"}"#;
+        remote.next().reply(status, &[], format!(r#"{{"jsonrpc":"2.0",{id}{error}}}"#));
+        assert_eq!(client.response(sent).error(), "session_date is wrong");
+    }
+    assert_eq!(remote.seen("tools/call").len(), errors.len() + 3);
+    assert_eq!(remote.seen("initialize").len(), 1);
+}
+
+#[test]
+fn each_sdks_way_to_say_that_it_has_no_such_session_begins_a_new_one() {
+    let remote = Remote::new(Speaks::Legacy);
+    let (_project, mut client) = connect(&remote, "");
+    client.initialize();
+    let error = |id: Value, code: i32, message: &str| {
+        json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}).to_string()
+    };
+    for (status, body) in [
+        (404, error(Value::Null, -32001, "Session not found")),
+        (400, error(Value::Null, -32000, "Bad Request: Server not initialized")),
+        (400, error("ID".into(), -32000, "Bad Request: No valid session ID provided")),
+        (404, error("server-error".into(), -32600, "Not Found: Session has been terminated")),
+        (404, error("ID".into(), -32001, "Session not found")),
+        (404, "session is closing".to_owned()),
+        (401, "Unauthorized: Session not found".to_owned()),
+    ] {
+        let (id, call) = (client.send_call("s__t"), remote.next());
+        let session = call.head.header("mcp-session-id").unwrap().to_owned();
+        let body = body.replace("\"ID\"", &call.body.json["id"].to_string());
+        call.reply(status, &[], &body);
+        let again = remote.next();
+        assert_ne!(again.head.header("mcp-session-id"), Some(&*session), "{body}");
+        again.respond(OK);
+        assert_eq!(client.response(id).text(), "ok");
+    }
+}
+
+#[test]
+fn a_key_in_the_url_that_the_server_repeats_reaches_no_one_and_no_response_is_stored() {
+    for form in ["text", "error", "redirect"] {
+        let remote = Remote::new(Speaks::Nothing);
+        remote.intercept(move |visit| {
+            let (path, mut refusal) = (visit.path().to_owned(), error(&visit.body, 1));
+            refusal["error"]["message"] = format!("NO-ROUTE {}", path.replace('/', "%2f")).into();
+            match form {
+                "text" => visit.reply(404, &[], format!("NO-ROUTE {path}")),
+                "error" => visit.reply(404, &[], refusal.to_string()),
+                _ => visit.reply(301, &[("location", "/NO-ROUTE/canary")], ""),
+            }
+            None
+        });
+        let project = Project::new().config(&remote.entry().replace("/mcp", "/mcp?api_key=${KEY}"));
+        let command = |name| {
+            let mut command = project.command(&[name]);
+            command.env("KEY", "a/canary key");
+            command
+        };
+        let mut client = Client::spawn(&mut command("serve"));
+        let mut told = client.initialize().raw + &client.call("s__t", json!({})).raw;
+        told += &client.log_until("will be tried again");
+        client.close_stdin();
+        client.exit_code();
+        told += &Output::of(&mut command("doctor")).stdout;
+        assert!(
+            !told.contains("canary") && told.contains("NO-ROUTE") == (form == "error"),
+            "{told}"
+        );
+
+        let files = walkdir::WalkDir::new(project.path(".home")).into_iter().map(Result::unwrap);
+        let stored: Vec<u8> = files.flat_map(|file| std::fs::read(file.path())).flatten().collect();
+        let stored = String::from_utf8_lossy(&stored);
+        assert!(stored.contains("server `s`"), "the failure is in the journal");
+        assert!(!stored.contains("canary") && !stored.contains("NO-ROUTE"));
+    }
+}
+
+#[test]
+fn a_key_in_an_error_under_an_http_status_is_blanked() {
+    let remote = Remote::new(Speaks::Legacy);
+    let (_project, mut client) = connect(&remote, KEY);
+    client.initialize();
+    let id = client.send_call("s__t");
+    let error = json!({"code": 1, "message": "not canary-key", "data": {"key": "canary-key"}});
+    remote.next().reply(403, &[], json!({"jsonrpc": "2.0", "error": error}).to_string());
+    assert_eq!(client.response(id).json["error"], json!({"code": 1, "message": "not [secret]"}));
 }
 
 #[test]
@@ -128,7 +240,7 @@ fn a_key_from_the_config_is_blamed_when_it_is_refused_and_never_repeated() {
     let remote = Remote::new(Speaks::Legacy);
     let (_project, mut client) = connect(&remote, KEY);
     client.initialize();
-    for (status, advice) in [(401, "`Authorization` header in its config"), (500, "[secret]")] {
+    for (status, advice) in [(401, "`Authorization` header in its config"), (500, "HTTP 500")] {
         let id = client.send_call("s__t");
         remote.next().reply(status, &[], "not canary-key");
         let response = client.response(id);

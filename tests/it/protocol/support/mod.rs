@@ -13,7 +13,7 @@ pub(super) use remote::{Remote, Speaks, Visit};
 
 use crate::support::{Client, Line, Project, Server};
 
-const DEADLINE: Duration = Duration::from_secs(30);
+pub(super) const DEADLINE: Duration = Duration::from_secs(30);
 
 pub(super) const MODERN: &str = "2026-07-28";
 pub(super) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";

@@ -32,6 +32,7 @@ struct State {
     tools: String,
     /// Every request, whoever answered it.
     seen: Vec<(Head, Line)>,
+    interceptor: Box<dyn FnMut(Visit) -> Option<Visit> + Send>,
 }
 
 /// One request, on a socket of its own. Dropping it hangs up.
@@ -45,7 +46,12 @@ impl Remote {
     pub(crate) fn new(speaks: Speaks) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
-        let state = Arc::new(Mutex::new(State { speaks, tools: tools(&["t"]), seen: Vec::new() }));
+        let state = Arc::new(Mutex::new(State {
+            speaks,
+            tools: tools(&["t"]),
+            seen: Vec::new(),
+            interceptor: Box::new(Some),
+        }));
         let (sender, visits) = mpsc::channel();
         let shared = Arc::clone(&state);
         std::thread::spawn(move || {
@@ -69,6 +75,11 @@ impl Remote {
         self.state.lock().speaks = speaks;
     }
 
+    /// From now on this sees each request first, and gives back those that it does not deal with.
+    pub(crate) fn intercept(&self, first: impl FnMut(Visit) -> Option<Visit> + Send + 'static) {
+        self.state.lock().interceptor = Box::new(first);
+    }
+
     pub(crate) fn list(&self, tools: impl ToString) {
         self.state.lock().tools = tools.to_string();
     }
@@ -89,8 +100,9 @@ impl State {
     /// Gives the request back if it is for the test.
     fn answer(&mut self, visit: Visit) -> Option<Visit> {
         self.seen.push((visit.head.clone(), visit.body.clone()));
+        let visit = (self.interceptor)(visit)?;
         let is_modern = visit.body.json["params"]["_meta"][VERSION].is_string();
-        let method = visit.body.json["method"].as_str().unwrap_or(visit.method()).to_owned();
+        let method = visit.asks().to_owned();
         match (self.speaks, method.as_str()) {
             (Speaks::Nothing, _) => return Some(visit),
             (_, "GET") => visit.reply(405, &[], ""),
@@ -133,6 +145,11 @@ impl Visit {
 
     pub(crate) fn method(&self) -> &str {
         &self.head.start[0]
+    }
+
+    /// Its MCP method, or else its HTTP method.
+    pub(crate) fn asks(&self) -> &str {
+        self.body.json["method"].as_str().unwrap_or(self.method())
     }
 
     pub(crate) fn path(&self) -> &str {
