@@ -12,7 +12,7 @@ use super::response::{self, Rejection};
 use super::seats::Seats;
 use super::sessions::SESSION;
 use super::{PATH, Request, Response, guard, post};
-use crate::config::{Auth, Config, Member, SignIn};
+use crate::config::{Auth, Config, Member, Server, SignIn};
 use crate::gateway::Gateway;
 use crate::signin::{self, Denial, Keys, METADATA_PATH, Rates};
 use crate::ui::{Explain, Page};
@@ -46,13 +46,33 @@ impl Site {
     /// A change to `[http]` alone starts no server again.
     pub(super) fn reload(&self, config: Config) {
         let (config, earlier) = (Arc::new(config), self.settings());
-        if config.edition != earlier.config.edition {
-            self.seats.reload(self.seats.gateway().succeed(Arc::clone(&config)));
-        }
+        self.replace_servers(&config);
         let issuer = |config: &Config| config.http.sign_in()?.issuer.clone();
         let is_same = issuer(&config) == issuer(&earlier.config);
         let keys = if is_same { Arc::clone(&earlier.keys) } else { Arc::default() };
         *self.settings.lock() = Arc::new(Settings { config, page: OnceLock::new(), keys });
+    }
+
+    /// A server that can run is never given up for one that cannot. The caller still applies
+    /// `[http]`, so that a token can be withdrawn whatever else is wrong.
+    fn replace_servers(&self, next: &Arc<Config>) {
+        let gateway = self.seats.gateway();
+        let could_run = |server: &Server| {
+            let earlier = gateway.config.servers.iter().find(|own| own.name == server.name);
+            earlier.map(|earlier| earlier.reach.is_ok())
+        };
+        let has_turned = |can_run: bool| {
+            let mut servers = next.servers.iter();
+            servers.find(|own| own.reach.is_ok() == can_run && could_run(own) == Some(!can_run))
+        };
+        if let Some(broken) = has_turned(false) {
+            tracing::warn!(
+                "{} could not start under the new config, so all but `[http]` stays as it was",
+                broken.label()
+            );
+        } else if next.edition != gateway.config.edition || has_turned(true).is_some() {
+            self.seats.reload(gateway.succeed(Arc::clone(next)));
+        }
     }
 
     pub(super) async fn respond(&self, request: Request) -> Response {

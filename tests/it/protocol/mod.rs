@@ -8,6 +8,7 @@ mod guards;
 mod headers;
 mod many_clients;
 mod questions;
+mod reloads;
 mod remote_failures;
 mod remote_recovery;
 mod remote_transports;

@@ -12,7 +12,7 @@ use crate::support::{Client, Line, Project, Server};
 
 /// A running `briefgate serve --http`.
 pub(crate) struct Front {
-    _process: Client,
+    process: Client,
     address: String,
 }
 
@@ -34,7 +34,7 @@ impl Front {
         let mut process = project.serve(&["--http", "127.0.0.1:0"]);
         let log = process.log_until("listening on http://");
         let (_, url) = log.rsplit_once("http://").unwrap();
-        Self { address: url.split('/').next().unwrap().to_owned(), _process: process }
+        Self { address: url.split('/').next().unwrap().to_owned(), process }
     }
 
     /// In front of one legacy server, `s`, whose table in the config is followed by `more`.
@@ -43,6 +43,12 @@ impl Front {
         let project = project.config(&(server.entry() + more));
         let front = Self::start(&project);
         (project, server, front)
+    }
+
+    /// Has it read its config again, and returns what it logged.
+    pub(crate) fn reload(&mut self) -> String {
+        self.process.signal(rustix::process::Signal::HUP);
+        self.process.log_until("reloaded the config")
     }
 
     pub(crate) fn legacy<'a>(&'a self, name: &'a str) -> Guest<'a> {
