@@ -69,8 +69,8 @@ fn cases(seed: u64) -> Vec<Case> {
     use {Fault::*, Step::*};
     let mut runner =
         TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
-    let bodies = select(&[Body::Empty, Body::Page, Body::Error, Body::ErrorWithoutId][..]);
-    let choices = (bodies, any::<bool>(), select(&[1, 2, usize::MAX][..]));
+    let bodies = &[Body::Empty, Body::Page, Body::Error, Body::ErrorWithoutId][..];
+    let choices = (select(bodies), any::<bool>(), select(&[1, 2, usize::MAX][..]));
     let statuses = [200, 302, 400, 401, 403, 404, 409, 429, 500, 503].map(Status);
     let faults = [&statuses[..], &[Stall, StallInBody, HangUp, CutBody, CutStream]].concat();
     let mut cases = Vec::new();
@@ -81,6 +81,11 @@ fn cases(seed: u64) -> Vec<Case> {
             let speaks = if is_modern { Speaks::Modern } else { Speaks::Legacy };
             cases.push(Case { step, fault, body, speaks, times });
         }
+    }
+    // Only a call in a session can be sent twice by mistake, so that is not left to chance.
+    for fault in statuses {
+        let case = |&body| Case { step: Call, fault, body, speaks: Speaks::Legacy, times: 1 };
+        cases.extend(bodies.iter().map(case));
     }
     cases
 }
