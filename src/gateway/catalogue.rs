@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::client::Client;
 use super::names::{Entry, View, split_name};
-use crate::config::Member;
+use crate::config::{Limits, Member};
 use crate::upstream::{Failure, Item, ListKind, Listing, Upstream};
 
 /// How long the other servers' answers wait for a slow one's. Some clients give up after 5 s.
@@ -131,10 +131,14 @@ impl Catalogue {
         Ok(())
     }
 
-    /// Gives each server that has yet to give this list all of its `start_timeout` to do so.
-    pub(super) async fn wait_for_all(self: &Arc<Self>, kind: ListKind) {
+    /// Waits for each server that has yet to give this list, up to its `start_timeout`. Where that
+    /// is the default, it is cut to `usual`, so that one hung server does not cost the client all.
+    pub(super) async fn wait_for_all(self: &Arc<Self>, kind: ListKind, usual: Duration) {
         let waits = self.upstreams.iter().enumerate().map(|(place, upstream)| {
-            timeout(upstream.start_timeout(), self.wait_for_first_list(kind, place))
+            let limit = upstream.start_timeout();
+            let is_default =
+                upstream.server.start_timeout.is_none() && limit == Limits::default().start_timeout;
+            timeout(if is_default { usual } else { limit }, self.wait_for_first_list(kind, place))
         });
         join_all(waits).await;
     }

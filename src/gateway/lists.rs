@@ -8,6 +8,7 @@ use briefgate_wire::{Edits, Era, Json, Message, free_key, quote, translate, wide
 
 use super::names::Entry;
 use super::own_tools::OwnTool;
+use super::quirks::ONLY_LIST_PATIENCE;
 use super::{Reply, Request, Session, known_tool, prompts, resources, schemas};
 use crate::upstream::ListKind;
 
@@ -34,7 +35,7 @@ impl Session {
         }
 
         if kind == ListKind::Tools && !self.quirks().lists_again {
-            self.catalogue.wait_for_all(kind).await;
+            self.catalogue.wait_for_all(kind, ONLY_LIST_PATIENCE).await;
         }
         let refreshed = self.catalogue.refresh(kind).await;
         let rules = self.rules();

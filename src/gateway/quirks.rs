@@ -1,6 +1,7 @@
 //! What particular clients do, as tables. docs/clients.md says what each means for a user.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use briefgate_wire::Json;
 
@@ -20,6 +21,10 @@ pub(super) struct Quirks {
 
 /// Gemini CLI cuts a lone text block here, which is the lowest limit that a client always has.
 const RESULT_CHARACTERS: usize = 40_000;
+
+/// How long a client that never lists again can be kept waiting. After 30 s Codex gives up on the
+/// whole gateway, unless its `startup_timeout_sec` is longer.
+pub(super) const ONLY_LIST_PATIENCE: Duration = Duration::from_secs(27);
 
 /// By the start of `clientInfo.name`.
 const CLIENTS: &[(&str, Quirks)] = &[
