@@ -8,6 +8,7 @@ use briefgate_wire::{Edits, Era, Json, Message, free_key, quote, translate, wide
 
 use super::names::Entry;
 use super::own_tools::OwnTool;
+use super::quirks::ONLY_LIST_PATIENCE;
 use super::{Reply, Request, Session, known_tool, prompts, resources, schemas};
 use crate::upstream::ListKind;
 
@@ -33,6 +34,9 @@ impl Session {
             return page(request, kind, &OwnTool::definitions());
         }
 
+        if kind == ListKind::Tools && !self.quirks().lists_again {
+            self.catalogue.wait_for_all(kind, ONLY_LIST_PATIENCE).await;
+        }
         let refreshed = self.catalogue.refresh(kind).await;
         let rules = self.rules();
         let ours = rules.as_deref().map(|rules| self.own_items(kind, rules)).unwrap_or_default();
@@ -52,7 +56,7 @@ impl Session {
         let own_page = listing
             .as_ref()
             .filter(|listing| listing.era == request.era)
-            .and_then(|listing| listing.first_page.as_ref());
+            .and_then(|listing| listing.response.as_ref());
         // The resources capability may be ours alone, and then so is the answer.
         let own_page = own_page.filter(|page| page.error().is_none() || rules.is_none());
         own_page
