@@ -17,6 +17,7 @@ use crate::os::stop_signal;
 use crate::pipe::Outbox;
 use crate::report::log;
 use crate::rules::Live;
+use crate::upstream::Upstream;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -88,7 +89,9 @@ impl Client {
         self.session.sent(&request, reply.claim);
         let response = parse(reply.response)?;
         let Some(result) = response.result() else {
-            bail!("{}", response.error_text().trim_start_matches("briefgate: "));
+            let blank = |text: String, upstream: &Arc<Upstream>| upstream.secrets.blank(&text);
+            let text = self.session.upstreams.iter().fold(response.error_text().into(), blank);
+            bail!("{}", text.trim_start_matches("briefgate: "));
         };
         Ok(result.to_buf())
     }

@@ -91,6 +91,7 @@ pub(super) fn imagine_call<'a>(
 ) -> Call<'a> {
     let configured = split_name(name, config.servers.iter())
         .map(|(server, tool)| (&config.servers[server], tool));
+    let alias = configured.and_then(|(server, _)| server.alias.as_deref());
     let (server, tool) = match (configured, name.split_once('/').or_else(|| name.split_once("__")))
     {
         (Some((server, tool)), _) => (server.name.as_deref(), tool),
@@ -100,5 +101,5 @@ pub(super) fn imagine_call<'a>(
             _ => (None, name),
         },
     };
-    Call { server, tool, arguments: flatten(arguments) }
+    Call { server, alias, tool, arguments: flatten(arguments) }
 }

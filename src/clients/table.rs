@@ -160,7 +160,7 @@ pub(super) const CLIENTS: &[Client] = &[
                 limit: Limit::Start,
                 key: "startup_timeout_sec",
                 per_second: 1.,
-                default: seconds(10),
+                default: seconds(30),
                 setting: &[],
             },
             Wait {

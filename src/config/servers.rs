@@ -105,7 +105,8 @@ fn launch(
         let text = variables.expand(value, &mut secrets)?;
         secrets.extend(secrets_in(Label::Named(name), &without_root(&text, root)));
         // `NAME = "${NAME:-}"` passes a variable on if there is one.
-        let passes_on = entry.inheritance == Inheritance::General && value.value == format!("${{{name}:-}}");
+        let passes_on =
+            entry.inheritance == Inheritance::General && value.value == format!("${{{name}:-}}");
         if !(text.is_empty() && passes_on) {
             env.push((name.into(), text.into()));
         }

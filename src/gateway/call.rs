@@ -79,8 +79,7 @@ impl<'a> Params<'a> {
     fn echo(&self, route: &Route, rules: &RuleSet) -> Option<Echo<'a>> {
         let argument = schemas::receipt_argument(route.listed());
         let receipt = self.arguments?.get(&argument)?.as_str().unwrap_or_default();
-        let is_ours =
-            Receipts::resembles(&receipt) || rules.may_hold_call(route.server(), &route.name);
+        let is_ours = Receipts::resembles(&receipt) || rules.may_hold_call(&route.call());
         is_ours.then_some(Echo { argument, receipt })
     }
 }
@@ -105,7 +104,7 @@ impl<'a> ToolCall<'a> {
         if let Ok(Reach::Launch(launch)) = &route.upstream.server.reach {
             arguments.folder = launch.cwd.to_str();
         }
-        let for_gate = Call { server: route.server(), tool: &route.name, arguments };
+        let for_gate = Call { arguments, ..route.call() };
         Self {
             certain: rules.certain(&for_gate),
             selection: OnceLock::new(),

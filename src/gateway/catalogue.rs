@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use briefgate_gate::Call;
 use briefgate_gate::nearest;
 use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Edits, Json, quote};
@@ -365,6 +366,12 @@ impl Shelf {
 impl Route {
     pub(super) fn server(&self) -> Option<&str> {
         self.upstream.server.name.as_deref()
+    }
+
+    /// A call of this tool with no arguments, as the gate reads it.
+    pub(super) fn call(&self) -> Call<'_> {
+        let alias = self.upstream.server.alias.as_deref();
+        Call { server: self.server(), alias, tool: &self.name, ..Call::default() }
     }
 
     /// The tool or prompt as its server lists it.

@@ -74,7 +74,7 @@ impl Session {
         }
         self.catalogue.update_all(ListKind::Tools).await;
         let view = self.catalogue.view(ListKind::Tools, true);
-        let server = |upstream: usize| self.upstreams[upstream].server.name.as_deref();
+        let server = |upstream: usize| &self.upstreams[upstream].server;
         let tools =
             view.entries.iter().map(|own| known_tool(server(own.upstream), own.item.json.json()));
         let idle = rules.idle_stops(&tools.collect::<Vec<KnownTool>>());

@@ -100,7 +100,7 @@ impl Session {
                 &mut edits,
             );
         }
-        let tool = || known_tool(self.upstreams[entry.upstream].server.name.as_deref(), item);
+        let tool = || known_tool(&self.upstreams[entry.upstream].server, item);
         let may_hold =
             |rules: &RuleSet| rules.stopping().next().is_some() && rules.may_hold(&tool());
         if kind == ListKind::Tools && rules.is_some_and(may_hold) {

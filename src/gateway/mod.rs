@@ -79,7 +79,7 @@ pub(crate) struct Session {
     view: Mutex<Option<members::View>>,
     client: Arc<Client>,
     /// Those that the caller may use. Elsewhere in a session, a server's number is its place here.
-    upstreams: Vec<Arc<Upstream>>,
+    pub(crate) upstreams: Vec<Arc<Upstream>>,
     catalogue: Arc<Catalogue>,
     acquaintance: Mutex<Option<Acquaintance>>,
     rounds: Arc<Mutex<eras::Rounds>>,

@@ -12,9 +12,9 @@ use super::catalogue::Route;
 use super::observe::Fate;
 use super::{Request, Session, known_tool};
 use crate::journal::{Entry, Journal, Outcome, Sighting};
-use crate::report::Secrets;
 use crate::state;
 use crate::upstream::ListKind;
+use crate::upstream::Upstream;
 
 const LONGEST_DESCRIPTION: usize = 300;
 
@@ -65,7 +65,7 @@ impl Session {
                     let exposed =
                         listing.items.iter().filter(|item| upstream.server.exposes(&item.handle));
                     exposed
-                        .map(|item| summary(item.json.json(), &upstream.secrets))
+                        .map(|item| summary(item.json.json(), upstream))
                         .collect::<Value>()
                         .to_string()
                 },
@@ -117,9 +117,9 @@ impl Drop for Record<'_> {
     }
 }
 
-fn summary(tool: Json<'_>, secrets: &Secrets) -> Value {
+fn summary(tool: Json<'_>, Upstream { server, secrets, .. }: &Upstream) -> Value {
     let (known, description) =
-        (known_tool(None, tool), secrets.excerpt(&tool.text("description").unwrap_or_default()));
+        (known_tool(server, tool), secrets.excerpt(&tool.text("description").unwrap_or_default()));
     let arguments: Vec<&String> =
         known.arguments.iter().filter(|path| !path.contains(['.', '*'])).collect();
     let description = &description[..description.floor_char_boundary(LONGEST_DESCRIPTION)];

@@ -1,5 +1,6 @@
 //! A tool's `inputSchema`: what it tells the gate, and the argument for receipts that we add to it.
 
+use crate::config::Server;
 use briefgate_gate::{KnownTool, RECEIPT_ARGUMENT};
 use briefgate_wire::{Edits, Json, free_key, quote};
 
@@ -9,13 +10,13 @@ const DEEPEST: usize = 6;
 const OPENERS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties"];
 
 /// `tool` is an item of a server's `tools/list`.
-pub(crate) fn known_tool(server: Option<&str>, tool: Json<'_>) -> KnownTool {
+pub(crate) fn known_tool(server: &Server, tool: Json<'_>) -> KnownTool {
     let mut arguments = Vec::new();
     if let Some(schema) = tool.get("inputSchema") {
         collect(schema, "", DEEPEST, &mut arguments);
     }
     let name = tool.text("name").unwrap_or_default().into_owned();
-    KnownTool { server: server.map(str::to_owned), name, arguments }
+    KnownTool { server: server.name.clone(), alias: server.alias.clone(), name, arguments }
 }
 
 /// A tool that has an argument of the usual name keeps it, and takes receipts under another.

@@ -19,7 +19,7 @@ pub(super) enum Outcome {
 impl Session {
     /// The one way from a client's call to a server while there are rules.
     pub(super) async fn run_unless_stopped(&self, call: &ToolCall<'_>) -> Result<Outcome, Refusal> {
-        if call.rules.may_stop(call.route.server(), &call.route.name) {
+        if call.rules.may_stop(&call.for_gate) {
             refuse_ambiguity(call)?;
         }
         let (verdict, claim) = match call.rules.bars(&call.for_gate) {

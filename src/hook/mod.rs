@@ -73,7 +73,7 @@ impl<'a> Hook<'a> {
                 let rules = &rules();
                 let mut arguments = flatten(tool.arguments);
                 arguments.folder = self.event.folder.as_deref();
-                let call = Call { server: Some(NATIVE), tool: &tool.name, arguments };
+                let call = Call { server: Some(NATIVE), alias: None, tool: &tool.name, arguments };
                 let (mut selection, loaded) =
                     (rules.select(&call), LoadedBy::client(self.event.client.mcp_name()));
                 loaded.leave_out(rules, &mut selection);

@@ -86,8 +86,7 @@ pub(super) fn field<T: DeserializeOwned>(document: &Value, name: &str) -> Option
 /// An OAuth error, as a message gives it.
 pub(super) fn reason(code: &str, description: Option<&str>, secrets: &[&str]) -> String {
     let text = description.map_or(code.to_owned(), |description| format!("{code}: {description}"));
-    let secrets = secrets.iter().filter(|secret| !secret.is_empty());
-    quote(&secrets.fold(text, |text, secret| text.replace(secret, "…")))
+    quote(&crate::report::Secrets::new(secrets).blank(&text))
 }
 
 /// A server's own words: in quotes, short, and on one line.

@@ -25,10 +25,11 @@ pub(crate) struct Secrets {
 
 impl Secrets {
     /// A secret of several lines is logged a line at a time, so each line is a secret too.
-    pub(crate) fn new(values: &[String]) -> Self {
-        let lines = values.iter().flat_map(|value| value.lines()).map(str::trim);
+    pub(crate) fn new(values: &[impl AsRef<str>]) -> Self {
+        let values = values.iter().map(AsRef::as_ref);
+        let lines = values.clone().flat_map(str::lines).map(str::trim);
         let lines = lines.filter(|line| line.contains(char::is_alphanumeric));
-        let whole = values.iter().map(|value| value.trim()).filter(|value| !value.is_empty());
+        let whole = values.map(str::trim).filter(|value| !value.is_empty());
         let mut configured: Vec<String> = whole.chain(lines).map(str::to_owned).collect();
         configured.sort_unstable();
         configured.dedup();

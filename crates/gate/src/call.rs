@@ -8,6 +8,8 @@ use crate::native::NATIVE;
 pub struct Call<'a> {
     /// `None` for a server that has no name.
     pub server: Option<&'a str>,
+    /// A further name by which rules know the server.
+    pub alias: Option<&'a str>,
     pub tool: &'a str,
     pub arguments: Arguments<'a>,
 }

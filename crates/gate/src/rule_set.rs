@@ -147,16 +147,15 @@ impl RuleSet {
     }
 
     /// Whether some call of this tool could be stopped.
-    pub fn may_stop(&self, server: Option<&str>, tool: &str) -> bool {
-        let call = Call { server, tool, ..Call::default() };
-        let shown = self.stop_sieve.for_any_arguments(&call).map(|rule| &self[rule]);
+    pub fn may_stop(&self, call: &Call<'_>) -> bool {
+        let shown = self.stop_sieve.for_any_arguments(call).map(|rule| &self[rule]);
         let mut stops = shown.chain(self.hidden_stops());
-        !self.broken.is_empty() || stops.any(|rule| rule.scope.admits(server, tool))
+        !self.broken.is_empty() || stops.any(|rule| rule.scope.admits(call))
     }
 
     /// Whether some call of this tool could be held, with arguments that it declares or not.
-    pub fn may_hold_call(&self, server: Option<&str>, tool: &str) -> bool {
-        self.stopping().any(|rule| rule.action == Action::Hold && rule.scope.admits(server, tool))
+    pub fn may_hold_call(&self, call: &Call<'_>) -> bool {
+        self.stopping().any(|rule| rule.action == Action::Hold && rule.scope.admits(call))
     }
 
     /// Whether the tool needs an argument for a receipt.

@@ -125,7 +125,7 @@ async fn ask(upstream: &Arc<Upstream>, health: &mut Health) -> Result<(), Failur
     }
     for item in listing.items {
         match upstream.server.exposes(&item.handle) {
-            true => health.tools.push(known_tool(Some(&health.name), item.json.json())),
+            true => health.tools.push(known_tool(&upstream.server, item.json.json())),
             false => health.hidden.push(item.handle.clone()),
         }
     }

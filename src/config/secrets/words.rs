@@ -11,7 +11,7 @@ const SETTINGS: &str = "accept browser caps channel cluster context cwd database
     directory encoding env environment extra features filter folder format from group host \
     hostname lang language level limit locale m matcher mode model ms name namespace network only \
     org package path platform port profile project protocol provider python region root schema \
-    size stage timeout tools toolsets transport type tz unbuffered version with workspace zone";
+    size stage timeout tools toolsets transport tz unbuffered version with workspace zone";
 
 /// Commands, and parts of addresses, that many servers have in common.
 const KNOWN: &str = "agent api app artisan bash beta boost briefgate browser bun callback cli client \

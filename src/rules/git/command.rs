@@ -68,8 +68,7 @@ impl Repository {
 
     /// The cause, which git gives first, on one line.
     fn retell(&self, stderr: &str) -> String {
-        let blanked =
-            self.source.secrets.iter().fold(stderr.to_owned(), |text, s| text.replace(s, "…"));
+        let blanked = crate::report::Secrets::new(&self.source.secrets).blank(stderr);
         let is_cause = |line: &&str| !line.trim().is_empty() && !line.ends_with("from 'false'");
         let lines = blanked.lines().filter(is_cause).take(MOST_LINES_REPEATED);
         let words = lines.flat_map(|line| line.trim_start_matches("fatal: ").split_whitespace());

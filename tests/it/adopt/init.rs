@@ -367,3 +367,24 @@ fn thousands_of_servers_and_permissions_all_move() {
     assert_eq!(denied, json!([tools("mcp__"), tools("mcp__briefgate__")].concat()));
     run(&project, &["call", "--only", "s999", "s999/show"]).expect(0, &["s999 none none"]);
 }
+
+#[test]
+fn a_rule_on_a_server_covers_each_clients_spelling_of_it() {
+    let project = project()
+        .rule("no", "---\ntools: [db/delete]\naction: deny\n---\nNEVER-DELETE")
+        .rule("wait", "---\ntools: [db/purge]\naction: hold\n---\nTHINK-FIRST")
+        .rule("own", "---\ntools: [db-2/show]\n---\nONLY-THE-SECOND")
+        .file(".mcp.json", &servers(json!({"db": server("one")})))
+        .file(".cursor/mcp.json", &servers(json!({"db": server("two")})))
+        .file(".gemini/settings.json", &servers(json!({"DB": server("one")})));
+    run(&project, &["init", "--yes"]).expect(0, &["rules for `db` cover both"]);
+    for server in ["db", "db-2", "DB"] {
+        run(&project, &["call", &format!("{server}/delete")]).expect(1, &["NEVER-DELETE"]);
+        run(&project, &["explain", &format!("{server}/purge")]).expect(0, &["Action: hold"]);
+        let shown = run(&project, &["explain", &format!("{server}/show"), "--json"]).json();
+        assert_eq!(shown["full"][0]["name"] == "own", server == "db-2");
+    }
+    let listed = start(&project, ".cursor/mcp.json", "mcpServers").list_tools();
+    assert_eq!(listed.raw.matches(r#""briefing":"#).count(), 1, "{}", listed.raw);
+    run(&project, &["doctor"]).expect(0, &["0 problems"]);
+}

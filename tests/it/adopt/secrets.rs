@@ -8,6 +8,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{project, read, run, servers};
+use crate::support::Server;
 
 /// Where a secret can stand in a value. The server repeats the secret alone, and the whole value.
 const ARGUMENTS: &[&[&str]] = &[
@@ -147,4 +148,13 @@ fn a_mistake_in_our_config_is_shown_without_a_value_that_may_be_a_secret() {
         output.expect(2, &[shown]);
         assert!(!output.stderr.contains("swordfish"), "{}", output.stderr);
     }
+}
+
+#[test]
+fn call_blanks_a_secret_in_the_servers_own_error() {
+    let project = project();
+    let server = Server::new(&project, "s");
+    server.answer("tools/call", r#"null,"error":{"code":1,"message":"swordfish is wrong"}"#);
+    let project = project.config(&format!("{}env = {{ LOGIN = 'swordfish' }}", server.entry()));
+    run(&project, &["call", "s/t"]).expect(1, &["[secret] is wrong"]);
 }

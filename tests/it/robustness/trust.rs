@@ -146,7 +146,8 @@ fn terminal_escapes_from_a_server_are_never_printed() {
     project.run(&["call", &format!("s/{ESCAPES}")]);
     assert_harmless(&project.run(&["log", "--full"]).stdout);
 
-    let mut client = project.serve(&["--", "sh", "-c", r#"echo "$0"; echo "$0" >&2"#, ESCAPES]);
+    project.write("escapes.txt", &format!("{ESCAPES}\n"));
+    let mut client = project.serve(&["--", "sh", "-c", "cat escapes.txt; cat escapes.txt >&2"]);
     client.send("initialize", json!({}));
     assert_harmless(&client.log_until("ended with"));
 }

@@ -80,7 +80,7 @@ impl Scope {
     pub(crate) fn objection(&self, subject: &Subject<'_>) -> Option<&'static str> {
         let call = subject.call;
         let all_match = |conditions: &[Condition]| conditions.iter().all(|c| c.matches(call));
-        if !self.admits(call.server, call.tool) {
+        if !self.admits(call) {
             Some("tools")
         } else if !all_match(&self.when) {
             Some("when")
@@ -99,8 +99,7 @@ impl Scope {
             let verdict = if key == "unless" { "excludes" } else { "does not match" };
             return vec![format!("out of scope: `{key}` {verdict} this call")];
         }
-        let tool =
-            self.tools.iter().find(|glob| glob.matches(subject.call.server, subject.call.tool));
+        let tool = self.tools.iter().find(|glob| glob.matches(subject.call));
         let path = self.paths.iter().find(|glob| glob.matches(subject));
         let mut parts =
             Vec::from_iter(tool.map(|glob| format!("the tool matches `{}`", glob.written)));
@@ -138,9 +137,11 @@ impl ToolGlob {
         Ok(Self { written: written.to_owned(), line, server, tool: Glob::for_names(tool)? })
     }
 
-    fn matches(&self, server: Option<&str>, tool: &str) -> bool {
+    fn matches(&self, &Call { server, alias, tool, .. }: &Call<'_>) -> bool {
         let is_its_server = match (&self.server, server) {
-            (Some(glob), Some(name)) => glob.matches(name),
+            (Some(glob), Some(name)) => {
+                glob.matches(name) || alias.is_some_and(|own| glob.matches(own))
+            }
             _ => !self.is_native(),
         };
         let kind = || native::kind(tool).filter(|_| server == Some(NATIVE));

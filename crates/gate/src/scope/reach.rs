@@ -1,12 +1,14 @@
 //! Which of the listed tools a scope can match, judged before there is a call.
 
 use super::{Condition, Scope};
+use crate::call::Call;
 use crate::problem::{Problem, nearest};
 
 /// A tool as its server lists it.
 #[derive(Debug, Clone)]
 pub struct KnownTool {
     pub server: Option<String>,
+    pub alias: Option<String>,
     pub name: String,
     /// The dotted paths of the arguments that it declares. One that ends in `*` stands for any there.
     pub arguments: Vec<String>,
@@ -14,8 +16,8 @@ pub struct KnownTool {
 
 impl Scope {
     /// Whether `tools` lets a call of this tool through to the other conditions.
-    pub(crate) fn admits(&self, server: Option<&str>, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|glob| glob.matches(server, tool))
+    pub(crate) fn admits(&self, call: &Call<'_>) -> bool {
+        self.tools.is_empty() || self.tools.iter().any(|glob| glob.matches(call))
     }
 
     /// A tool that `tools` names counts whatever it declares, since a call may have more arguments.
@@ -24,8 +26,7 @@ impl Scope {
             self.when.iter().all(|condition| tool.has(&condition.argument))
                 && (!self.has_paths() || tool.has("*"))
         };
-        self.admits(tool.server.as_deref(), &tool.name)
-            && (!self.tools.is_empty() || has_arguments())
+        self.admits(&tool.call()) && (!self.tools.is_empty() || has_arguments())
     }
 
     /// Whether it names a built-in tool, or one of `tools` that declares what `when` looks for.
@@ -40,7 +41,7 @@ impl Scope {
     pub(crate) fn lint_against(&self, tools: &[KnownTool]) -> Vec<Problem> {
         let mut problems = Vec::new();
         for glob in self.tools.iter().filter(|glob| !glob.is_native()) {
-            if !tools.iter().any(|tool| glob.matches(tool.server.as_deref(), &tool.name)) {
+            if !tools.iter().any(|tool| glob.matches(&tool.call())) {
                 let has_server = glob.server.is_some();
                 let names: Vec<String> =
                     tools.iter().map(|tool| tool.written(has_server)).collect();
@@ -49,7 +50,7 @@ impl Scope {
                 problems.push(Problem::warning(glob.line, message, help));
             }
         }
-        let admitted = tools.iter().filter(|tool| self.admits(tool.server.as_deref(), &tool.name));
+        let admitted = tools.iter().filter(|tool| self.admits(&tool.call()));
         let is_unknown = |condition: &&Condition| {
             let may_be_native = self.tools.iter().any(|glob| glob.is_native())
                 || self.tools.is_empty() && NATIVE_ARGUMENTS.contains(&&*condition.argument);
@@ -71,6 +72,11 @@ impl Scope {
 const NATIVE_ARGUMENTS: &[&str] = &["command", "file_path", "filePath", "content", "url", "*"];
 
 impl KnownTool {
+    fn call(&self) -> Call<'_> {
+        let (server, alias) = (self.server.as_deref(), self.alias.as_deref());
+        Call { server, alias, tool: &self.name, ..Call::default() }
+    }
+
     fn has(&self, argument: &str) -> bool {
         self.arguments.iter().any(|own| match own.strip_suffix('*') {
             Some(above) => argument.starts_with(above) || argument == "*",

@@ -40,7 +40,7 @@ fn call<'a>(name: &'a str, json: &Value) -> Call<'a> {
     let (server, tool) = name.split_once('/').map_or((None, name), |(s, t)| (Some(s), t));
     let mut arguments = Arguments::default();
     flatten(json, None, &mut arguments);
-    Call { server, tool, arguments }
+    Call { server, alias: None, tool, arguments }
 }
 
 /// Parses a file at `location`, a path from the project's root.

@@ -136,6 +136,7 @@ fn a_project_can_replace_the_preamble_but_not_the_fact_that_the_call_did_not_run
 #[test]
 fn a_hold_reaches_the_tools_that_it_names_or_that_have_its_arguments() {
     let tool = |name: &str, arguments: &[&str]| KnownTool {
+        alias: None,
         server: Some("db".to_owned()),
         name: name.to_owned(),
         arguments: arguments.iter().map(|&own| own.to_owned()).collect(),
