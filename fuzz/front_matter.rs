@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Action, Briefing, Budget, Occasion, Page, Root, Rule, RuleFile, RuleSet, Severity, decode,
+    Action, Briefing, Budget, BriefingContext, Page, Root, Rule, RuleFile, RuleSet, Severity, decode,
     is_unfinished,
 };
 
@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let rules = RuleSet::new(vec![Arc::new(rule)], Root::new(["/project"]));
     let budget = Budget::new(Budget::SMALLEST).unwrap();
-    let occasion = Occasion::timeless(budget);
+    let occasion = BriefingContext::stateless(budget);
     rules.lint(budget, &["server"]);
     let briefing = Briefing::for_task(&rules, &rules.select_for_task(&text, &[]), occasion);
     assert!(briefing.text.len() <= budget.bytes());

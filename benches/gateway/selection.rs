@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use briefgate_gate::{
-    Arguments, Briefing, Budget, Call, Carrier, Conversation, Occasion, Root, Rule, RuleFile,
-    RuleSet,
+    Arguments, Briefing, BriefingContext, Budget, Call, Conversation, ResultSpace, Root, Rule,
+    RuleFile, RuleSet,
 };
 
 use crate::synthetic::{self, Team};
@@ -14,7 +14,7 @@ use crate::table::Unit::Microseconds;
 use crate::table::{Figure, at_most, heading, row};
 
 const ROUNDS: usize = 10;
-const OCCASION: Occasion = Occasion::timeless(Budget::DEFAULT);
+const OCCASION: BriefingContext = BriefingContext::stateless(Budget::DEFAULT);
 
 pub(crate) fn measure() -> anyhow::Result<()> {
     heading("selecting rules and writing a briefing", &["for a call", "for a task"]);
@@ -65,6 +65,6 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
     }
     let selection = rules.select(&Call { server: None, alias: None, tool: call.tool, arguments });
     Briefing::for_call(rules, &selection, &Conversation::default(), OCCASION, || {
-        Some(Carrier::NONE)
+        Some(ResultSpace::UNLIMITED)
     })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use briefgate_gate::{Action, Ground, Problem, RuleSet, Severity, decode};
+use briefgate_gate::{Action, MatchKind, Problem, RuleSet, Severity, decode};
 use briefgate_wire::Json;
 use serde_json::{Value, json};
 
@@ -101,7 +101,7 @@ fn try_case<'a>(
     let read = |own: Explanation<'_>| (own.full(), own.action, own.selection.matches);
     let (full, taken, matches) =
         Explanation::of_case(config, rules, case, read).map_err(malformed)?;
-    let ranked = matches.iter().filter(|found| found.ground != Ground::Excluded);
+    let ranked = matches.iter().filter(|found| found.kind != MatchKind::Excluded);
     let full = full.into_iter().map(|rule| &rules[rule]);
     let (tool, task) = (case.text("tool"), case.text("task"));
     let subject = tool.as_deref().or(task.as_deref()).unwrap_or_default();

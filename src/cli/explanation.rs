@@ -4,8 +4,8 @@
 use std::fmt::Write;
 
 use briefgate_gate::{
-    Action, Attempt, Briefing, Budget, Call, Carrier, Conversation, NATIVE, Notice, Occasion,
-    Proof, RECEIPT_ARGUMENT, Receipts, RuleSet, Selection, Sent, Verdict,
+    Action, Briefing, BriefingContext, Budget, Call, Conversation, NATIVE, Notice, ProofOfReading,
+    RECEIPT_ARGUMENT, Receipts, ReleaseOptions, ResultSpace, RuleSet, Selection, SentRule, Verdict,
 };
 use briefgate_wire::Json;
 use serde_json::{Value, json};
@@ -43,20 +43,22 @@ impl<'a> Explanation<'a> {
     pub(super) fn of_call(rules: &'a RuleSet, call: &'a Call<'a>, budget: Budget) -> Self {
         let (selection, mut conversation) = (rules.select(call), Conversation::default());
         let (proof, receipts) = match call.server {
-            Some(NATIVE) => (Proof::Turn { mark: "", has_passed: &|_, _| false }, None),
-            _ => {
-                (Proof::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" }, Some(Receipts::EXAMPLE))
-            }
+            Some(NATIVE) => (ProofOfReading::Turn { mark: "", has_passed: &|_, _| false }, None),
+            _ => (
+                ProofOfReading::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" },
+                Some(Receipts::EXAMPLE),
+            ),
         };
-        let occasion = Occasion { receipts, ..Occasion::timeless(budget) };
-        let attempt = Attempt { proof, can_ask: true };
+        let occasion = BriefingContext { receipts, ..BriefingContext::stateless(budget) };
+        let attempt = ReleaseOptions { proof, can_ask: true };
         let (verdict, delivery) = Verdict::of(rules, &selection, &conversation, attempt, occasion);
         conversation.record(delivery);
         let notice = if let Verdict::Stop(notice) = verdict { Some(notice) } else { None };
 
         let action = selection.action(rules);
-        let briefing =
-            Briefing::for_call(rules, &selection, &conversation, occasion, || Some(Carrier::NONE));
+        let briefing = Briefing::for_call(rules, &selection, &conversation, occasion, || {
+            Some(ResultSpace::UNLIMITED)
+        });
         let briefing =
             briefing.filter(|_| !rules.is_empty() && action != Action::Deny).unwrap_or_default();
         Self { rules, call: Some(call), budget, selection, action, notice, briefing }
@@ -64,7 +66,10 @@ impl<'a> Explanation<'a> {
 
     pub(super) fn of_task(rules: &'a RuleSet, task: &str, budget: Budget) -> Self {
         let selection = rules.select_for_task(task, &[]);
-        let occasion = Occasion { receipts: Some(Receipts::EXAMPLE), ..Occasion::timeless(budget) };
+        let occasion = BriefingContext {
+            receipts: Some(Receipts::EXAMPLE),
+            ..BriefingContext::stateless(budget)
+        };
         let briefing = (!rules.is_empty()).then(|| Briefing::for_task(rules, &selection, occasion));
         let briefing = briefing.unwrap_or_default();
         Self { rules, call: None, budget, selection, action: Action::Brief, notice: None, briefing }
@@ -206,7 +211,7 @@ impl<'a> Explanation<'a> {
             .map(|rule| self.rules[rule].name.as_str())
     }
 
-    fn sent(&self, rule: usize) -> Option<&Sent> {
+    fn sent(&self, rule: usize) -> Option<&SentRule> {
         self.briefing.full.iter().find(|sent| sent.rule == rule)
     }
 
@@ -227,7 +232,7 @@ impl<'a> Explanation<'a> {
 
     fn reasons(&self, rule: usize) -> Vec<String> {
         let mut reasons = self.rules.reasons(&self.selection, self.call, rule);
-        let applies = self.selection.brings(self.rules, rule);
+        let applies = self.selection.sends_in_full(self.rules, rule);
         if applies && self.action == Action::Deny && !self.full().contains(&rule) {
             reasons.push("not sent: the call is denied".to_owned());
         } else if applies && !self.full().contains(&rule) {

@@ -7,7 +7,7 @@
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use briefgate_gate::{Notice, Reason};
+use briefgate_gate::{Notice, StopReason};
 use briefgate_wire::round::{self, Round};
 use briefgate_wire::rpc::{self, Refusal};
 use briefgate_wire::{Edits, Era, Json, Message};
@@ -122,7 +122,8 @@ impl Session {
 
     async fn decline(&self, call: &ToolCall<'_>, asking: Vec<usize>) -> Result<Outcome, Refusal> {
         let occasion = self.occasion(call.rules);
-        let (notice, delivery) = Notice::refusal(Reason::Declined, call.rules, asking, occasion);
+        let (notice, delivery) =
+            Notice::refusal(StopReason::Declined, call.rules, asking, occasion);
         let claim = call.conversation.claim(|_| Some(((), delivery.clone()))).await;
         call.record.note(|entry| {
             entry.tell(journal::Kind::Ask, &notice.text, std::iter::empty());

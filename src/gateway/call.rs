@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use briefgate_gate::{Call, Certain, RECEIPT_ARGUMENT, Receipts, RuleSet, Selection};
+use briefgate_gate::{Call, RECEIPT_ARGUMENT, Receipts, RuleSet, ScopeMatches, Selection};
 use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Edits, Json, Message};
 
@@ -31,7 +31,7 @@ pub(super) struct ToolCall<'a> {
     pub(super) echo: Option<Echo<'a>>,
     /// The call as the server will see it, in the form that the gate reads.
     pub(super) for_gate: Call<'a>,
-    pub(super) certain: Certain,
+    pub(super) certain: ScopeMatches,
     loaded: LoadedBy,
     selection: OnceLock<Selection>,
 }
@@ -106,7 +106,7 @@ impl<'a> ToolCall<'a> {
         }
         let for_gate = Call { arguments, ..route.call() };
         Self {
-            certain: rules.certain(&for_gate),
+            certain: rules.match_scopes(&for_gate),
             selection: OnceLock::new(),
             request,
             params,

@@ -77,7 +77,7 @@ impl Session {
         let server = |upstream: usize| &self.upstreams[upstream].server;
         let tools =
             view.entries.iter().map(|own| known_tool(server(own.upstream), own.item.json.json()));
-        let idle = rules.idle_stops(&tools.collect::<Vec<KnownTool>>());
+        let idle = rules.lint_unmatchable_stops(&tools.collect::<Vec<KnownTool>>());
         let earlier = std::mem::replace(&mut *self.gateway.idle_stops.lock(), idle.clone());
         idle.iter().filter(|problem| !earlier.contains(problem)).for_each(log::problem);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use briefgate_gate::{Briefing, Carrier, Conversation, Selection};
+use briefgate_gate::{Briefing, Conversation, ResultSpace, Selection};
 use briefgate_wire::mirror::Mirror;
 use briefgate_wire::rpc::{self, Refusal};
 use briefgate_wire::{Edits, Era, Json, Message, ToolResult};
@@ -111,7 +111,7 @@ impl Session {
             let limit = self.quirks().shown_characters(result.is_error());
             let is_reliable =
                 result.structured().is_none_or(|value| value.is_object() && may_add_key());
-            Some(Carrier { room: limit.saturating_sub(result.shown_characters()), is_reliable })
+            Some(ResultSpace { room: limit.saturating_sub(result.shown_characters()), is_reliable })
         };
 
         let occasion = self.occasion(call.rules);

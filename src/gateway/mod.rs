@@ -37,7 +37,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use briefgate_gate::{Occasion, RuleSet};
+use briefgate_gate::{BriefingContext, RuleSet};
 use briefgate_wire::rpc::{Code, Refusal};
 use briefgate_wire::{Edits, Envelope, Json, LogLevel, Message};
 use futures_util::future::join_all;
@@ -219,7 +219,7 @@ impl Session {
             .filter(|rules| self.config.gate.enabled && !rules.is_empty())
     }
 
-    fn occasion(&self, rules: &RuleSet) -> Occasion {
+    fn occasion(&self, rules: &RuleSet) -> BriefingContext {
         self.gateway.conversations.occasion(self.subject(), rules, self.config.gate.budget)
     }
 

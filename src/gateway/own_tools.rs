@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use briefgate_gate::{Briefing, Delivery, Occasion, Page, Rule, RuleSet, nearest};
+use briefgate_gate::{Briefing, BriefingContext, Delivery, Page, Rule, RuleSet, nearest};
 use briefgate_wire::Json;
 use briefgate_wire::rpc::{self, Refusal};
 use serde_json::json;
@@ -115,7 +115,7 @@ impl Session {
         &self,
         rules: &RuleSet,
         arguments: Option<Json<'_>>,
-        occasion: Occasion,
+        occasion: BriefingContext,
         record: &Record<'_>,
     ) -> Outcome {
         let (task, keywords) = (texts(arguments, "task")?.join(" "), texts(arguments, "keywords")?);
@@ -140,7 +140,7 @@ impl Session {
         &self,
         rules: &RuleSet,
         arguments: Option<Json<'_>>,
-        occasion: Occasion,
+        occasion: BriefingContext,
         record: &Record<'_>,
     ) -> Outcome {
         let budget = occasion.budget;
@@ -211,7 +211,7 @@ impl Session {
             file,
             self.config.limits.rule_file_bytes,
         )?;
-        if rules.conceals(&text) {
+        if rules.contains_hidden_rule(&text) {
             return Err("That file cannot be opened by this caller.".to_owned());
         }
         Ok(Some(if text.is_empty() { "That file is empty.".to_owned() } else { text }))

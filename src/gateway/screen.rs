@@ -1,6 +1,6 @@
 //! Between selecting the rules and running the call: the gate's verdict, and acting on it.
 
-use briefgate_gate::{Attempt, Notice, Proof, Verdict};
+use briefgate_gate::{Notice, ProofOfReading, ReleaseOptions, Verdict};
 use briefgate_wire::Message;
 use briefgate_wire::rpc::{self, Refusal};
 
@@ -22,7 +22,7 @@ impl Session {
         if call.rules.may_stop(&call.for_gate) {
             refuse_ambiguity(call)?;
         }
-        let (verdict, claim) = match call.rules.bars(&call.for_gate) {
+        let (verdict, claim) = match call.rules.refusal_by_hidden_rule(&call.for_gate) {
             Some(notice) => (Verdict::Stop(notice), None),
             None if call.certain.lets_run(call.rules) => (Verdict::Run, None),
             None => Box::pin(self.judge(call)).await?,
@@ -62,8 +62,10 @@ impl Session {
         let (can_ask, occasion) = (self.can_ask(call.request), self.occasion(call.rules));
         let selection = call.selection();
         let judged = call.conversation.claim(|conversation| {
-            let attempt =
-                Attempt { proof: Proof::Receipt { argument: &argument, echoed }, can_ask };
+            let attempt = ReleaseOptions {
+                proof: ProofOfReading::Receipt { argument: &argument, echoed },
+                can_ask,
+            };
             Some(Verdict::of(call.rules, selection, conversation, attempt, occasion))
         });
         match judged.await.ok_or_else(|| Refusal::invalid_params("the call did not run"))? {

@@ -8,8 +8,8 @@ mod transcript;
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Action, Attempt, Briefing, Budget, Call, Carrier, Conversation, Delivery, NATIVE, Notice,
-    Occasion, Proof, RuleSet, Verdict,
+    Action, Briefing, BriefingContext, Budget, Call, Conversation, Delivery, NATIVE, Notice,
+    ProofOfReading, ReleaseOptions, ResultSpace, RuleSet, Verdict,
 };
 
 pub(crate) use clients::{Client, Event};
@@ -123,8 +123,8 @@ impl<'a> Hook<'a> {
         let (event, occasion) = (self.event, self.occasion());
         let mark = transcript::mark(event, tool);
         let judge = |conversation: &Conversation, has_passed: &dyn Fn(&str, _) -> bool| {
-            let attempt = Attempt {
-                proof: Proof::Turn { mark: &mark, has_passed },
+            let attempt = ReleaseOptions {
+                proof: ProofOfReading::Turn { mark: &mark, has_passed },
                 can_ask: event.client.can_ask(),
             };
             Verdict::of(rules, selection, conversation, attempt, occasion)
@@ -161,7 +161,7 @@ impl<'a> Hook<'a> {
         let compose = |conversation: &Conversation| -> Option<(String, Delivery)> {
             let briefing =
                 Briefing::for_call(rules, selection, conversation, self.occasion(), || {
-                    Some(Carrier::NONE)
+                    Some(ResultSpace::UNLIMITED)
                 })?;
             entry.briefed(&briefing, why);
             Some((briefing.text, briefing.delivery))
@@ -172,8 +172,8 @@ impl<'a> Hook<'a> {
     }
 
     /// With no receipts: what the hook delivers never opens a gateway's hold.
-    fn occasion(&self) -> Occasion {
-        Occasion { budget: self.budget, now: state::now(), receipts: None }
+    fn occasion(&self) -> BriefingContext {
+        BriefingContext { budget: self.budget, now: state::now(), receipts: None }
     }
 }
 

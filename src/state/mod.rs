@@ -15,7 +15,9 @@ mod visit;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use briefgate_gate::{Budget, Conversation, Delivery, Occasion, Receipts, RuleSet, Undo};
+use briefgate_gate::{
+    BriefingContext, Budget, Conversation, Delivery, DeliveryUndo, Receipts, RuleSet,
+};
 use compact_str::CompactString;
 use parking_lot::Mutex;
 
@@ -49,7 +51,7 @@ enum Pending {
     Recorded {
         store: Arc<Conversations>,
         id: ConversationId,
-        undo: Undo,
+        undo: DeliveryUndo,
     },
     /// In Redis, with the conversation as it is once the delivery has been sent.
     Locked {
@@ -82,10 +84,15 @@ impl Conversations {
     }
 
     /// The present moment. Where no rule stops calls, no key for receipts is made.
-    pub(crate) fn occasion(&self, subject: &str, rules: &RuleSet, budget: Budget) -> Occasion {
+    pub(crate) fn occasion(
+        &self,
+        subject: &str,
+        rules: &RuleSet,
+        budget: Budget,
+    ) -> BriefingContext {
         let key = rules.stopping().next().and_then(|_| self.key_of(subject));
         let receipts = key.map(|key| Receipts::new(key, self.idle));
-        Occasion { budget, now: now(), receipts }
+        BriefingContext { budget, now: now(), receipts }
     }
 
     /// The secret of a signed-in subject, or the local user's for an empty one.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use briefgate_gate::{
-    Briefing, Budget, Carrier, Conversation, Occasion, Root, Rule, RuleFile, RuleSet,
+    Briefing, BriefingContext, Budget, Conversation, ResultSpace, Root, Rule, RuleFile, RuleSet,
 };
 use futures_util::future::join_all;
 
@@ -123,10 +123,10 @@ impl Stores {
         let file = RuleFile { name: "rule", bytes: text.as_bytes(), ..RuleFile::default() };
         let rules = RuleSet::new(vec![Arc::new(Rule::parse(file).0.unwrap())], Root::default());
         let (selection, occasion) =
-            (rules.select_for_task("", &[]), Occasion::timeless(Budget::DEFAULT));
+            (rules.select_for_task("", &[]), BriefingContext::stateless(Budget::DEFAULT));
         let visit = self.processes[process].visit((self.id)(name), None).await.unwrap();
         let compose = |own: &Conversation| {
-            let carrier = || Some(Carrier::NONE);
+            let carrier = || Some(ResultSpace::UNLIMITED);
             Some(((), Briefing::for_call(&rules, &selection, own, occasion, carrier)?.delivery))
         };
         Some(visit.claim(compose).await?.1)

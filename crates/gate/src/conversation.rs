@@ -80,7 +80,7 @@ pub(crate) struct Delivered {
 /// What [`Conversation::record`] changed. It only ever takes knowledge away, so deliveries that
 /// overlap can be undone in any order: at worst a rule is sent twice.
 #[derive(Debug, Default)]
-pub struct Undo {
+pub struct DeliveryUndo {
     opened: bool,
     /// For each rule: whether its version changed, and the sections that were new.
     rules: Vec<(u64, bool, Vec<u64>)>,
@@ -100,13 +100,14 @@ impl Conversation {
         !self.is_open
     }
 
-    pub fn record(&mut self, delivery: Delivery) -> Undo {
+    pub fn record(&mut self, delivery: Delivery) -> DeliveryUndo {
         if self.seen.len() > MOST_RULES {
             self.seen.clear();
             self.released.clear();
             self.refused.clear();
         }
-        let mut undo = Undo { opened: delivery.opens && !self.is_open, ..Undo::default() };
+        let mut undo =
+            DeliveryUndo { opened: delivery.opens && !self.is_open, ..DeliveryUndo::default() };
         self.is_open |= delivery.opens;
         for delivered in delivery.rules {
             undo.settled.extend(self.owed.extract_if(.., |owed| owed.rule == delivered.rule));
@@ -144,7 +145,7 @@ impl Conversation {
     }
 
     /// Takes back a delivery whose result was never sent.
-    pub fn undo(&mut self, undo: Undo) {
+    pub fn undo(&mut self, undo: DeliveryUndo) {
         self.is_open &= !undo.opened;
         for (rule, was_new_version, sections) in undo.rules {
             let seen = self.seen.entry(rule).or_default();

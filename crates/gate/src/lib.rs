@@ -30,9 +30,9 @@ mod select;
 mod stop;
 mod words;
 
-pub use briefing::{Briefing, Budget, Carrier, Occasion, Sent, Template};
+pub use briefing::{Briefing, BriefingContext, Budget, ResultSpace, SentRule, Template};
 pub use call::{Arguments, Call, KeyId};
-pub use conversation::{Conversation, Delivery, Undo};
+pub use conversation::{Conversation, Delivery, DeliveryUndo};
 pub use keywords::Keywords;
 pub use native::{NATIVE, native_tools};
 pub use pages::Page;
@@ -41,5 +41,7 @@ pub use rule::{Rule, RuleFile, decode, is_unfinished};
 pub use rule_set::RuleSet;
 pub use scope::{KnownTool, Root, Scope};
 pub use secrets::is_secret_name;
-pub use select::{Certain, Ground, Match, Selection};
-pub use stop::{Action, Attempt, Notice, Proof, RECEIPT_ARGUMENT, Reason, Receipts, Verdict};
+pub use select::{Match, MatchKind, ScopeMatches, Selection};
+pub use stop::{
+    Action, Notice, ProofOfReading, RECEIPT_ARGUMENT, Receipts, ReleaseOptions, StopReason, Verdict,
+};

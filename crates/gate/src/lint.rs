@@ -26,7 +26,7 @@ impl RuleSet {
     }
 
     /// The same for just those holds, asks and denies that can match none of the tools at all.
-    pub fn idle_stops(&self, tools: &[KnownTool]) -> Vec<Problem> {
+    pub fn lint_unmatchable_stops(&self, tools: &[KnownTool]) -> Vec<Problem> {
         let is_idle = |rule: &&Rule| !rule.scope.can_match(tools);
         self.stopping().filter(is_idle).flat_map(|rule| against(rule, tools)).collect()
     }

@@ -1,9 +1,9 @@
 //! What `read_rules` returns: rules in full, a list of them, or another text, a page at a time.
 
-use crate::briefing::{Budget, Occasion, excerpt, index_line};
+use crate::briefing::{BriefingContext, Budget, excerpt, index_line};
 use crate::conversation::{Delivered, Delivery};
 use crate::rule_set::RuleSet;
-use crate::select::{Ground, Selection, Strength};
+use crate::select::{MatchKind, Selection, Strength};
 use crate::stop::receipt_line;
 
 /// Pages are as large as a briefing, but a tiny budget does not make reading a rule endless.
@@ -40,7 +40,7 @@ enum Piece {
 /// Fills pages in order.
 struct Binder<'a> {
     rules: &'a RuleSet,
-    occasion: Occasion,
+    context: BriefingContext,
     size: usize,
     pages: Vec<Vec<Piece>>,
     left: usize,
@@ -52,9 +52,9 @@ impl Page {
         rules: &RuleSet,
         wanted: &[usize],
         number: usize,
-        occasion: Occasion,
+        context: BriefingContext,
     ) -> Result<Self, usize> {
-        let mut binder = Binder::new(rules, occasion);
+        let mut binder = Binder::new(rules, context);
         wanted.iter().for_each(|&rule| binder.add_rule(rule, 0..rules[rule].sections.len()));
         binder.page(number)
     }
@@ -64,23 +64,23 @@ impl Page {
         rules: &RuleSet,
         selection: &Selection,
         number: usize,
-        occasion: Occasion,
+        context: BriefingContext,
     ) -> Result<Self, usize> {
         let mut found: Vec<_> =
             selection.matches.iter().filter(|found| found.score > 0.0).collect();
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut binder = Binder::new(rules, occasion);
+        let mut binder = Binder::new(rules, context);
         let mut others = Vec::new();
         for (place, found) in found.into_iter().enumerate() {
             // A search can also bring a rule that is found on other ground than its text.
-            let may_be_sent = found.ground != Ground::Text || found.is_among_best;
+            let may_be_sent = found.kind != MatchKind::Text || found.is_among_best;
             if place > 0 && !(may_be_sent && selection.strength(rules, found.rule) > Strength::Weak)
             {
                 others.push(index_line(&rules[found.rule]));
                 continue;
             }
             let scores = selection.ranking.section_scores(found.rule);
-            let is_short = occasion.budget.could_fit(&rules[found.rule]);
+            let is_short = context.budget.could_fit(&rules[found.rule]);
             let least = if is_short { 0.0 } else { selection.ranking.score(found.rule) * 0.75 };
             binder.add_rule(found.rule, (0..scores.len()).filter(|&place| scores[place] >= least));
         }
@@ -100,22 +100,22 @@ impl Page {
 
     pub fn of_text(text: &str, budget: Budget, number: usize) -> Result<Self, usize> {
         let rules = RuleSet::default();
-        let mut binder = Binder::new(&rules, Occasion::timeless(budget));
+        let mut binder = Binder::new(&rules, BriefingContext::stateless(budget));
         binder.add_text(text);
         binder.page(number)
     }
 }
 
 impl<'a> Binder<'a> {
-    fn new(rules: &'a RuleSet, occasion: Occasion) -> Self {
-        let size = occasion.budget.bytes().clamp(SMALLEST_PAGE, LARGEST_PAGE) - FOOTER_ROOM;
-        Self { rules, occasion, size, pages: Vec::new(), left: 0 }
+    fn new(rules: &'a RuleSet, context: BriefingContext) -> Self {
+        let size = context.budget.bytes().clamp(SMALLEST_PAGE, LARGEST_PAGE) - FOOTER_ROOM;
+        Self { rules, context, size, pages: Vec::new(), left: 0 }
     }
 
     fn add_rule(&mut self, number: usize, places: impl Iterator<Item = usize>) {
         let rule = &self.rules[number];
         let heading = excerpt::heading(rule, ", in part").len() + 2;
-        let (receipt, mut missing) = (self.occasion.receipt_room(rule, 0), rule.sections.len());
+        let (receipt, mut missing) = (self.context.receipt_room(rule, 0), rule.sections.len());
         for place in places {
             missing -= 1;
             let cost = excerpt::cost(rule, place) + if missing == 0 { receipt } else { 0 };
@@ -165,7 +165,7 @@ impl<'a> Binder<'a> {
     fn page(self, number: usize) -> Result<Page, usize> {
         let count = self.pages.len();
         let pieces = self.pages.into_iter().nth(number.wrapping_sub(1)).ok_or(count)?;
-        let mut delivery = Delivery { now: self.occasion.now, ..Delivery::default() };
+        let mut delivery = Delivery { now: self.context.now, ..Delivery::default() };
         let mut holds = Vec::new();
         let render = |piece| {
             Some(match piece {
@@ -188,7 +188,7 @@ impl<'a> Binder<'a> {
             })
         };
         let mut parts: Vec<String> = pieces.into_iter().filter_map(render).collect();
-        parts.extend(receipt_line(self.rules, &holds, self.occasion));
+        parts.extend(receipt_line(self.rules, &holds, self.context));
         if number < count {
             let next = number + 1;
             parts.push(format!(

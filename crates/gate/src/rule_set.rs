@@ -11,9 +11,9 @@ use crate::call::Call;
 use crate::problem::Problem;
 use crate::rank::Index;
 use crate::rule::Rule;
-use crate::scope::{KnownTool, Root, Sieve, Subject};
-use crate::select::Standing;
-use crate::stop::{Action, Notice, Reason};
+use crate::scope::{KnownTool, Root, ScopeInput, Sieve};
+use crate::select::RuleSummary;
+use crate::stop::{Action, Notice, StopReason};
 
 /// Its serialized form is only for this very program. Read back, it points into those bytes.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct RuleSet {
     templates: Vec<(Template, Arc<Rule>)>,
     by_id: HashMap<u64, usize>,
     /// For each rule.
-    pub(crate) standings: Vec<Standing>,
+    pub(crate) summaries: Vec<RuleSummary>,
     /// The rules that have a scope or are `always`: those that can apply without any ranking.
     pub(crate) unranked: Sieve,
     pub(crate) always: Vec<usize>,
@@ -63,7 +63,7 @@ impl RuleSet {
                 set.stopping.push(set.rules.len());
                 set.stop_sieve.add(set.rules.len(), &rule.scope);
             }
-            set.standings.push(Standing::of(&rule));
+            set.summaries.push(RuleSummary::of(&rule));
             set.by_id.insert(rule.id, set.rules.len());
             set.rules.push(rule);
         }
@@ -88,7 +88,7 @@ impl RuleSet {
         (0..self.rules.len()).filter(|&rule| !is_shown(&self[rule])).collect()
     }
 
-    /// The set without the rules that [`Self::hidden_from`] gave, but for [`Self::bars`].
+    /// The set without the rules that [`Self::hidden_from`] gave, but for [`Self::refusal_by_hidden_rule`].
     pub fn hiding(&self, hidden: &[usize]) -> Self {
         let shown = (0..self.rules.len()).filter(|rule| hidden.binary_search(rule).is_err());
         let copy = |rule: usize| Arc::clone(&self.rules[rule]);
@@ -103,17 +103,17 @@ impl RuleSet {
 
     /// The refusal of a call that a hidden rule holds, asks about or denies. The rule cannot be
     /// shown, so nothing can release the call.
-    pub fn bars(&self, call: &Call<'_>) -> Option<Notice> {
-        let subject = Subject::new(call, &self.root);
+    pub fn refusal_by_hidden_rule(&self, call: &Call<'_>) -> Option<Notice> {
+        let subject = ScopeInput::new(call, &self.root);
         self.hidden_stops().find(|rule| rule.scope.objection(&subject).is_none())?;
         let text = "[briefgate] This call did not run. This project's rules do not let this \
                     caller make it. Repeating it will not help.";
         let (rules, shown) = Default::default();
-        Some(Notice { reason: Reason::Denied, text: text.to_owned(), rules, shown })
+        Some(Notice { reason: StopReason::Denied, text: text.to_owned(), rules, shown })
     }
 
     /// Whether a text, such as a file in a skill's folder, has a hidden rule in it.
-    pub fn conceals(&self, text: &str) -> bool {
+    pub fn contains_hidden_rule(&self, text: &str) -> bool {
         self.hidden.iter().any(|rule| rule.body.lines().all(|line| text.contains(line)))
     }
 

@@ -1,4 +1,4 @@
-//! Step 2 of the intercept: which rules bear on a call or a task, on what ground, and in what order.
+//! Step 2 of the intercept: which rules bear on a call or a task, why, and in what order.
 //! What the conversation has already seen plays no part here.
 
 use std::cmp::Reverse;
@@ -10,7 +10,7 @@ use crate::keywords::Keywords;
 use crate::rank::Ranking;
 use crate::rule::Rule;
 use crate::rule_set::RuleSet;
-use crate::scope::Subject;
+use crate::scope::ScopeInput;
 use crate::stop::Action;
 
 /// How many rules their text alone can bring in full, and how close to the best each must be.
@@ -31,13 +31,13 @@ pub struct Selection {
 
 /// The rules that apply to a call whatever their text: `always` ones, and those whose scope matches.
 #[derive(Debug)]
-pub struct Certain(pub(crate) Vec<usize>);
+pub struct ScopeMatches(pub(crate) Vec<usize>);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Match {
     /// The rule's number in its [`RuleSet`].
     pub rule: usize,
-    pub ground: Ground,
+    pub kind: MatchKind,
     /// The score of its text, weighted by its priority.
     pub score: f32,
     /// Whether it is one of the few that their text alone can bring in full.
@@ -45,7 +45,7 @@ pub struct Match {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ground {
+pub enum MatchKind {
     Always,
     Scope,
     Keyword,
@@ -68,14 +68,14 @@ pub(crate) enum Strength {
 
 /// What selecting needs to know of a rule. These lie side by side, and the rules themselves do not.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct RuleSummary {
     priority: u8,
     always: bool,
     manual: bool,
     is_scoped: bool,
 }
 
-impl Standing {
+impl RuleSummary {
     pub(crate) fn of(rule: &Rule) -> Self {
         let Rule { priority, always, manual, .. } = *rule;
         Self { priority, always, manual, is_scoped: !rule.scope.is_empty() }
@@ -85,7 +85,7 @@ impl Standing {
 impl Match {
     /// Whether the rule belongs in full, if its text matches strongly enough.
     pub(crate) fn may_apply(&self) -> bool {
-        self.ground < Ground::Text || self.is_among_best
+        self.kind < MatchKind::Text || self.is_among_best
     }
 
     /// The highest score first, and of equals the earlier rule.
@@ -97,12 +97,12 @@ impl Match {
 impl Selection {
     /// Whether a rule belongs in full, where a text match needs to be at least `needed`.
     pub(crate) fn applies(&self, rules: &RuleSet, found: &Match, needed: Strength) -> bool {
-        found.ground < Ground::Text
+        found.kind < MatchKind::Text
             || (found.is_among_best && self.strength(rules, found.rule) >= needed)
     }
 
     /// Whether a rule belongs in full in a first briefing.
-    pub fn brings(&self, rules: &RuleSet, rule: usize) -> bool {
+    pub fn sends_in_full(&self, rules: &RuleSet, rule: usize) -> bool {
         self.matches.iter().any(|own| own.rule == rule && self.applies(rules, own, Strength::Fair))
     }
 
@@ -125,19 +125,19 @@ impl Selection {
 
 impl RuleSet {
     pub fn select(&self, call: &Call<'_>) -> Selection {
-        self.select_with(call, &self.certain(call))
+        self.select_with(call, &self.match_scopes(call))
     }
 
     /// The first half of [`Self::select`], and all that decides whether the call may run.
-    pub fn certain(&self, call: &Call<'_>) -> Certain {
-        let subject = Subject::new(call, &self.root);
+    pub fn match_scopes(&self, call: &Call<'_>) -> ScopeMatches {
+        let subject = ScopeInput::new(call, &self.root);
         let mut rules = self.unranked.candidates(&subject);
         rules.retain(|&rule| self[rule].scope.objection(&subject).is_none());
-        Certain(rules)
+        ScopeMatches(rules)
     }
 
     /// The second half, which can wait until the call is on its way.
-    pub fn select_with(&self, call: &Call<'_>, certain: &Certain) -> Selection {
+    pub fn select_with(&self, call: &Call<'_>, certain: &ScopeMatches) -> Selection {
         let keywords = Keywords::of_call(call);
         let ranking = self.index().rank(&keywords, call.arguments.key_names());
         let matches = self.matches(&ranking, &certain.0, false);
@@ -153,40 +153,44 @@ impl RuleSet {
     }
 
     fn matches(&self, ranking: &Ranking, certain: &[usize], is_task: bool) -> Vec<Match> {
-        let found = |rule: usize, ground| Match {
+        let found = |rule: usize, kind| Match {
             rule,
-            ground,
+            kind,
             score: self.score(ranking, rule),
             is_among_best: false,
         };
         let is_eligible = |rule: usize| {
-            let Standing { always, manual, is_scoped, .. } = self.standings[rule];
+            let RuleSummary { always, manual, is_scoped, .. } = self.summaries[rule];
             !always && !manual && (is_task || !is_scoped)
         };
 
         let mut matches = Vec::with_capacity(certain.len() + ranking.best.len() + 4);
         matches.extend(certain.iter().map(|&rule| {
-            found(rule, if self.standings[rule].always { Ground::Always } else { Ground::Scope })
+            found(
+                rule,
+                if self.summaries[rule].always { MatchKind::Always } else { MatchKind::Scope },
+            )
         }));
         let by_keyword = ranking.by_keyword().filter(|&rule| is_eligible(rule));
-        matches.extend(by_keyword.map(|rule| found(rule, Ground::Keyword)));
+        matches.extend(by_keyword.map(|rule| found(rule, MatchKind::Keyword)));
         let unranked = matches.len();
         for &rule in &ranking.best {
             if !matches[..unranked].iter().any(|earlier| earlier.rule == rule) {
-                let ground = if is_eligible(rule) { Ground::Text } else { Ground::Excluded };
-                matches.push(found(rule, ground));
+                let kind = if is_eligible(rule) { MatchKind::Text } else { MatchKind::Excluded };
+                matches.push(found(rule, kind));
             }
         }
 
-        let priority =
-            |m: &Match| if m.ground <= Ground::Scope { self.standings[m.rule].priority } else { 0 };
+        let priority = |m: &Match| {
+            if m.kind <= MatchKind::Scope { self.summaries[m.rule].priority } else { 0 }
+        };
         let (unranked, ranked) = matches.split_at_mut(unranked);
-        unranked.sort_unstable_by_key(|m| (m.ground, Reverse(priority(m)), m.order()));
+        unranked.sort_unstable_by_key(|m| (m.kind, Reverse(priority(m)), m.order()));
         ranked.sort_unstable_by_key(Match::order);
 
         // A rule is not sent just because there is room.
         let mut best = None;
-        for found in ranked.iter_mut().filter(|m| m.ground == Ground::Text).take(MOST_TEXT_MATCHES)
+        for found in ranked.iter_mut().filter(|m| m.kind == MatchKind::Text).take(MOST_TEXT_MATCHES)
         {
             found.is_among_best = found.score >= CLOSE_TO_BEST * *best.get_or_insert(found.score);
         }
@@ -194,7 +198,7 @@ impl RuleSet {
     }
 
     fn score(&self, ranking: &Ranking, rule: usize) -> f32 {
-        let priority = f32::from(self.standings[rule].priority);
+        let priority = f32::from(self.summaries[rule].priority);
         ranking.score(rule) * (1.0 + WEIGHT_OF_PRIORITY * (priority - 5.0))
     }
 
@@ -212,7 +216,7 @@ impl RuleSet {
             (own.action != Action::Brief).then(|| format!("action: {}", own.action.name())),
         );
         if let Some(call) = call.filter(|_| !own.scope.is_empty()) {
-            reasons.extend(own.scope.account(&Subject::new(call, &self.root)));
+            reasons.extend(own.scope.account(&ScopeInput::new(call, &self.root)));
         }
         let keywords = selection.ranking.keywords_of(rule).map(|index| &own.keywords[index]);
         reasons.extend(keywords.map(|keyword| format!("keyword: {keyword}")));
@@ -229,7 +233,7 @@ impl RuleSet {
         if !shared.is_empty() {
             reasons.push(format!("text ({adjective}): {}", shared.join(", ")));
         }
-        if is_left_to_text && !selection.brings(self, rule) {
+        if is_left_to_text && !selection.sends_in_full(self, rule) {
             reasons.push(String::from(match strength {
                 _ if shared.is_empty() => "text: no word in common",
                 Strength::Fair | Strength::Strong => "not in full: other rules match better",

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Occasion;
+use super::BriefingContext;
 use crate::conversation::{Conversation, Owed, Seen};
 use crate::rule_set::RuleSet;
-use crate::select::{Ground, Selection, Strength};
+use crate::select::{MatchKind, Selection, Strength};
 
 /// How long after its last mention a rule is named again to a caller that may be a new conversation.
 const REMIND_AFTER: Duration = Duration::from_secs(60);
@@ -33,7 +33,7 @@ pub(super) struct Agenda<'a> {
     pub(super) rules: &'a RuleSet,
     pub(super) selection: &'a Selection,
     pub(super) conversation: &'a Conversation,
-    pub(super) occasion: Occasion,
+    pub(super) context: BriefingContext,
 }
 
 impl Agenda<'_> {
@@ -44,7 +44,7 @@ impl Agenda<'_> {
             if !self.has_whole(found.rule)
                 && self.selection.applies(self.rules, found, self.needed())
             {
-                due.extend(self.due_for(found.rule, found.ground <= Ground::Keyword));
+                due.extend(self.due_for(found.rule, found.kind <= MatchKind::Keyword));
             }
         }
         for owed in &self.conversation.owed {
@@ -59,7 +59,7 @@ impl Agenda<'_> {
     /// Delivered rules that match again, for a caller whose conversations we cannot tell apart.
     pub(super) fn reminders(&self) -> impl Iterator<Item = usize> {
         let is_stale =
-            |seen: &Seen| self.occasion.now.saturating_sub(seen.mentioned) >= REMIND_AFTER;
+            |seen: &Seen| self.context.now.saturating_sub(seen.mentioned) >= REMIND_AFTER;
         (self.selection.matches.iter())
             .filter(|found| self.conversation.may_be_several && found.may_apply())
             .filter(move |found| self.seen(found.rule).is_some_and(is_stale))
@@ -98,7 +98,7 @@ impl Agenda<'_> {
         if !has_unseen {
             return None;
         }
-        if self.occasion.budget.could_fit(rule) {
+        if self.context.budget.could_fit(rule) {
             return Some(self.order(number, History::Continued, true, is_unseen));
         }
         // Of a long rule, only a section that matches strongly and better than any already sent.

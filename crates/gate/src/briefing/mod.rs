@@ -29,7 +29,7 @@ const MOST_WEAK_LINES: usize = 6;
 pub struct Budget(usize);
 
 #[derive(Debug, Clone, Copy)]
-pub struct Occasion {
+pub struct BriefingContext {
     pub budget: Budget,
     /// Time since any fixed moment.
     pub now: Duration,
@@ -39,7 +39,7 @@ pub struct Occasion {
 
 /// The result that a briefing travels with.
 #[derive(Debug, Clone, Copy)]
-pub struct Carrier {
+pub struct ResultSpace {
     /// The characters that it leaves before the client would cut the two.
     pub room: usize,
     /// Whether every client will show a briefing that comes with it.
@@ -50,7 +50,7 @@ pub struct Carrier {
 pub struct Briefing {
     pub text: String,
     /// Rules in full or by section.
-    pub full: Vec<Sent>,
+    pub full: Vec<SentRule>,
     /// Rules that have a line in the index.
     pub index: Vec<usize>,
     /// Record this in the conversation when the text is sent.
@@ -58,7 +58,7 @@ pub struct Briefing {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Sent {
+pub struct SentRule {
     pub rule: usize,
     pub bytes: usize,
     pub sections: usize,
@@ -94,9 +94,9 @@ impl Budget {
     }
 }
 
-impl Occasion {
+impl BriefingContext {
     /// For a conversation that has no past and no future.
-    pub const fn timeless(budget: Budget) -> Self {
+    pub const fn stateless(budget: Budget) -> Self {
         Self { budget, now: Duration::ZERO, receipts: None }
     }
 
@@ -110,36 +110,36 @@ impl Occasion {
     }
 }
 
-impl Carrier {
+impl ResultSpace {
     /// For a briefing that is a result by itself.
-    pub const NONE: Self = Self { room: usize::MAX, is_reliable: true };
+    pub const UNLIMITED: Self = Self { room: usize::MAX, is_reliable: true };
 }
 
 impl Briefing {
-    /// What the conversation should be told with the result of a call, if anything. `carrier` is
+    /// What the conversation should be told with the result of a call, if anything. `space` is
     /// asked only then, since measuring a large result takes time.
     pub fn for_call(
         rules: &RuleSet,
         selection: &Selection,
         conversation: &Conversation,
-        occasion: Occasion,
-        carrier: impl FnOnce() -> Option<Carrier>,
+        context: BriefingContext,
+        space: impl FnOnce() -> Option<ResultSpace>,
     ) -> Option<Self> {
-        let agenda = Agenda { rules, selection, conversation, occasion };
+        let agenda = Agenda { rules, selection, conversation, context };
         let due = agenda.due();
         if !conversation.is_gated() && due.is_empty() && agenda.reminders().next().is_none() {
             return None;
         }
-        let carrier = carrier()?;
+        let space = space()?;
         let mut briefing = Self::compose(&agenda, &due, true)?;
-        if briefing.text.chars().count() > carrier.room {
+        if briefing.text.chars().count() > space.room {
             briefing = Self::compose(&agenda, &due, false)?;
             // A scoped rule comes when its scope next matches. The others come with the next result.
             let unscoped =
                 due.iter().map(|due| &rules[due.rule]).filter(|rule| rule.scope.is_empty());
             briefing.delivery.owed =
                 unscoped.map(|rule| Owed { rule: rule.id, is_repeat: false }).collect();
-        } else if !carrier.is_reliable {
+        } else if !space.is_reliable {
             let is_sent = |due: &&Due| briefing.full.iter().any(|sent| sent.rule == due.rule);
             let first_time =
                 due.iter().filter(is_sent).filter(|due| due.history != History::Repeated);
@@ -151,8 +151,8 @@ impl Briefing {
 
     /// The answer to `begin_session`. It leaves out nothing for having been sent before: an agent
     /// that asks may have had its context compacted, or be a subagent on the same connection.
-    pub fn for_task(rules: &RuleSet, selection: &Selection, occasion: Occasion) -> Self {
-        let agenda = Agenda { rules, selection, conversation: &Conversation::default(), occasion };
+    pub fn for_task(rules: &RuleSet, selection: &Selection, context: BriefingContext) -> Self {
+        let agenda = Agenda { rules, selection, conversation: &Conversation::default(), context };
         Self::compose(&agenda, &agenda.due(), true).unwrap_or_default()
     }
 
@@ -166,7 +166,7 @@ impl Briefing {
     /// `None` if a later call turns out to have nothing new that fits.
     fn compose(agenda: &Agenda<'_>, due: &[Due], with_full_text: bool) -> Option<Self> {
         let opens = agenda.conversation.is_gated();
-        let delivery = Delivery { opens, now: agenda.occasion.now, ..Delivery::default() };
+        let delivery = Delivery { opens, now: agenda.context.now, ..Delivery::default() };
         let mut briefing = Self { text: preamble(agenda).to_owned(), delivery, ..Self::default() };
         let preamble_length = briefing.text.len();
 
@@ -186,7 +186,7 @@ impl Briefing {
     }
 
     fn add_full(&mut self, agenda: &Agenda<'_>, due: &[Due]) {
-        let (rules, budget) = (agenda.rules, agenda.occasion.budget);
+        let (rules, budget) = (agenda.rules, agenda.context.budget);
         let reserve = if rules.rules().len() > 1 { budget.reserve() } else { 0 };
         let size = |due: &Due| {
             rules[due.rule].body.len()
@@ -199,7 +199,7 @@ impl Briefing {
         for due in due {
             let rule = &rules[due.rule];
             wanted_later -= size(due);
-            let own_room = agenda.occasion.receipt_room(rule, holds.len());
+            let own_room = agenda.context.receipt_room(rule, holds.len());
             let taken = reserve + owed_room + own_room + self.text.len() + PARAGRAPH.len();
             let room = budget.0.saturating_sub(taken);
             // A rule that has to be cut anyway leaves up to half of the room to those after it.
@@ -211,14 +211,14 @@ impl Briefing {
                 owed_room += own_room;
             }
             self.delivery.rules.push(Delivered::new(rule, &places));
-            self.full.push(Sent {
+            self.full.push(SentRule {
                 rule: due.rule,
                 bytes: text.len(),
                 sections: places.len(),
                 sections_in_rule: rule.sections.len(),
             });
         }
-        if let Some(line) = receipt_line(rules, &holds, agenda.occasion) {
+        if let Some(line) = receipt_line(rules, &holds, agenda.context) {
             self.push_paragraph(&line);
         }
     }
@@ -246,7 +246,7 @@ impl Briefing {
         let mut left_out = 0;
         let mut lines = INDEX_HEADING.to_owned();
         let room =
-            agenda.occasion.budget.0.saturating_sub(self.text.len() + PARAGRAPH.len() + COUNT_ROOM);
+            agenda.context.budget.0.saturating_sub(self.text.len() + PARAGRAPH.len() + COUNT_ROOM);
         for (number, is_due) in candidates {
             let line = index_line(&agenda.rules[number]);
             if lines.len() + line.len() < room {
@@ -265,7 +265,7 @@ impl Briefing {
 
     fn add_reminders(&mut self, agenda: &Agenda<'_>) {
         let room =
-            agenda.occasion.budget.0.saturating_sub(self.text.len() + PARAGRAPH.len() + COUNT_ROOM);
+            agenda.context.budget.0.saturating_sub(self.text.len() + PARAGRAPH.len() + COUNT_ROOM);
         let mut line = "Sent earlier, and applying again (read_rules opens them):".to_owned();
         for number in agenda.reminders().filter(|&rule| !self.full.iter().any(|s| s.rule == rule)) {
             let rule = &agenda.rules[number];
@@ -284,7 +284,7 @@ impl Briefing {
 
     /// Names as many of the other rules as is cheap, those that apply first, and counts the rest.
     fn add_remaining(&mut self, agenda: &Agenda<'_>, applying: usize) {
-        let (rules, budget) = (agenda.rules, agenda.occasion.budget);
+        let (rules, budget) = (agenda.rules, agenda.context.budget);
         let count = rules.rules().len() - self.full.len() - self.index.len();
         let room = budget.0.saturating_sub(self.text.len() + PARAGRAPH.len());
         let mut left = room.min(budget.reserve().max(256)).saturating_sub(COUNT_ROOM);
@@ -328,7 +328,7 @@ fn preamble<'a>(agenda: &Agenda<'a>) -> &'a str {
     });
     let is_repeat = agenda.conversation.owed.iter().any(|owed| owed.is_repeat);
     // Our own wording gives way to rules sooner than a project's does.
-    let budget = agenda.occasion.budget;
+    let budget = agenda.context.budget;
     let room = if own.is_none() { budget.0 / 2 } else { budget.less_reserve() };
     if (agenda.conversation.is_gated() || is_repeat) && text.len() <= room {
         text

@@ -45,7 +45,7 @@ pub struct Rule {
     /// From the front matter; empty if it gives none.
     pub description: String,
     pub always: bool,
-    /// Sent only when it is asked for by name.
+    /// SentRule only when it is asked for by name.
     pub manual: bool,
     pub priority: u8,
     pub keywords: Vec<String>,

@@ -30,7 +30,7 @@ pub struct Scope {
 }
 
 /// A call, and the paths in it once a scope has asked for them.
-pub(crate) struct Subject<'a> {
+pub(crate) struct ScopeInput<'a> {
     call: &'a Call<'a>,
     root: &'a Root,
     paths: OnceCell<Option<Vec<Path>>>,
@@ -77,7 +77,7 @@ impl Scope {
     }
 
     /// The key of the first part that does not agree with the call, or `None` if all do.
-    pub(crate) fn objection(&self, subject: &Subject<'_>) -> Option<&'static str> {
+    pub(crate) fn objection(&self, subject: &ScopeInput<'_>) -> Option<&'static str> {
         let call = subject.call;
         let all_match = |conditions: &[Condition]| conditions.iter().all(|c| c.matches(call));
         if !self.admits(call) {
@@ -94,7 +94,7 @@ impl Scope {
     }
 
     /// How each part stands to the call, in words.
-    pub(crate) fn account(&self, subject: &Subject<'_>) -> Vec<String> {
+    pub(crate) fn account(&self, subject: &ScopeInput<'_>) -> Vec<String> {
         if let Some(key) = self.objection(subject) {
             let verdict = if key == "unless" { "excludes" } else { "does not match" };
             return vec![format!("out of scope: `{key}` {verdict} this call")];
@@ -114,7 +114,7 @@ impl Scope {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ScopeInput<'a> {
     pub(crate) fn new(call: &'a Call<'a>, root: &'a Root) -> Self {
         Self { call, root, paths: OnceCell::new() }
     }
@@ -177,7 +177,7 @@ impl PathGlob {
         Ok(Self { written: written.to_owned(), line, glob })
     }
 
-    fn matches(&self, subject: &Subject<'_>) -> bool {
+    fn matches(&self, subject: &ScopeInput<'_>) -> bool {
         let Some(glob) = &self.glob else { return false };
         // A call cannot hide a path among too many others.
         subject.paths().is_none_or(|paths| paths.iter().any(|path| path.matches(glob)))

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, Subject};
+use super::{Scope, ScopeInput};
 use crate::call::Call;
 use crate::native;
 
@@ -43,7 +43,7 @@ impl Sieve {
     }
 
     /// Every rule whose scope matches the call, and some more, in order.
-    pub(crate) fn candidates(&self, subject: &Subject<'_>) -> Vec<usize> {
+    pub(crate) fn candidates(&self, subject: &ScopeInput<'_>) -> Vec<usize> {
         let mut rules =
             Vec::from_iter(self.others.iter().copied().chain(self.of_tool(subject.call)));
         if !self.by_path.rules.is_empty() {

@@ -9,15 +9,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use notice::{Notice, Reason};
+pub use notice::{Notice, StopReason};
 pub(crate) use notice::{RECEIPT_ROOM, receipt_line};
 pub use receipt::Receipts;
 
-use crate::briefing::Occasion;
+use crate::briefing::BriefingContext;
 use crate::conversation::{Conversation, Delivery, Refused};
 use crate::rule::Rule;
 use crate::rule_set::RuleSet;
-use crate::select::{Certain, Ground, Selection};
+use crate::select::{MatchKind, ScopeMatches, Selection};
 
 /// The argument in which a call echoes a receipt, unless its tool has one of that name.
 pub const RECEIPT_ARGUMENT: &str = "briefing";
@@ -34,15 +34,15 @@ pub enum Action {
 
 /// What a call brings along besides its name and arguments.
 #[derive(Clone, Copy)]
-pub struct Attempt<'a> {
-    pub proof: Proof<'a>,
+pub struct ReleaseOptions<'a> {
+    pub proof: ProofOfReading<'a>,
     /// Whether there is a way to ask a person.
     pub can_ask: bool,
 }
 
 /// How a call shows that a hold's rule has been read.
 #[derive(Clone, Copy)]
-pub enum Proof<'a> {
+pub enum ProofOfReading<'a> {
     /// What it has under that argument; empty if nothing.
     Receipt { argument: &'a str, echoed: &'a str },
     /// A built-in tool has no room for a receipt, so it is enough that the model has had a turn.
@@ -74,7 +74,7 @@ impl Action {
     }
 }
 
-impl Certain {
+impl ScopeMatches {
     /// Whether the call runs whatever its conversation has seen, so that it needs no [`Verdict`].
     pub fn lets_run(&self, rules: &RuleSet) -> bool {
         rules.broken().is_empty() && self.0.iter().all(|&rule| rules[rule].action == Action::Brief)
@@ -89,7 +89,7 @@ impl Selection {
     }
 
     fn in_scope(&self) -> impl Iterator<Item = usize> {
-        let certain = self.matches.iter().take_while(|found| found.ground <= Ground::Scope);
+        let certain = self.matches.iter().take_while(|found| found.kind <= MatchKind::Scope);
         certain.filter(|_| !self.is_task).map(|found| found.rule)
     }
 }
@@ -100,46 +100,45 @@ impl Verdict {
         rules: &RuleSet,
         selection: &Selection,
         conversation: &Conversation,
-        attempt: Attempt<'_>,
-        occasion: Occasion,
+        release: ReleaseOptions<'_>,
+        context: BriefingContext,
     ) -> (Self, Delivery) {
         let with = |action| -> Vec<usize> {
             selection.in_scope().filter(|&rule| rules[rule].action == action).collect()
         };
         let (holds, asks, denies) = (with(Action::Hold), with(Action::Ask), with(Action::Deny));
         let stop = |reason, stopping| {
-            let (notice, delivery) = Notice::refusal(reason, rules, stopping, occasion);
+            let (notice, delivery) = Notice::refusal(reason, rules, stopping, context);
             (Self::Stop(notice), delivery)
         };
         if !denies.is_empty() {
-            return stop(Reason::Denied, denies);
+            return stop(StopReason::Denied, denies);
         } else if !rules.broken().is_empty() {
             return (Self::Stop(Notice::broken(rules.broken())), Delivery::default());
-        } else if !asks.is_empty() && !attempt.can_ask {
-            return stop(Reason::NobodyToAsk, asks);
+        } else if !asks.is_empty() && !release.can_ask {
+            return stop(StopReason::NobodyToAsk, asks);
         }
 
         let (read, unread): (Vec<usize>, Vec<usize>) = (holds.into_iter())
             .filter(|&rule| !conversation.has_released(&rules[rule]))
-            .partition(|&rule| attempt.proof.releases(&rules[rule], conversation, occasion));
+            .partition(|&rule| release.proof.releases(&rules[rule], conversation, context));
         let (verdict, mut delivery) = match (unread.is_empty(), asks.is_empty()) {
             (true, true) => (Self::Run, Delivery::default()),
             (true, false) => (Self::Ask(asks), Delivery::default()),
             (false, _) => {
-                let (notice, delivery) =
-                    Notice::hold(rules, unread, &read, attempt.proof, occasion);
+                let (notice, delivery) = Notice::hold(rules, unread, &read, release.proof, context);
                 (Self::Stop(notice), delivery)
             }
         };
         let editions = read.iter().map(|&rule| (rules[rule].id, rules[rule].edition));
-        match (attempt.proof, &verdict) {
-            (Proof::Receipt { .. }, _) => delivery.released.extend(editions),
-            (Proof::Turn { mark, .. }, verdict) => {
+        match (release.proof, &verdict) {
+            (ProofOfReading::Receipt { .. }, _) => delivery.released.extend(editions),
+            (ProofOfReading::Turn { mark, .. }, verdict) => {
                 delivery.refused.extend(editions.map(|rule| Refused { rule, since: None }));
                 let shown = if let Self::Stop(notice) = verdict { &notice.shown[..] } else { &[] };
                 delivery.refused.extend(shown.iter().map(|&rule| Refused {
                     rule: (rules[rule].id, rules[rule].edition),
-                    since: Some((mark.to_owned(), occasion.now)),
+                    since: Some((mark.to_owned(), context.now)),
                 }));
             }
         }
@@ -147,11 +146,11 @@ impl Verdict {
     }
 }
 
-impl Proof<'_> {
-    fn releases(self, rule: &Rule, conversation: &Conversation, occasion: Occasion) -> bool {
+impl ProofOfReading<'_> {
+    fn releases(self, rule: &Rule, conversation: &Conversation, context: BriefingContext) -> bool {
         match self {
             Self::Receipt { echoed, .. } => {
-                occasion.receipts.is_some_and(|own| own.covers(echoed, rule, occasion.now))
+                context.receipts.is_some_and(|own| own.covers(echoed, rule, context.now))
             }
             Self::Turn { has_passed, .. } => conversation.refusal(rule).is_some_and(|refused| {
                 refused.since.as_ref().is_none_or(|(mark, when)| has_passed(mark, *when))

@@ -1,8 +1,8 @@
 //! What an agent is told of a call that did not run, and what a person is asked.
 
-use super::{Action, Proof, RECEIPT_ARGUMENT, Receipts};
+use super::{Action, ProofOfReading, RECEIPT_ARGUMENT, Receipts};
 use crate::briefing::excerpt::{self, one_line};
-use crate::briefing::{Occasion, Template};
+use crate::briefing::{BriefingContext, Template};
 use crate::conversation::{Delivered, Delivery};
 use crate::problem::Problem;
 use crate::rule::Rule;
@@ -19,7 +19,7 @@ const DID_NOT_RUN: &str = "[briefgate] This call did not run.";
 
 #[derive(Debug)]
 pub struct Notice {
-    pub reason: Reason,
+    pub reason: StopReason,
     pub text: String,
     /// The rules that stopped the call, and those of them that have text in the notice.
     pub rules: Vec<usize>,
@@ -27,7 +27,7 @@ pub struct Notice {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
+pub enum StopReason {
     Held,
     Denied,
     /// A person was asked, and did not approve.
@@ -45,7 +45,7 @@ struct Quotation {
     cut: Option<usize>,
 }
 
-impl Reason {
+impl StopReason {
     pub fn action(self) -> Action {
         match self {
             Self::Held => Action::Hold,
@@ -58,23 +58,23 @@ impl Reason {
 impl Notice {
     /// For a call that nothing the agent can do will release.
     pub fn refusal(
-        reason: Reason,
+        reason: StopReason,
         rules: &RuleSet,
         stopping: Vec<usize>,
-        occasion: Occasion,
+        context: BriefingContext,
     ) -> (Self, Delivery) {
         let why = match reason {
-            Reason::Declined => {
+            StopReason::Declined => {
                 "This project's rules have a person approve it, and it was not approved."
             }
-            Reason::NobodyToAsk => {
+            StopReason::NobodyToAsk => {
                 "This project's rules have a person approve it, and this client has no way to ask \
                  one, so it is denied. The user can make the change themselves."
             }
             _ => "This project's team denies it, by the rules below. Repeating it will not help.",
         };
         let opening = format!("{DID_NOT_RUN} {why}");
-        let quoted = Quotation::of(rules, &stopping, size(occasion) - opening.len(), occasion);
+        let quoted = Quotation::of(rules, &stopping, size(context) - opening.len(), context);
         let ending = match (quoted.cut, stopping.len() - quoted.shown().len()) {
             (Some(rule), _) => format!("\n\n[The rule goes on in {}.]", source(&rules[rule])),
             (None, 0) => String::new(),
@@ -89,8 +89,8 @@ impl Notice {
         rules: &RuleSet,
         unread: Vec<usize>,
         read: &[usize],
-        proof: Proof<'_>,
-        occasion: Occasion,
+        proof: ProofOfReading<'_>,
+        context: BriefingContext,
     ) -> (Self, Delivery) {
         let own =
             Some(rules.template(Template::HoldPreamble)).filter(|own| own.len() <= SMALLEST / 2);
@@ -99,35 +99,35 @@ impl Notice {
             own => format!("{own}\n\n{DID_NOT_RUN}"),
         };
         let room =
-            size(occasion).saturating_sub(opening.len() + read.len() * Receipts::BYTES_A_RULE);
-        let quoted = Quotation::of(rules, &unread, room, occasion);
+            size(context).saturating_sub(opening.len() + read.len() * Receipts::BYTES_A_RULE);
+        let quoted = Quotation::of(rules, &unread, room, context);
 
-        let receipt = occasion.receipts.map(|receipts| {
-            receipts.issue(read.iter().chain(&quoted.whole).map(|&rule| &rules[rule]), occasion.now)
+        let receipt = context.receipts.map(|receipts| {
+            receipts.issue(read.iter().chain(&quoted.whole).map(|&rule| &rules[rule]), context.now)
         });
         let receipt = receipt.unwrap_or_default();
         let ending = match (proof, quoted.cut.map(|rule| &rules[rule])) {
-            (Proof::Receipt { argument, .. }, None) => format!(
+            (ProofOfReading::Receipt { argument, .. }, None) => format!(
                 "If the call is still right, repeat it with this argument added, and keep adding it \
                  to calls like it: {argument}: \"{receipt}\""
             ),
-            (Proof::Receipt { argument, .. }, Some(rule)) => format!(
+            (ProofOfReading::Receipt { argument, .. }, Some(rule)) => format!(
                 "The rule is longer than this. read_rules with the name `{}` has all of it, and on \
                  its last page the receipt to add to the call as its `{argument}` argument{}.",
                 one_line(&rule.name),
                 if receipt.is_empty() { receipt } else { format!(", joined with - to {receipt}") }
             ),
-            (Proof::Turn { .. }, None) => {
+            (ProofOfReading::Turn { .. }, None) => {
                 "If the call is still right, repeat it, and it will run.".to_owned()
             }
-            (Proof::Turn { .. }, Some(rule)) => format!(
+            (ProofOfReading::Turn { .. }, Some(rule)) => format!(
                 "The rule goes on in {}. If the call is still right after reading that, repeat it, \
                  and it will run.",
                 source(rule)
             ),
         };
         let (text, shown) = (format!("{opening}{}\n\n{ending}", quoted.text), quoted.shown());
-        (Self { reason: Reason::Held, text, rules: unread, shown }, quoted.delivery)
+        (Self { reason: StopReason::Held, text, rules: unread, shown }, quoted.delivery)
     }
 
     pub(super) fn broken(problems: &[Problem]) -> Self {
@@ -139,12 +139,12 @@ impl Notice {
             let account = one_line(&problem.to_string());
             text.extend(["\n", &account[..account.floor_char_boundary(LARGEST / 6)]]);
         }
-        Self { reason: Reason::Broken, text, rules: Vec::new(), shown: Vec::new() }
+        Self { reason: StopReason::Broken, text, rules: Vec::new(), shown: Vec::new() }
     }
 
     /// The rules that a person is to see before approving a call.
-    pub fn question(rules: &RuleSet, asking: &[usize], occasion: Occasion) -> String {
-        let quoted = Quotation::of(rules, asking, size(occasion), occasion);
+    pub fn question(rules: &RuleSet, asking: &[usize], context: BriefingContext) -> String {
+        let quoted = Quotation::of(rules, asking, size(context), context);
         let unread = asking.iter().filter(|rule| !quoted.whole.contains(rule)).take(10);
         let sources: Vec<String> = unread.map(|&rule| source(&rules[rule])).collect();
         let more = (!sources.is_empty()).then(|| format!("\n\n[More in {}.]", sources.join(", ")));
@@ -158,8 +158,8 @@ impl Notice {
 
 impl Quotation {
     /// `room` is also for the notice's last paragraph.
-    fn of(rules: &RuleSet, wanted: &[usize], room: usize, occasion: Occasion) -> Self {
-        let delivery = Delivery { now: occasion.now, ..Delivery::default() };
+    fn of(rules: &RuleSet, wanted: &[usize], room: usize, context: BriefingContext) -> Self {
+        let delivery = Delivery { now: context.now, ..Delivery::default() };
         let mut quoted = Self { text: String::new(), delivery, whole: Vec::new(), cut: None };
         let mut left = room.saturating_sub(ENDING_ROOM);
         for &number in wanted {
@@ -196,17 +196,21 @@ impl Quotation {
 }
 
 /// What follows holds that a briefing or a page has delivered whole, if receipts are issued.
-pub(crate) fn receipt_line(rules: &RuleSet, holds: &[usize], occasion: Occasion) -> Option<String> {
-    let receipts = occasion.receipts.filter(|_| !holds.is_empty())?;
-    let receipt = receipts.issue(holds.iter().map(|&rule| &rules[rule]), occasion.now);
+pub(crate) fn receipt_line(
+    rules: &RuleSet,
+    holds: &[usize],
+    context: BriefingContext,
+) -> Option<String> {
+    let receipts = context.receipts.filter(|_| !holds.is_empty())?;
+    let receipt = receipts.issue(holds.iter().map(|&rule| &rules[rule]), context.now);
     Some(format!(
         "Some calls are held until the rules above have been read. To show that, add this argument \
          to them: {RECEIPT_ARGUMENT}: \"{receipt}\""
     ))
 }
 
-fn size(occasion: Occasion) -> usize {
-    occasion.budget.bytes().clamp(SMALLEST, LARGEST)
+fn size(context: BriefingContext) -> usize {
+    context.budget.bytes().clamp(SMALLEST, LARGEST)
 }
 
 fn source(rule: &Rule) -> String {

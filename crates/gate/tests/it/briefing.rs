@@ -2,7 +2,7 @@ use briefgate_gate::{Briefing, Budget};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{call, first_briefing, full, long_rule, occasion, rules, seeded};
+use crate::{call, context, first_briefing, full, long_rule, rules, seeded};
 
 #[test]
 fn always_comes_before_scoped_before_ranked_and_priority_orders_the_first_two() {
@@ -91,7 +91,7 @@ fn a_projects_own_preambles_replace_ours_and_are_not_rules() {
         "Ours {{x}}.\n\nOther rules: a"
     );
     let for_task =
-        Briefing::for_task(&rules, &rules.select_for_task("preamble", &[]), occasion(8192));
+        Briefing::for_task(&rules, &rules.select_for_task("preamble", &[]), context(8192));
     assert_eq!(for_task.text, "Hello.\n\nOther rules: a");
 }
 
@@ -104,7 +104,7 @@ fn a_task_ranks_scoped_rules_by_their_text() {
     let briefing = Briefing::for_task(
         &rules,
         &rules.select_for_task("drop the orders table", &[]),
-        occasion(8192),
+        context(8192),
     );
     assert_eq!(full(&rules, &briefing), ["tables"]);
 }

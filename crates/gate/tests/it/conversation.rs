@@ -1,36 +1,39 @@
 use std::time::Duration;
 
-use briefgate_gate::{Briefing, Carrier, Conversation, Occasion, RuleSet, Undo};
+use briefgate_gate::{Briefing, BriefingContext, Conversation, DeliveryUndo, ResultSpace, RuleSet};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{call, long_rule, occasion, rules, seeded};
+use crate::{call, context, long_rule, rules, seeded};
 
-const LARGE: Carrier = Carrier { room: 0, is_reliable: true };
-const UNRELIABLE: Carrier = Carrier { room: usize::MAX, is_reliable: false };
+const LARGE: ResultSpace = ResultSpace { room: 0, is_reliable: true };
+const UNRELIABLE: ResultSpace = ResultSpace { room: usize::MAX, is_reliable: false };
 
 /// An agent whose calls are all answered.
 struct Agent {
     conversation: Conversation,
-    occasion: Occasion,
+    context: BriefingContext,
 }
 
 impl Agent {
     fn new(budget: usize) -> Self {
-        Self { conversation: Conversation::default(), occasion: occasion(budget) }
+        Self { conversation: Conversation::default(), context: context(budget) }
     }
 
     /// The briefing that comes with the result, or nothing.
     fn call(&mut self, rules: &RuleSet, tool: &str) -> String {
-        self.call_with(rules, tool, Carrier::NONE).0
+        self.call_with(rules, tool, ResultSpace::UNLIMITED).0
     }
 
-    fn call_with(&mut self, rules: &RuleSet, tool: &str, carrier: Carrier) -> (String, Undo) {
+    fn call_with(
+        &mut self,
+        rules: &RuleSet,
+        tool: &str,
+        space: ResultSpace,
+    ) -> (String, DeliveryUndo) {
         let selection = rules.select(&call(tool, &json!({})));
         let briefing =
-            Briefing::for_call(rules, &selection, &self.conversation, self.occasion, || {
-                Some(carrier)
-            });
+            Briefing::for_call(rules, &selection, &self.conversation, self.context, || Some(space));
         briefing
             .map(|briefing| (briefing.text, self.conversation.record(briefing.delivery)))
             .unwrap_or_default()
@@ -139,9 +142,9 @@ fn a_caller_that_may_be_a_new_conversation_is_reminded_after_a_minute() {
     {
         let mut agent = Agent { conversation, ..Agent::new(8192) };
         agent.call(&rules, "deploy");
-        agent.occasion.now = Duration::from_secs(59);
+        agent.context.now = Duration::from_secs(59);
         assert_eq!(agent.call(&rules, "deploy"), "");
-        agent.occasion.now = Duration::from_secs(60);
+        agent.context.now = Duration::from_secs(60);
         assert_eq!(
             agent.call(&rules, "deploy").ends_with("(read_rules opens them): always, scoped"),
             is_reminded
@@ -163,7 +166,7 @@ proptest! {
         let (mut unsent, mut received) = (Vec::new(), String::new());
         for (step, pick) in steps {
             match step {
-                0..3 => unsent.push(agent.call_with(&rules, TOOLS[pick.index(3)], if step == 0 { LARGE } else { Carrier::NONE })),
+                0..3 => unsent.push(agent.call_with(&rules, TOOLS[pick.index(3)], if step == 0 { LARGE } else { ResultSpace::UNLIMITED })),
                 _ if unsent.is_empty() => {}
                 3 => received += &unsent.remove(pick.index(unsent.len())).0,
                 _ => agent.conversation.undo(unsent.remove(pick.index(unsent.len())).1),

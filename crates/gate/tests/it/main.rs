@@ -12,8 +12,8 @@ mod stops;
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Arguments, Briefing, Budget, Call, Carrier, Conversation, KeyId, Occasion, Problem, Root, Rule,
-    RuleFile, RuleSet,
+    Arguments, Briefing, BriefingContext, Budget, Call, Conversation, KeyId, Problem, ResultSpace,
+    Root, Rule, RuleFile, RuleSet,
 };
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;
@@ -59,13 +59,14 @@ fn rules(files: &[(&str, &str)]) -> RuleSet {
     RuleSet::new(files.iter().map(rule).collect(), Root::new(["/project"]))
 }
 
-fn occasion(budget: usize) -> Occasion {
-    Occasion::timeless(Budget::new(budget).unwrap())
+fn context(budget: usize) -> BriefingContext {
+    BriefingContext::stateless(Budget::new(budget).unwrap())
 }
 
 fn first_briefing(rules: &RuleSet, call: &Call<'_>, budget: usize) -> Briefing {
     let (selection, gated) = (rules.select(call), Conversation::default());
-    Briefing::for_call(rules, &selection, &gated, occasion(budget), || Some(Carrier::NONE)).unwrap()
+    Briefing::for_call(rules, &selection, &gated, context(budget), || Some(ResultSpace::UNLIMITED))
+        .unwrap()
 }
 
 fn full<'a>(rules: &'a RuleSet, briefing: &Briefing) -> Vec<&'a str> {

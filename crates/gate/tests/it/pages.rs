@@ -1,10 +1,10 @@
 use briefgate_gate::{Page, RuleSet};
 use proptest::prelude::*;
 
-use crate::{long_rule, occasion, rules, seeded};
+use crate::{context, long_rule, rules, seeded};
 
 fn pages(rules: &RuleSet) -> Vec<String> {
-    let page = |number| Page::of_rules(rules, &[0], number, occasion(2048));
+    let page = |number| Page::of_rules(rules, &[0], number, context(2048));
     (1..).map_while(|number| page(number).ok()).map(|page| page.text).collect()
 }
 

@@ -4,7 +4,7 @@ use briefgate_gate::{Briefing, RuleSet};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{call, first_briefing, full, occasion, rules, seeded};
+use crate::{call, context, first_briefing, full, rules, seeded};
 
 /// Few letters, so that words repeat and begin alike, in scripts of one to four bytes.
 const TEXT: &str = "[abAäя数据カの𠀀1 .#\n]{0,80}";
@@ -39,7 +39,7 @@ fn team() -> RuleSet {
 }
 
 fn for_task<'a>(rules: &'a RuleSet, task: &str) -> Vec<&'a str> {
-    full(rules, &Briefing::for_task(rules, &rules.select_for_task(task, &[]), occasion(8192)))
+    full(rules, &Briefing::for_task(rules, &rules.select_for_task(task, &[]), context(8192)))
 }
 
 #[test]

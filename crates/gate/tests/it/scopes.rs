@@ -1,4 +1,4 @@
-use briefgate_gate::{Ground, Root, RuleSet};
+use briefgate_gate::{MatchKind, Root, RuleSet};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::{call, first_briefing, full, rules, seeded};
 
 fn applies(scope: &str, tool: &str, arguments: Value) -> bool {
     let rules = rules(&[("r", &format!("---\n{scope}\n---\nText."))]);
-    rules.select(&call(tool, &arguments)).matches.iter().any(|found| found.ground == Ground::Scope)
+    rules.select(&call(tool, &arguments)).matches.iter().any(|found| found.kind == MatchKind::Scope)
 }
 
 #[track_caller]
@@ -226,7 +226,7 @@ fn a_project_on_windows_matches_its_paths_in_each_spelling() {
         (r"D:\work\shop\db\a.sql", false),
     ] {
         let matches = rules.select(&call("t", &json!({"path": path}))).matches;
-        assert_eq!(matches.iter().any(|found| found.ground == Ground::Scope), expected, "{path}");
+        assert_eq!(matches.iter().any(|found| found.kind == MatchKind::Scope), expected, "{path}");
     }
 }
 
@@ -281,7 +281,7 @@ proptest! {
         }
         let rules = rules(&Vec::from_iter(files.iter().map(|(name, text)| (&**name, &**text))));
         let matches = rules.select(&call(&name, &json!({"path": name}))).matches;
-        let mut found = Vec::from_iter(matches.iter().filter(|own| own.ground == Ground::Scope).map(|own| own.rule));
+        let mut found = Vec::from_iter(matches.iter().filter(|own| own.kind == MatchKind::Scope).map(|own| own.rule));
         found.sort_unstable();
         prop_assert_eq!(found, expected);
     }

@@ -2,20 +2,20 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Action, Attempt, Briefing, Carrier, Conversation, Delivery, KnownTool, Occasion, Page, Proof,
-    Reason, Receipts, RuleSet, Undo, Verdict,
+    Action, Briefing, BriefingContext, Conversation, Delivery, DeliveryUndo, KnownTool, Page,
+    ProofOfReading, Receipts, ReleaseOptions, ResultSpace, RuleSet, StopReason, Verdict,
 };
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{call, long_rule, occasion, rules, seeded};
+use crate::{call, context, long_rule, rules, seeded};
 
 const LIFETIME: u64 = 1000;
 const HOLD: &str = "---\ntools: [t]\naction: hold\n---\nTake a snapshot.";
 
-fn at(seconds: u64, budget: usize) -> Occasion {
+fn at(seconds: u64, budget: usize) -> BriefingContext {
     let receipts = Some(Receipts::new([7; 16], Duration::from_secs(LIFETIME)));
-    Occasion { now: Duration::from_secs(seconds), receipts, ..occasion(budget) }
+    BriefingContext { now: Duration::from_secs(seconds), receipts, ..context(budget) }
 }
 
 fn judge(
@@ -23,15 +23,18 @@ fn judge(
     tool: &str,
     conversation: &Conversation,
     echoed: &str,
-    occasion: Occasion,
+    context: BriefingContext,
 ) -> (Verdict, Delivery) {
-    let attempt = Attempt { proof: Proof::Receipt { argument: "briefing", echoed }, can_ask: true };
-    Verdict::of(rules, &rules.select(&call(tool, &json!({}))), conversation, attempt, occasion)
+    let release = ReleaseOptions {
+        proof: ProofOfReading::Receipt { argument: "briefing", echoed },
+        can_ask: true,
+    };
+    Verdict::of(rules, &rules.select(&call(tool, &json!({}))), conversation, release, context)
 }
 
 /// The notice that a new conversation's call of `t` gets, if it is stopped.
-fn notice(rules: &RuleSet, echoed: &str, occasion: Occasion) -> Option<String> {
-    match judge(rules, "t", &Conversation::default(), echoed, occasion).0 {
+fn notice(rules: &RuleSet, echoed: &str, context: BriefingContext) -> Option<String> {
+    match judge(rules, "t", &Conversation::default(), echoed, context).0 {
         Verdict::Stop(notice) => Some(notice.text),
         _ => None,
     }
@@ -50,7 +53,10 @@ fn a_receipt_is_bound_to_its_rule_its_key_and_its_time() {
 
     assert!(notice(&held, &receipt, at(5000 + LIFETIME * 5 / 4, 8192)).is_some());
     let other_key = Some(Receipts::new([8; 16], Duration::from_secs(LIFETIME)));
-    assert!(notice(&held, &receipt, Occasion { receipts: other_key, ..at(5000, 8192) }).is_some());
+    assert!(
+        notice(&held, &receipt, BriefingContext { receipts: other_key, ..at(5000, 8192) })
+            .is_some()
+    );
     for (name, text) in [
         ("b", HOLD),
         ("a", &HOLD.replace("a snap", "two snap")),
@@ -68,20 +74,22 @@ fn a_deny_comes_before_a_hold_and_a_hold_before_an_ask() {
     let with = |action| HOLD.replace("hold", action);
     let reason = |files: &[(&str, &str)], can_ask| {
         let rules = rules(files);
-        let attempt =
-            Attempt { proof: Proof::Receipt { argument: "briefing", echoed: "" }, can_ask };
+        let release = ReleaseOptions {
+            proof: ProofOfReading::Receipt { argument: "briefing", echoed: "" },
+            can_ask,
+        };
         let selection = rules.select(&call("t", &json!({})));
-        match Verdict::of(&rules, &selection, &Conversation::default(), attempt, at(0, 8192)).0 {
+        match Verdict::of(&rules, &selection, &Conversation::default(), release, at(0, 8192)).0 {
             Verdict::Stop(notice) => Some(notice.reason),
             _ => None,
         }
     };
     assert_eq!(
         reason(&[("a", HOLD), ("b", &with("ask")), ("c", &with("deny"))], true),
-        Some(Reason::Denied)
+        Some(StopReason::Denied)
     );
-    assert_eq!(reason(&[("a", HOLD), ("b", &with("ask"))], true), Some(Reason::Held));
-    assert_eq!(reason(&[("a", HOLD), ("b", &with("ask"))], false), Some(Reason::NobodyToAsk));
+    assert_eq!(reason(&[("a", HOLD), ("b", &with("ask"))], true), Some(StopReason::Held));
+    assert_eq!(reason(&[("a", HOLD), ("b", &with("ask"))], false), Some(StopReason::NobodyToAsk));
 }
 
 #[test]
@@ -159,7 +167,8 @@ fn a_hold_reaches_the_tools_that_it_names_or_that_have_its_arguments() {
         let rules = rules(&[("r", &format!("---\n{scope}\naction: hold\n---\nText"))]);
         let names: Vec<&str> =
             tools.iter().filter(|own| rules.may_hold(own)).map(|own| &*own.name).collect();
-        let helps: Vec<String> = rules.idle_stops(&tools).into_iter().map(|own| own.help).collect();
+        let helps: Vec<String> =
+            rules.lint_unmatchable_stops(&tools).into_iter().map(|own| own.help).collect();
         assert_eq!((&*names.join(" "), &*helps.concat()), (reached, warning), "{scope}");
     }
 }
@@ -208,7 +217,7 @@ struct World {
     versions: [usize; 2],
     now: u64,
     conversations: [Conversation; 3],
-    under_way: Vec<(usize, Undo)>,
+    under_way: Vec<(usize, DeliveryUndo)>,
     /// Each receipt with its time and the rule texts that it stands for.
     issued: Vec<(String, u64, HashSet<String>)>,
     echoed: [HashSet<String>; 3],
@@ -240,12 +249,12 @@ impl World {
         tool: usize,
         echo: Option<prop::sample::Index>,
     ) -> Result<(), TestCaseError> {
-        let (rules, occasion, (name, holds)) = (self.rules(), at(self.now, 8192), TOOLS[tool]);
+        let (rules, context, (name, holds)) = (self.rules(), at(self.now, 8192), TOOLS[tool]);
         let echo =
             echo.filter(|_| !self.issued.is_empty()).map(|index| index.get(&self.issued).clone());
         let (receipt, issued, covered) = echo.unwrap_or_default();
         let good = if self.now < issued + LIFETIME * 5 / 4 { covered } else { HashSet::new() };
-        let (verdict, delivery) = judge(&rules, name, &self.conversations[by], &receipt, occasion);
+        let (verdict, delivery) = judge(&rules, name, &self.conversations[by], &receipt, context);
         // The third caller has no conversation, and needs a receipt each time.
         self.echoed[2].clear();
         self.echoed[by].extend(good.clone());
@@ -255,7 +264,7 @@ impl World {
                 let again = receipt_in(&notice.text);
                 self.send(by, &notice.text, delivery, good);
                 let released =
-                    again.map(|own| judge(&rules, name, &self.conversations[by], &own, occasion).0);
+                    again.map(|own| judge(&rules, name, &self.conversations[by], &own, context).0);
                 prop_assert_eq!(matches!(released, Some(Verdict::Run)), name != "denied");
             }
             _ => {
@@ -267,8 +276,8 @@ impl World {
                     &rules,
                     &selection,
                     &self.conversations[by],
-                    occasion,
-                    || Some(Carrier::NONE),
+                    context,
+                    || Some(ResultSpace::UNLIMITED),
                 );
                 briefing
                     .into_iter()
@@ -293,18 +302,18 @@ proptest! {
             echoed: Default::default(),
         };
         for step in steps {
-            let (rules, occasion) = (world.rules(), at(world.now, 8192));
+            let (rules, context) = (world.rules(), at(world.now, 8192));
             match step {
                 Step::Call { by, tool, echo } => world.call(by, tool, echo)?,
                 Step::Native { by, tool } => {
-                    let attempt = Attempt { proof: Proof::Turn { mark: "", has_passed: &|_, _| true }, can_ask: false };
+                    let release = ReleaseOptions { proof: ProofOfReading::Turn { mark: "", has_passed: &|_, _| true }, can_ask: false };
                     let selection = rules.select(&call(&format!("native/{}", TOOLS[tool].0), &json!({})));
-                    let occasion = Occasion { receipts: None, ..occasion };
-                    let (_, delivery) = Verdict::of(&rules, &selection, &world.conversations[by], attempt, occasion);
+                    let context = BriefingContext { receipts: None, ..context };
+                    let (_, delivery) = Verdict::of(&rules, &selection, &world.conversations[by], release, context);
                     world.send(by, "", delivery, HashSet::new());
                 }
                 Step::Begin { by } => {
-                    let briefing = Briefing::for_task(&rules, &rules.select_for_task("snapshot rule", &[]), occasion);
+                    let briefing = Briefing::for_task(&rules, &rules.select_for_task("snapshot rule", &[]), context);
                     world.send(by, &briefing.text, briefing.delivery, HashSet::new());
                 }
                 Step::Lose(index) if !world.under_way.is_empty() => {
