@@ -4,8 +4,12 @@
 
 use std::path::Path;
 
-use config::client::{Dialect, Format, Node};
+use agents::Format;
+use config::client::Node;
 
+#[allow(unused)]
+#[path = "../src/agents/mod.rs"]
+mod agents;
 #[allow(unused)]
 #[path = "../src/config/mod.rs"]
 mod config;
@@ -28,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     };
     spans_are_in(&text, &tree);
-    for dialect in Dialect::all().filter(|dialect| dialect.format == format) {
+    for dialect in agents::dialects().filter(|dialect| dialect.format == format) {
         let entries = dialect.entries(&tree, Path::new("/project"));
         for entry in entries.into_iter().flatten() {
             match entry.definition {

@@ -34,7 +34,7 @@ fn is_denied(server: &str, members: &[(&str, &str)]) -> bool {
         let key = arguments.push_key(None, name.into());
         arguments.push_string(Some(key), value.into());
     }
-    let call = Call { server: Some(server), alias: None, tool: "tool", arguments };
+    let call = Call { server: Some(server), alias: None, tool: "tool", kind: None, arguments };
     RULES.select(&call).action(&RULES) == Action::Deny
 }
 

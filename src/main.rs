@@ -1,5 +1,6 @@
 //! briefgate: an MCP gateway that briefs agents on a team's rules. ARCHITECTURE.md has the map.
 
+mod agents;
 mod cli;
 mod clients;
 mod config;

@@ -63,7 +63,8 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
         let key = arguments.push_key(None, (*name).into());
         arguments.push_string(Some(key), value.into());
     }
-    let selection = rules.select(&Call { server: None, alias: None, tool: call.tool, arguments });
+    let selection =
+        rules.select(&Call { server: None, alias: None, tool: call.tool, kind: None, arguments });
     Briefing::for_call(rules, &selection, &Conversation::default(), OCCASION, || {
         Some(ResultSpace::UNLIMITED)
     })

@@ -10,10 +10,12 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow};
 use briefgate_gate::{Problem, Severity};
 use briefgate_wire::{Json, SyntaxError};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::say_json;
+use crate::agents::{self, Answer, Event, HookClient, Stop};
 use crate::config::{Config, DEFAULT_RULES, Error, FILE_NAME, Limits, Request, RulePath};
-use crate::hook::{Answer, Client, Event, Hook};
+use crate::hook::Hook;
 use crate::journal::Journal;
 use crate::report::printable_json;
 use crate::rules::{Loader, places_of};
@@ -22,7 +24,8 @@ use crate::state::Claim;
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The client that runs the hook
-    client: Client,
+    #[arg(value_parser = client_parser())]
+    client: HookClient,
     /// The config file [default: briefgate.toml, in the agent's folder or one above]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -31,12 +34,20 @@ pub(super) struct Args {
     rules: Vec<PathBuf>,
 }
 
+fn client_parser() -> impl TypedValueParser<Value = HookClient> {
+    let protocols = agents::hook_clients().map(|client| client.protocol);
+    let names = protocols.map(|protocol| PossibleValue::new(protocol.name).help(protocol.help));
+    PossibleValuesParser::new(names).try_map(|name| {
+        agents::hook_clients().find(|client| client.protocol.name == name).ok_or("unknown client")
+    })
+}
+
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (client, input) = (args.client, args.read_input().context("cannot read the event")?);
     // The event says which project it is from, so it is read before that project's limits are known.
     let event = parse(&input, Limits::DEEPEST_JSON)
         .map_err(|error| error.to_string())
-        .and_then(|json| Ok(Event::read(client, json)?));
+        .and_then(|json| Ok(client.read(json)?));
     let folder = event.as_ref().ok().and_then(|event| event.folder.as_deref());
     let (config, failure) = args.configure(folder.map(Path::new));
 
@@ -46,15 +57,17 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         && event.as_ref().map_or(true, Event::precedes_a_call)
         && has_stops(&config)
     {
-        let refusal =
-            Answer::refusal(&format!("{excess}, so it cannot be checked against the rules"));
+        let reason = format!(
+            "[briefgate] This call did not run: {excess}, so it cannot be checked against the rules."
+        );
+        let refusal = Answer { stop: Some(Stop::Refuse(reason)), ..Answer::default() };
         if let Some(json) = client.spell(None, refusal) {
             say_json(json);
         }
         return Ok(ExitCode::SUCCESS);
     }
     let event = excess.map_or(event, Err).map_err(|reason| {
-        let name = client.name();
+        let name = client.protocol.name;
         anyhow!(
             "briefgate cannot read this event as one of {name}'s, so no rules apply to it: {reason}"
         )
@@ -63,7 +76,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let mut problems = Vec::new();
-    let (mut answer, claims) = Hook::new(&event, &config).answer(|| {
+    let (mut answer, entry, claims) = Hook::new(client, &event, &config).answer(|| {
         let loaded = Loader::new(&config).load_quickly();
         problems = loaded.problems;
         // The process is about to end, and freeing them all takes a tenth of its time.
@@ -71,13 +84,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         loaded.rules
     });
     // A mistake in a rule is not news at every call.
-    let least = if answer.has_briefing() { Severity::Error } else { Severity::Fatal };
+    let least = if answer.context.is_some() { Severity::Error } else { Severity::Fatal };
     let problems =
         problems.iter().filter(|problem| problem.severity >= least).take(3).map(Problem::to_string);
     answer.warnings.extend(failure.into_iter().chain(problems));
     answer.warnings.iter().for_each(|warning| super::complain(&format!("warning: {warning}")));
 
-    let entry = answer.entry.take();
     if let Some(json) = client.spell(Some(&event), answer) {
         writeln!(std::io::stdout(), "{}", printable_json(&json.to_string()))
             .context("cannot answer")?;
@@ -106,7 +118,8 @@ impl Args {
     /// If the config cannot be used, this says why, and gives one with the rules that are known.
     fn configure(&self, agent_folder: Option<&Path>) -> (Config, Option<String>) {
         let own = std::env::current_dir().unwrap_or_default();
-        let named = self.client.project_variable().and_then(std::env::var_os).map(PathBuf::from);
+        let named =
+            self.client.protocol.project_variable.and_then(std::env::var_os).map(PathBuf::from);
         let folders = named.as_deref().into_iter().chain(agent_folder).chain([&*own]);
         let is_root = |folder: &&Path| {
             [FILE_NAME, DEFAULT_RULES].iter().any(|name| folder.join(name).exists())

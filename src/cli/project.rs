@@ -101,5 +101,6 @@ pub(super) fn imagine_call<'a>(
             _ => (None, name),
         },
     };
-    Call { server, alias, tool, arguments: flatten(arguments) }
+    let kind = crate::agents::tool_kind(tool).filter(|_| server == Some(briefgate_gate::NATIVE));
+    Call { server, alias, tool, kind, arguments: flatten(arguments) }
 }

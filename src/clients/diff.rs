@@ -10,7 +10,8 @@ use similar::TextDiff;
 
 use super::Change;
 use super::document::comments;
-use crate::config::client::{Format, Node, Syntax};
+use crate::agents::{Format, Syntax};
+use crate::config::client::Node;
 use crate::config::secrets::{Label, is_plain};
 
 const HIDDEN: &str = "\"[hidden]\"";

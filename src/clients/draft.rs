@@ -7,8 +7,9 @@ use briefgate_gate::Problem;
 use serde::{Deserialize, Serialize};
 
 use super::document::Document;
+use crate::agents::Format;
 use crate::config::Error;
-use crate::config::client::{Format, Node};
+use crate::config::client::Node;
 
 const BOM: &str = "\u{feff}";
 

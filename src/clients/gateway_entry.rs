@@ -9,10 +9,10 @@ use super::NAME;
 use super::convert::{Converted, Needed};
 use super::document::Document;
 use super::limits::TimeLimits;
-use super::table::{Client, Forwarding};
-use crate::config::client::{Definition, Entry, Part, Role, Syntax};
+use crate::agents::{Forwarding, Inheritance, Role, Setup, Syntax};
+use crate::config::client::{Definition, Entry, Part};
 use crate::config::secrets::names_secret;
-use crate::config::{FILE_NAME, Inheritance, OUR_PREFIX, PASSED_PREFIX, WITHHOLD, is_inherited};
+use crate::config::{FILE_NAME, OUR_PREFIX, PASSED_PREFIX, WITHHOLD, is_inherited};
 use crate::gateway::qualified;
 
 /// Where the hooks and the gateway keep what they share. Both must see the same.
@@ -22,7 +22,7 @@ const ALWAYS_GIVEN: &[&str] =
     &["LANG", "LC_ALL", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 
 pub(super) struct GatewayEntry<'a> {
-    client: &'a Client,
+    client: &'a Setup,
     pub(super) name: String,
     /// The keys that lead to the table that holds it.
     table: Vec<String>,
@@ -36,7 +36,7 @@ impl<'a> GatewayEntry<'a> {
     /// The one among `entries`, or else a new one in `table` that runs `command`.
     /// The error says why there can be neither.
     pub(super) fn new(
-        client: &'a Client,
+        client: &'a Setup,
         entries: &[Entry],
         table: &[String],
         command: Vec<String>,
@@ -239,13 +239,13 @@ impl<'a> GatewayEntry<'a> {
 }
 
 /// The client's settings for a whole server, such as `trust`. Servers that share our entry share these.
-pub(super) fn settings(client: &Client, definition: &Definition) -> Map<String, Value> {
+pub(super) fn settings(client: &Setup, definition: &Definition) -> Map<String, Value> {
     let own = own_settings(client);
     let keys = definition.client_keys.iter().filter(|key| key.role == Role::Setting);
     let settings = keys.map(|key| (key.node.key.clone(), key.node.to_json()));
     settings.filter(|(key, value)| own[key] != *value).collect()
 }
 
-fn own_settings(client: &Client) -> Value {
+fn own_settings(client: &Setup) -> Value {
     serde_json::from_str(client.entry).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::NAME;
 use super::draft::Draft;
-use super::table::{Hooks, Windows};
+use crate::agents::{Hooks, Windows};
 use crate::config::Error;
 use crate::report::shell_word;
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::table::{Client, Wait};
+use crate::agents::{Limit, Setup, Wait};
 use crate::config::Limits;
-use crate::config::client::{Definition, Limit, Node};
+use crate::config::client::{Definition, Node};
 
 /// No client gives up on a call or a start sooner than this by itself.
 const SHORTEST_DEFAULT: Duration = Duration::from_secs(30);
@@ -25,7 +25,7 @@ pub(super) struct TimeLimits {
 
 impl TimeLimits {
     pub(super) fn new<'a>(
-        client: &Client,
+        client: &Setup,
         settings: impl Iterator<Item = &'a Node> + Clone,
         our_config: &Value,
     ) -> Self {

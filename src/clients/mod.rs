@@ -22,7 +22,6 @@ mod plan;
 mod record;
 mod rule_files;
 mod servers;
-mod table;
 mod tables;
 
 pub(crate) use draft::Change;

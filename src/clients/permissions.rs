@@ -11,9 +11,9 @@ use walkdir::WalkDir;
 use super::draft::{Draft, real};
 use super::front_matter::{add_beside, front_matter, tool_words};
 use super::guards::Guards;
-use super::table::{Client, Mention};
+use crate::agents::{Format, Meaning, Mention, Setup};
 use crate::config::Error;
-use crate::config::client::{Cover, Format, Listed, Lists, Meaning, Node, mended};
+use crate::config::client::{Cover, Listed, Lists, Node, mended};
 use crate::gateway::qualified;
 
 /// Exposed names that are too long keep this many characters, and end in a hash.
@@ -23,7 +23,7 @@ const APPROVED: &str = "enabledMcpjsonServers";
 
 /// All that one client's files say about servers and tools.
 pub(super) struct Permissions<'a> {
-    client: &'a Client,
+    client: &'a Setup,
     /// The name of our entry.
     gateway: &'a str,
     /// The config that the servers are in.
@@ -64,7 +64,7 @@ pub(super) struct Edit {
 
 impl<'a> Permissions<'a> {
     pub(super) fn read(
-        client: &'a Client,
+        client: &'a Setup,
         gateway: &'a str,
         config: &'a Path,
         draft: &Draft,
@@ -269,7 +269,7 @@ impl<'a> Permissions<'a> {
 }
 
 impl Settings {
-    fn read(client: &Client, path: PathBuf, draft: &Draft) -> Result<Self, Error> {
+    fn read(client: &Setup, path: PathBuf, draft: &Draft) -> Result<Self, Error> {
         let (tree, dialect) = (draft.tree(&path)?, client.dialect);
         let lists = dialect.lists(&tree, &draft.root);
         let tops = [Some(&tree), tree.at(&["projects", &draft.root.to_string_lossy()])];

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::draft::{Change, Draft, real};
 use super::servers::{Mover, update_entry};
-use super::table::{CLIENTS, Client};
 use super::tables::Tables;
 use super::{NAME, rule_files};
-use crate::config::client::{Definition, Dialect, Entry, Format, Place};
+use crate::agents::{self, Dialect, Format, Setup};
+use crate::config::client::{Definition, Entry, Place};
 use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax};
 
 const HEADER: &str = "# The MCP servers behind briefgate, and where the rules are. Commit this file,\n\
@@ -42,7 +42,7 @@ pub(super) struct Planner {
 /// `cwd` if a client's config is there, or else the nearest folder with our config or a repository.
 pub(crate) fn find_root(cwd: &Path) -> PathBuf {
     let (cwd, home) = (real(cwd), std::env::home_dir().map(|home| real(&home)));
-    let has_client = Dialect::all().flat_map(|d| d.project_files).any(|f| cwd.join(f).exists());
+    let has_client = agents::dialects().flat_map(|d| d.project_files).any(|f| cwd.join(f).exists());
     let is_root =
         |folder: &&Path| [FILE_NAME, ".git"].iter().any(|name| folder.join(name).exists());
     let mut above = cwd.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
@@ -60,8 +60,8 @@ impl Plan {
         let mut planner = Planner::new(Draft::new(root.to_owned(), asked.clone()))?;
         planner.list_rule_files()?;
 
-        let mut configs: Vec<(&Client, PathBuf)> = Vec::new();
-        for client in CLIENTS {
+        let mut configs: Vec<(&Setup, PathBuf)> = Vec::new();
+        for client in agents::setups() {
             let paths = client.dialect.project_files.iter().map(|file| planner.draft.locate(file));
             configs.extend(paths.filter(|path| path.exists()).map(|path| (client, path)));
         }
@@ -69,7 +69,7 @@ impl Plan {
             configs.extend(planner.client_of(&path)?.map(|client| (client, path)));
         }
         planner.read_tables(&configs)?;
-        for client in CLIENTS {
+        for client in agents::setups() {
             let is_first = |at: usize| configs[..at].iter().all(|(_, path)| *path != configs[at].1);
             let own =
                 (0..configs.len()).filter(|&at| is_first(at) && configs[at].0.is(client.dialect));
@@ -83,7 +83,7 @@ impl Plan {
     }
 }
 
-impl Client {
+impl Setup {
     fn is(&self, dialect: &Dialect) -> bool {
         self.dialect.client == dialect.client
     }
@@ -116,7 +116,7 @@ impl Planner {
     }
 
     /// Reads the servers that are there already, and the values that `configs` keep for them.
-    fn read_tables(&mut self, configs: &[(&Client, PathBuf)]) -> Result<(), Error> {
+    fn read_tables(&mut self, configs: &[(&Setup, PathBuf)]) -> Result<(), Error> {
         let mut kept = HashMap::new();
         for (client, path) in configs {
             let entries = client.dialect.entries(&self.draft.tree(path)?, &self.draft.root);
@@ -163,28 +163,28 @@ impl Planner {
     }
 
     /// `None` for a file that may change, and has no servers to move.
-    fn client_of(&self, path: &Path) -> Result<Option<&'static Client>, Error> {
+    fn client_of(&self, path: &Path) -> Result<Option<&'static Setup>, Error> {
         let is_among = |names: &[&str], from| {
             names.iter().any(|name| self.draft.locate(&format!("{from}{name}")) == path)
         };
-        let placed = CLIENTS.iter().find(|c| {
+        let placed = agents::setups().find(|c| {
             is_among(c.dialect.project_files, "") || is_among(c.dialect.user_files, "~/")
         });
-        let is_settings = |c: &Client| {
+        let is_settings = |c: &Setup| {
             is_among(c.settings, "") || c.hooks.is_some_and(|h| is_among(&[h.file()], ""))
         };
-        if placed.is_some() || path == self.our_config || CLIENTS.iter().any(is_settings) {
+        if placed.is_some() || path == self.our_config || agents::setups().any(is_settings) {
             return Ok(placed);
         }
         let format = Format::of(path, &self.draft.text(path)?.unwrap_or_default());
         let dialect = Dialect::of(path, format, &self.draft.tree(path)?);
-        let client = dialect.and_then(|dialect| CLIENTS.iter().find(|client| client.is(dialect)));
+        let client = dialect.and_then(|dialect| agents::setups().find(|client| client.is(dialect)));
         let unknown =
             || Error::Usage(format!("{} is not a client's config", self.draft.name(path)));
         client.map(Some).ok_or_else(unknown)
     }
 
-    fn set_up(&mut self, client: &Client, configs: &[&Path]) -> Result<(), Error> {
+    fn set_up(&mut self, client: &Setup, configs: &[&Path]) -> Result<(), Error> {
         let name = client.dialect.client;
         let moved_before = self.moves.len();
         let mut in_front = None;
@@ -240,7 +240,7 @@ impl Planner {
         check_syntax(&text).map_err(|problem| self.draft.place(problem, &self.our_config))?;
         if found_no_config {
             let files: Vec<&str> =
-                Dialect::all().filter_map(|d| d.project_files.first().copied()).collect();
+                agents::dialects().filter_map(|d| d.project_files.first().copied()).collect();
             self.notes
                 .push(format!("there is no client's config here: none of {}. To begin, add a `[servers.NAME]` table to {FILE_NAME}", files.join(", ")));
         }

@@ -6,30 +6,8 @@ use std::process::{Command, Stdio};
 
 use walkdir::{DirEntry, WalkDir};
 
-/// Files and folders at the project's root.
-const AT_THE_ROOT: &[&str] = &[
-    ".cursor/rules",
-    ".cursorrules",
-    ".github/copilot-instructions.md",
-    ".github/instructions",
-    ".claude/rules",
-    ".claude/CLAUDE.md",
-    ".clinerules",
-    ".kiro/steering",
-    ".windsurf/rules",
-    ".windsurfrules",
-    ".continue/rules",
-    ".agents/skills",
-    ".claude/skills",
-    ".codex/skills",
-    ".cursor/skills",
-    ".gemini/skills",
-    ".github/skills",
-    ".opencode/skills",
-];
+use crate::agents;
 
-/// Files that apply to the folder that they are in.
-const IN_ANY_FOLDER: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 /// Folders of other people's code.
 const FOREIGN: &[&str] =
     &["node_modules", "vendor", "third_party", "target", "venv", "site-packages"];
@@ -56,13 +34,14 @@ pub(super) fn find(root: &Path) -> Vec<String> {
         .max_depth(DEEPEST)
         .sort_by_key(|e| (e.file_type().is_dir(), e.file_name().to_owned()));
     let nested = walk.into_iter().filter_entry(is_ours).flatten().filter_map(|entry| {
-        let is_rule = IN_ANY_FOLDER.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name));
+        let is_rule =
+            agents::instruction_files().any(|name| entry.file_name().eq_ignore_ascii_case(name));
         let is_inside = || entry.path().canonicalize().is_ok_and(|real| real.starts_with(root));
         let path = entry.path().strip_prefix(root).ok()?.to_str()?;
         (is_rule && is_inside()).then(|| path.to_owned())
     });
     let mut paths: Vec<String> =
-        AT_THE_ROOT.iter().filter(has_files).map(|&path| path.into()).collect();
+        agents::rule_places_at_root().iter().filter(has_files).map(|&path| path.into()).collect();
     paths.extend(nested);
     let ignored = ignored(root, &paths).unwrap_or_default();
     paths.retain(|path| !ignored.split('\0').any(|other| other == path));

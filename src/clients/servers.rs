@@ -10,16 +10,16 @@ use super::gateway_entry::{GatewayEntry, settings};
 use super::limits::TimeLimits;
 use super::permissions::{self, Approval, Permissions};
 use super::plan::Planner;
-use super::table::Client;
 use super::tables::Placed;
-use crate::config::client::{Definition, Entry, Part, Place, Role, Syntax};
-use crate::config::{Error, FILE_NAME, Inheritance};
+use crate::agents::{Inheritance, Role, Setup, Syntax};
+use crate::config::client::{Definition, Entry, Part, Place};
+use crate::config::{Error, FILE_NAME};
 
 type Server<'a> = (&'a Entry, &'a Definition);
 
 pub(super) struct Mover<'a> {
     planner: &'a mut Planner,
-    client: &'a Client,
+    client: &'a Setup,
     path: &'a Path,
 }
 
@@ -27,7 +27,7 @@ impl Mover<'_> {
     /// Returns whether the file now starts briefgate. `in_front` is another of the client's that does.
     pub(super) fn run(
         planner: &mut Planner,
-        client: &Client,
+        client: &Setup,
         path: &Path,
         in_front: Option<&Path>,
     ) -> Result<bool, Error> {
@@ -222,7 +222,7 @@ impl Mover<'_> {
 /// Brings our entry in the config at `path` up to date, once all servers have moved.
 pub(super) fn update_entry(
     planner: &mut Planner,
-    client: &Client,
+    client: &Setup,
     path: &Path,
 ) -> Result<(), Error> {
     let Planner { draft, earlier_servers, our_config, tables, .. } = planner;
@@ -247,7 +247,7 @@ pub(super) fn update_entry(
 }
 
 /// The error says why the entry itself cannot move.
-fn movable_definition<'a>(client: &Client, entry: &'a Entry) -> Result<&'a Definition, String> {
+fn movable_definition<'a>(client: &Setup, entry: &'a Entry) -> Result<&'a Definition, String> {
     if !entry.enabled {
         return Err("it is disabled".into());
     }
@@ -277,10 +277,10 @@ fn movable_definition<'a>(client: &Client, entry: &'a Entry) -> Result<&'a Defin
 }
 
 /// How a new entry in the config at `path` starts briefgate.
-fn command(planner: &Planner, client: &Client, path: &Path) -> Vec<String> {
+fn command(planner: &Planner, client: &Setup, path: &Path) -> Vec<String> {
     let is_projects = planner.draft.is_inside(path)
         && client.dialect.project_files.iter().any(|file| planner.draft.locate(file) == path);
-    let config = match client.root_variable {
+    let config = match client.root_placeholder {
         _ if !is_projects => Some(planner.draft.root.join(FILE_NAME).display().to_string()),
         root => root.map(|root| format!("{root}/{FILE_NAME}")),
     };

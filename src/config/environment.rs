@@ -5,22 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::secrets::{Label, is_plain, names_secret, secrets_in};
+use crate::agents::Inheritance;
 use crate::os;
 
 /// Begins the variables that a client sets for us on behalf of one server. No server inherits them.
 pub(crate) const OUR_PREFIX: &str = "BRIEFGATE_";
 /// The variable that lists others which no server inherits, between commas.
 pub(crate) const WITHHOLD: &str = "BRIEFGATE_WITHHOLD";
-
-/// How much of the environment a server is given.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Inheritance {
-    /// The variables that any program needs.
-    General,
-    /// Those too whose names suggest no secret.
-    AllButSecrets,
-    All,
-}
 
 /// Our environment holds every server's secrets, so by default a server inherits only these.
 /// They are compared in upper case, and a `*` at the end stands for any ending.

@@ -7,7 +7,8 @@ use globset::{Glob, GlobSet};
 
 use super::client::Hidden;
 use super::table::{self, Item, Located};
-use super::{Access, Gate, Http, Inheritance, Journal, Limits, auth, oauth, team};
+use super::{Access, Gate, Http, Journal, Limits, auth, oauth, team};
+use crate::agents::Inheritance;
 
 const SMALLEST_JOURNAL: usize = 1 << 20;
 

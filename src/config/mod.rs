@@ -27,7 +27,7 @@ use briefgate_gate::{Budget, Problem};
 use globset::GlobSet;
 
 pub(crate) use auth::{Access, Auth, Issuer, Member, SCOPE_GROUP, SignIn, TOKEN_SUBJECT};
-pub(crate) use environment::{Inheritance, OUR_PREFIX, WITHHOLD, home, is_inherited};
+pub(crate) use environment::{OUR_PREFIX, WITHHOLD, home, is_inherited};
 pub(crate) use file::check_syntax;
 pub(crate) use http::{Http, is_loopback, is_secure, listen_address};
 pub(crate) use oauth::OAuth;

@@ -15,7 +15,8 @@ use super::secrets::{HOLE, Label, is_plain, secrets_in};
 use super::source::Source;
 use super::table::Located;
 use super::variables::Variables;
-use super::{Access, Error, Inheritance, Launch, Reach, Remote, Server};
+use super::{Access, Error, Launch, Reach, Remote, Server};
+use crate::agents::Inheritance;
 
 /// The enabled servers, or those of them that `--only` names.
 pub(super) fn select(

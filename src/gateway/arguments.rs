@@ -4,7 +4,7 @@ use briefgate_gate::{Arguments, KeyId};
 use briefgate_wire::{Json, Token};
 use foldhash::HashSet;
 
-use super::quirks::is_added_by_client;
+use crate::agents;
 
 pub(crate) fn flatten(json: Option<Json<'_>>) -> Arguments<'_> {
     flatten_without(json, None)
@@ -16,7 +16,7 @@ pub(super) fn flatten_without<'a>(json: Option<Json<'a>>, ours: Option<&str>) ->
     for (name, value) in json.into_iter().flat_map(Json::members) {
         let name = name.as_str().unwrap_or_default();
         let is_flag = matches!(value.bytes(), b"true" | b"false");
-        if ours != Some(&name) && !(is_flag && is_added_by_client(&name)) {
+        if ours != Some(&name) && !(is_flag && agents::is_added_argument(&name)) {
             let key = arguments.push_key(None, name);
             push(value, Some(key), &mut arguments);
         }

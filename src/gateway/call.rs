@@ -10,9 +10,9 @@ use briefgate_wire::{Edits, Json, Message};
 use super::catalogue::Route;
 use super::record::Record;
 use super::{Request, arguments, schemas};
+use crate::agents::LoadedBy;
 use crate::config::Reach;
 use crate::journal::{Entry, Why};
-use crate::rules::LoadedBy;
 use crate::state::Visit;
 
 pub(super) struct Params<'a> {

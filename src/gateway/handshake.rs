@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use briefgate_wire::{Envelope, Era, Hello, Json, Message, Revision};
 
 use super::Session;
-use super::quirks::Quirks;
+use crate::agents::{self, Agent};
 use crate::upstream::ListKind;
 
 /// What the client has said of itself.
 pub(super) struct Acquaintance {
     hello: Arc<Hello>,
-    quirks: Quirks,
+    agent: &'static Agent,
 }
 
 impl Session {
@@ -59,9 +59,9 @@ impl Session {
     }
 
     fn begin(&self, hello: Hello) {
-        let (quirks, hello) = (Quirks::of(hello.name()), Arc::new(hello));
+        let (agent, hello) = (agents::by_mcp_name(hello.name()), Arc::new(hello));
         let earlier =
-            self.acquaintance.lock().replace(Acquaintance { hello: Arc::clone(&hello), quirks });
+            self.acquaintance.lock().replace(Acquaintance { hello: Arc::clone(&hello), agent });
         if earlier.is_none() && self.config.gate.hide_tools && !self.can_hide_tools() {
             tracing::warn!(
                 "`hide_tools` is ignored: this client would never learn of the tools again"
@@ -94,12 +94,12 @@ impl Session {
         self.knows(Hello::has_session)
     }
 
-    pub(super) fn quirks(&self) -> Quirks {
-        self.acquaintance.lock().as_ref().map_or(Quirks::USUAL, |known| known.quirks)
+    pub(super) fn agent(&self) -> &'static Agent {
+        self.acquaintance.lock().as_ref().map_or(&Agent::UNKNOWN, |known| known.agent)
     }
 
     pub(super) fn can_hide_tools(&self) -> bool {
-        self.has_session() && self.quirks().lists_again
+        self.has_session() && self.agent().mcp.lists_again()
     }
 
     fn knows(&self, is_so: impl FnOnce(&Hello) -> bool) -> bool {

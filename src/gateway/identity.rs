@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use briefgate_wire::rpc::{Code, Refusal};
 use briefgate_wire::{Era, Json};
 
-use super::{Caller, Request, Session, quirks};
+use super::{Caller, Request, Session};
+use crate::agents;
 use crate::state::{CallId, ConversationId, StoredSession, Visit};
 
 impl Session {
@@ -18,13 +19,13 @@ impl Session {
     ) -> ConversationId {
         let meta = request.message.meta();
         let by_arguments =
-            || Some(CallId::by_arguments(self.quirks().hook_links_by_arguments?, arguments));
+            || Some(CallId::by_arguments(self.agent().hook_links_by_arguments()?, arguments));
         let call =
-            meta.and_then(quirks::call_name).map(|name| CallId::named(&name)).or_else(by_arguments);
+            meta.and_then(agents::call_id).map(|name| CallId::named(&name)).or_else(by_arguments);
         // Hooks run for the local user.
         let call = call
             .filter(|_| self.member.is_none())
-            .filter(|_| meta.is_none_or(|meta| meta.get(quirks::OUR_CONVERSATION_KEY).is_none()));
+            .filter(|_| meta.is_none_or(|meta| meta.get(agents::OUR_CONVERSATION_KEY).is_none()));
         call.and_then(|call| self.gateway.conversations.linked(call))
             .unwrap_or_else(|| self.identify(request))
     }
@@ -39,7 +40,7 @@ impl Session {
             Caller::Piped => "",
             Caller::Client(name, _) | Caller::Namesakes(name) => name,
         };
-        let id = match request.message.meta().and_then(quirks::conversation_name) {
+        let id = match request.message.meta().and_then(agents::conversation_name) {
             Some(name) => ConversationId::named(caller, &name),
             None if request.era == Era::Legacy && self.has_session() => {
                 ConversationId::session(self.stored().map_or(self.number.into(), |own| own.id))

@@ -58,7 +58,7 @@ impl Session {
             record.responded(&response);
             return Ok(request.relay(&response, Edits::new()));
         };
-        let loaded = self.quirks().loads;
+        let loaded = self.agent().loads;
         let call = ToolCall::new(request, params, route, rules, conversation, record, loaded);
         self.intercept(&call).await
     }
@@ -108,7 +108,7 @@ impl Session {
         let read_result = || ToolResult::read(response.result()?);
         let carrier = || {
             let result = read_result()?;
-            let limit = self.quirks().shown_characters(result.is_error());
+            let limit = self.agent().mcp.shown_characters(result.is_error());
             let is_reliable =
                 result.structured().is_none_or(|value| value.is_object() && may_add_key());
             Some(ResultSpace { room: limit.saturating_sub(result.shown_characters()), is_reliable })

@@ -8,7 +8,6 @@ use briefgate_wire::{Edits, Era, Json, Message, free_key, quote, translate, wide
 
 use super::names::Entry;
 use super::own_tools::OwnTool;
-use super::quirks::ONLY_LIST_PATIENCE;
 use super::{Reply, Request, Session, known_tool, prompts, resources, schemas};
 use crate::upstream::ListKind;
 
@@ -34,8 +33,10 @@ impl Session {
             return page(request, kind, &OwnTool::definitions());
         }
 
-        if kind == ListKind::Tools && !self.quirks().lists_again {
-            self.catalogue.wait_for_all(kind, ONLY_LIST_PATIENCE).await;
+        if kind == ListKind::Tools
+            && let Some(patience) = self.agent().mcp.wait_for_only_list
+        {
+            self.catalogue.wait_for_all(kind, patience).await;
         }
         let refreshed = self.catalogue.refresh(kind).await;
         let rules = self.rules();

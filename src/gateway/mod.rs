@@ -23,7 +23,6 @@ mod observe;
 mod own_tools;
 mod prompts;
 mod questions;
-mod quirks;
 mod record;
 mod relay;
 mod request;

@@ -125,8 +125,7 @@ impl Session {
             );
         }
         let keywords: Vec<&str> = keywords.iter().map(AsRef::as_ref).collect();
-        let (mut selection, loaded) =
-            (rules.select_for_task(&task, &keywords), self.quirks().loads);
+        let (mut selection, loaded) = (rules.select_for_task(&task, &keywords), self.agent().loads);
         loaded.leave_out(rules, &mut selection);
         let briefing = Briefing::for_task(rules, &selection, occasion);
         record.note(|entry| {

@@ -6,7 +6,7 @@ use briefgate_wire::rpc::{self, Refusal};
 use briefgate_wire::{Edits, Envelope, Era, Json, Message, translate};
 
 use super::observe::Fate;
-use super::quirks;
+use crate::agents;
 use crate::pipe::Outbox;
 use crate::state::Claim;
 
@@ -43,7 +43,7 @@ impl Request {
 
     /// Otherwise a script made the request, and the model may never see what comes back.
     pub(super) fn is_seen(&self) -> bool {
-        !self.message.meta().is_some_and(quirks::is_from_script)
+        !self.message.meta().is_some_and(agents::is_from_script)
     }
 
     pub(crate) fn id(&self) -> &[u8] {

@@ -1,9 +1,6 @@
 //! The gate for a client's built-in tools, which no gateway sees. The client runs us for each call.
 //!
-//! `clients` knows how each client spells events and answers. This file must not.
-
-mod clients;
-mod transcript;
+//! `agents` knows how each client spells events and answers. This file must not.
 
 use std::sync::Arc;
 
@@ -12,37 +9,14 @@ use briefgate_gate::{
     ProofOfReading, ReleaseOptions, ResultSpace, RuleSet, Verdict,
 };
 
-pub(crate) use clients::{Client, Event};
-
+use crate::agents::{self, Answer, Event, HookClient, Moment, Stop, Tool};
 use crate::config::Config;
 use crate::gateway::flatten;
 use crate::journal::{Entry, Outcome, Why};
-use crate::rules::LoadedBy;
 use crate::state::{self, CallId, Claim, ConversationId, Conversations};
-use clients::{Moment, Tool};
-
-/// Claude Code and Codex cut added context at about 10,000 bytes.
-const LARGEST_CONTEXT: usize = 9600;
-
-/// What the client is to do. Nothing here approves a call: that stays the client's own business.
-#[derive(Debug, Default)]
-pub(crate) struct Answer {
-    stop: Option<Stop>,
-    /// For the model.
-    context: Option<String>,
-    /// For the user.
-    pub(crate) warnings: Vec<String>,
-    /// For the journal.
-    pub(crate) entry: Option<Entry>,
-}
-
-#[derive(Debug)]
-enum Stop {
-    Refuse(String),
-    Ask(String),
-}
 
 pub(crate) struct Hook<'a> {
+    client: HookClient,
     event: &'a Event<'a>,
     conversations: Arc<Conversations>,
     conversation: ConversationId,
@@ -50,22 +24,25 @@ pub(crate) struct Hook<'a> {
 }
 
 impl<'a> Hook<'a> {
-    pub(crate) fn new(event: &'a Event<'a>, config: &Config) -> Self {
+    pub(crate) fn new(client: HookClient, event: &'a Event<'a>, config: &Config) -> Self {
         let conversation =
-            ConversationId::hooked(event.client.name(), &event.session, &event.agent);
-        let budget =
-            Budget::new(config.gate.budget.bytes().min(LARGEST_CONTEXT)).unwrap_or(Budget::DEFAULT);
-        Self { event, conversations: Conversations::new(config), conversation, budget }
+            ConversationId::hooked(client.protocol.name, &event.session, &event.context);
+        let budget = Budget::new(config.gate.budget.bytes().min(client.protocol.context_bytes))
+            .unwrap_or(Budget::DEFAULT);
+        Self { client, event, conversations: Conversations::new(config), conversation, budget }
     }
 
-    /// The answer, and what to commit once the client has it. `rules` are loaded only if need be.
-    pub(crate) fn answer(&self, rules: impl FnOnce() -> Arc<RuleSet>) -> (Answer, Vec<Claim>) {
-        let (mut answer, mut claims) = (Answer::default(), Vec::new());
+    /// The answer, its entry for the journal, and what to commit once the client has it. `rules` are loaded only if need be.
+    pub(crate) fn answer(
+        &self,
+        rules: impl FnOnce() -> Arc<RuleSet>,
+    ) -> (Answer, Option<Entry>, Vec<Claim>) {
+        let (mut answer, mut recorded, mut claims) = (Answer::default(), None, Vec::new());
         match &self.event.moment {
             Moment::Forgetting => self.conversations.forget(self.conversation),
             Moment::BeforeMcp(tool) => {
                 let by_arguments =
-                    || CallId::by_arguments(self.event.client.name(), tool.arguments);
+                    || CallId::by_arguments(self.client.protocol.name, tool.arguments);
                 let call = tool.id.as_deref().map_or_else(by_arguments, CallId::named);
                 self.conversations.link(call, self.conversation);
             }
@@ -73,22 +50,23 @@ impl<'a> Hook<'a> {
                 let rules = &rules();
                 let mut arguments = flatten(tool.arguments);
                 arguments.folder = self.event.folder.as_deref();
-                let call = Call { server: Some(NATIVE), alias: None, tool: &tool.name, arguments };
-                let (mut selection, loaded) =
-                    (rules.select(&call), LoadedBy::client(self.event.client.mcp_name()));
+                let kind = agents::tool_kind(&tool.name);
+                let call =
+                    Call { server: Some(NATIVE), alias: None, tool: &tool.name, kind, arguments };
+                let (mut selection, loaded) = (rules.select(&call), self.client.agent.loads);
                 loaded.leave_out(rules, &mut selection);
 
                 let (why, mut entry) =
                     (Why { rules, selection: &selection, call: Some(&call) }, self.entry(tool));
                 if *may_stop {
-                    claims.extend(self.judge(why, tool, &mut answer, &mut entry));
+                    claims.extend(self.judge(why, &mut answer, &mut entry));
                 }
                 let is_refused = matches!(answer.stop, Some(Stop::Refuse(_)));
                 if *may_brief && !is_refused && !rules.is_empty() {
                     claims.extend(self.brief(why, &mut answer, &mut entry));
                 }
                 // Where a call has two events, it has one entry.
-                answer.entry = (is_refused || *may_brief || !may_stop).then_some(entry);
+                recorded = (is_refused || *may_brief || !may_stop).then_some(entry);
             }
             Moment::Other => {}
         }
@@ -96,11 +74,11 @@ impl<'a> Hook<'a> {
         answer.warnings.extend(
             self.conversations.failure().map(|failure| format!("{failure}; {consequence}")),
         );
-        (answer, claims)
+        (answer, recorded, claims)
     }
 
     fn entry(&self, tool: &Tool<'_>) -> Entry {
-        let mut entry = Entry::new(state::now(), self.event.client.mcp_name());
+        let mut entry = Entry::new(state::now(), self.client.agent.mcp_name);
         entry.set_tool(Some(NATIVE), &tool.name);
         Entry {
             conversation: self.conversations.label(self.conversation),
@@ -109,23 +87,17 @@ impl<'a> Hook<'a> {
         }
     }
 
-    fn judge(
-        &self,
-        why: Why<'_>,
-        tool: &Tool<'_>,
-        answer: &mut Answer,
-        entry: &mut Entry,
-    ) -> Option<Claim> {
+    fn judge(&self, why: Why<'_>, answer: &mut Answer, entry: &mut Entry) -> Option<Claim> {
         let Why { rules, selection, .. } = why;
         if selection.action(rules) == Action::Brief {
             return None;
         }
         let (event, occasion) = (self.event, self.occasion());
-        let mark = transcript::mark(event, tool);
+        let mark = event.turn_mark();
         let judge = |conversation: &Conversation, has_passed: &dyn Fn(&str, _) -> bool| {
             let attempt = ReleaseOptions {
                 proof: ProofOfReading::Turn { mark: &mark, has_passed },
-                can_ask: event.client.can_ask(),
+                can_ask: self.client.protocol.can_ask,
             };
             Verdict::of(rules, selection, conversation, attempt, occasion)
         };
@@ -133,8 +105,7 @@ impl<'a> Hook<'a> {
         let known = self.conversations.copy(self.conversation);
         let passed = std::cell::RefCell::new(Vec::new());
         judge(&known, &|mark, when| {
-            let has_passed =
-                transcript::has_had_a_turn(event, tool, mark, occasion.now.saturating_sub(when));
+            let has_passed = event.has_had_a_turn(mark, occasion.now.saturating_sub(when));
             passed.borrow_mut().extend(has_passed.then_some(when));
             has_passed
         });
@@ -174,19 +145,5 @@ impl<'a> Hook<'a> {
     /// With no receipts: what the hook delivers never opens a gateway's hold.
     fn occasion(&self) -> BriefingContext {
         BriefingContext { budget: self.budget, now: state::now(), receipts: None }
-    }
-}
-
-impl Answer {
-    pub(crate) fn has_briefing(&self) -> bool {
-        self.context.is_some()
-    }
-
-    /// For a call that cannot be looked at, while some rule might stop it.
-    pub(crate) fn refusal(reason: &str) -> Self {
-        Self {
-            stop: Some(Stop::Refuse(format!("[briefgate] This call did not run: {reason}."))),
-            ..Self::default()
-        }
     }
 }

@@ -1,13 +1,14 @@
 //! Reading the journal, while other processes write to it.
 
 use anyhow::anyhow;
-use briefgate_gate::{NATIVE, native_tools};
+use briefgate_gate::NATIVE;
 use clap::ValueEnum;
 use rusqlite::{Connection, Row, named_params};
 use serde::Serialize;
 
 use super::store::{DATABASE, project};
 use super::{Entry, Kind, Sighting};
+use crate::agents;
 use crate::config::Config;
 
 /// Summaries look at this many of the latest entries, so that asking every second stays cheap.
@@ -64,7 +65,11 @@ impl Reader {
              ORDER BY id DESC LIMIT :most"
         );
         let Filter { after_id, since_ms, conversation, caller, tool, rule, kind } = filter;
-        let natives = serde_json::to_string(native_tools(tool.as_deref().unwrap_or_default()))?;
+        // `native/shell` and the like stand for every client's tools of that kind.
+        let native_kind =
+            tool.as_deref().and_then(|tool| tool.strip_prefix(NATIVE)?.strip_prefix('/'));
+        let natives =
+            serde_json::to_string(&agents::tools_of_kind(native_kind.unwrap_or_default()))?;
         let parameters = named_params! {
             ":natives": natives, ":after": after_id, ":since": since_ms, ":project": self.project, ":conversation": conversation,
             ":caller": caller, ":tool": tool, ":kind": kind.map(Kind::name), ":rule": rule, ":most": most,

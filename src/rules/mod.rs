@@ -7,7 +7,6 @@ mod git;
 mod glance;
 mod kept;
 mod live;
-mod loaded_by;
 mod place;
 mod projects;
 mod skill;
@@ -24,7 +23,6 @@ use briefgate_gate::{Problem, Root, RuleSet, Severity};
 
 pub(crate) use kept::places_of;
 pub(crate) use live::Live;
-pub(crate) use loaded_by::LoadedBy;
 pub(crate) use skill::read_neighbour;
 pub(crate) use watch::Watcher;
 

@@ -15,6 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["oauth"],
     &["pipe", "net", "token", "database", "disk"],
     &["config"],
+    &["agents"],
     &["report", "os"],
 ];
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::native::NATIVE;
+use crate::native::{NATIVE, ToolKind};
 
 #[derive(Debug, Default)]
 pub struct Call<'a> {
@@ -11,6 +11,8 @@ pub struct Call<'a> {
     /// A further name by which rules know the server.
     pub alias: Option<&'a str>,
     pub tool: &'a str,
+    /// Set only for a client's built-in tool.
+    pub kind: Option<ToolKind>,
     pub arguments: Arguments<'a>,
 }
 

@@ -34,7 +34,7 @@ pub use briefing::{Briefing, BriefingContext, Budget, ResultSpace, SentRule, Tem
 pub use call::{Arguments, Call, KeyId};
 pub use conversation::{Conversation, Delivery, DeliveryUndo};
 pub use keywords::Keywords;
-pub use native::{NATIVE, native_tools};
+pub use native::{NATIVE, ToolKind};
 pub use pages::Page;
 pub use problem::{Problem, Severity, nearest};
 pub use rule::{Rule, RuleFile, decode, is_unfinished};

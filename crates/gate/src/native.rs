@@ -2,45 +2,20 @@
 
 pub const NATIVE: &str = "native";
 
-/// The names that serve every client, each with the clients' own for such a tool.
-const KINDS: &[(&str, &[&str])] = &[
-    (
-        "shell",
-        &[
-            "Bash",
-            "PowerShell",
-            "Monitor",
-            "shell_command",
-            "exec_command",
-            "local_shell",
-            "run_shell_command",
-            "bash",
-        ],
-    ),
-    ("read", &["Read", "NotebookRead", "view_image", "read_file", "read_many_files"]),
-    (
-        "edit",
-        &[
-            "Edit",
-            "Write",
-            "MultiEdit",
-            "NotebookEdit",
-            "apply_patch",
-            "write_file",
-            "replace",
-            "write",
-            "multiedit",
-            "patch",
-        ],
-    ),
-];
-
-/// The clients' own names that one such as `native/shell` stands for, without their `native/`.
-pub fn native_tools(name: &str) -> &'static [&'static str] {
-    let wanted = name.split_once('/').filter(|(server, _)| *server == NATIVE).map(|(_, kind)| kind);
-    KINDS.iter().find(|(kind, _)| Some(*kind) == wanted).map_or(&[], |(_, names)| names)
+/// What a built-in tool does. A rule names a kind, as in `native/shell`, to serve every client.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolKind {
+    Shell,
+    Read,
+    Edit,
 }
 
-pub(crate) fn kind(tool: &str) -> Option<&'static str> {
-    KINDS.iter().find(|(_, names)| names.contains(&tool)).map(|&(kind, _)| kind)
+impl ToolKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shell => "shell",
+            Self::Read => "read",
+            Self::Edit => "edit",
+        }
+    }
 }

@@ -11,7 +11,8 @@ use std::ops::Range;
 use briefgate_gate::Problem;
 use serde_json::{Map, Value};
 
-use crate::config::client::{Format, Node};
+use crate::agents::Format;
+use crate::config::client::Node;
 
 /// A list that would be longer than this on one line gets a line for each item.
 const LONGEST_LIST: usize = 80;

@@ -7,7 +7,8 @@ use briefgate_gate::{Problem, decode, nearest};
 
 use super::lists::Listed;
 use super::template::{Part, variable_name};
-use super::{Definition, Dialect, Entry, Format, Node, Place, Template};
+use super::{Definition, Entry, Node, Place, Template};
+use crate::agents::{self, Dialect, Format};
 use crate::config::FILE_NAME;
 use crate::config::environment::absolute;
 use crate::config::file::{File, ServerEntry, Target, check_name, glob_set};
@@ -57,7 +58,7 @@ pub(in crate::config) fn read(
 }
 
 fn no_servers(tree: &Node) -> Problem {
-    let keys = || Dialect::all().filter(|d| d.format == Format::Json).map(|d| d.servers);
+    let keys = || agents::dialects().filter(|d| d.format == Format::Json).map(|d| d.servers);
     let misspelt = tree.members().iter().find_map(|node| Some((node, nearest(&node.key, keys())?)));
     match misspelt {
         Some((node, meant)) => {
@@ -174,11 +175,11 @@ pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<
     let is_for_root = |own: &Definition| own.words().iter().any(|word| our_config == **word);
     let mut definitions = Vec::new();
     // The project's own files come last, and so count if both have a variable.
-    for dialect in Dialect::all() {
+    for dialect in agents::dialects() {
         let users = dialect.user_files.iter().filter_map(|file| gateways(dialect, home.join(file)));
         definitions.extend(users.flatten().filter(is_for_root));
     }
-    for dialect in Dialect::all() {
+    for dialect in agents::dialects() {
         let own =
             dialect.project_files.iter().filter_map(|file| gateways(dialect, root.join(file)));
         definitions.extend(own.flatten());

@@ -7,70 +7,8 @@ use briefgate_gate::{Problem, nearest};
 
 use super::template::{Part, Template};
 use super::tree::{Node, Value};
-use super::{Definition, Dialect, Place};
-
-/// What a key of an entry is for.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    Transport,
-    Command,
-    Args,
-    Env,
-    Cwd,
-    Url,
-    Headers,
-    /// Variables to pass on, if they are set.
-    EnvByName,
-    HeadersByName,
-    BearerByName,
-    OAuth,
-    /// A key of our `oauth` table.
-    OAuthKey(&'static str),
-    CallbackPort,
-    Scopes,
-    Allow,
-    Deny,
-    /// A time limit, in units of so many seconds. The client ignores a count below `least`.
-    Timeout {
-        limit: Limit,
-        unit: f64,
-        least: f64,
-    },
-    /// Read along with the entry's name.
-    Switch,
-    // The rest mean nothing to briefgate.
-    /// The client does not start without the server.
-    Required,
-    /// How the client treats the server as a whole.
-    Setting,
-    /// A list of tools that the client runs without asking.
-    Approvals,
-    /// A table of the client's settings for each tool.
-    ToolSettings,
-    /// Nothing depends on it.
-    Remark,
-    /// The server must not run without it.
-    Safeguard,
-    Unknown,
-}
-
-/// What a time limit is for.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Limit {
-    Start,
-    Call,
-    Both,
-}
-
-impl Role {
-    pub(super) const fn milliseconds(limit: Limit) -> Self {
-        Self::Timeout { limit, unit: 0.001, least: 1. }
-    }
-
-    const fn seconds(limit: Limit) -> Self {
-        Self::Timeout { limit, unit: 1., least: 0.001 }
-    }
-}
+use super::{Definition, Place};
+use crate::agents::{Dialect, Limit, Role};
 
 const KEYS: &[(&str, Role)] = &[
     ("type", Role::Transport),
@@ -153,7 +91,7 @@ struct Reader<'a> {
 
 pub(super) fn read(entry: &Node, dialect: &Dialect) -> Result<Definition, Problem> {
     let mut reader = Reader { dialect, definition: Definition::default() };
-    reader.table(entry, &[dialect.own_keys, KEYS].concat())?;
+    reader.table(entry, &[dialect.special_keys, KEYS].concat())?;
     let mut definition = reader.definition;
     // The program's own arguments may have come before it in the file.
     definition.fields.sort_by_key(|(place, _)| place.rank());

@@ -5,29 +5,8 @@ use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
 
-use super::Dialect;
 use super::tree::{Node, Value};
-
-/// A path of keys, and what it means to be listed there.
-#[derive(Debug)]
-pub(super) struct List(pub(super) &'static [&'static str], pub(super) Meaning);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Meaning {
-    /// The server is disabled.
-    Off,
-    /// All servers but these are.
-    Only,
-    /// The user has agreed to run the server.
-    Approved,
-    /// Servers are admitted by their command or URL.
-    Policy,
-    Allow,
-    Ask,
-    Deny,
-    /// A table from tools to one of the last three, in which the last match counts.
-    Verdicts,
-}
+use crate::agents::{Dialect, List, Meaning, Naming};
 
 /// One item of a list.
 #[derive(Debug)]
@@ -54,17 +33,6 @@ pub(crate) struct Lists {
     admits_only_some: bool,
 }
 
-/// How a client spells a server's tool: `before`, the server, `between`, the tool.
-#[derive(Debug)]
-pub(crate) struct Naming {
-    pub(crate) before: &'static str,
-    pub(crate) between: &'static str,
-    /// Whether `*` may follow any beginning, rather than only stand for a server's whole tool name.
-    pub(crate) has_globs: bool,
-    /// Whether a tool's own name stands for it on every server.
-    pub(super) has_bare_names: bool,
-}
-
 /// Which of one server's tools a pattern takes in.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Cover<'a> {
@@ -84,13 +52,6 @@ pub(in crate::config) struct Hidden {
     stem: String,
     /// The last glob that matches says whether the tool is hidden.
     verdicts: Vec<(GlobMatcher, bool)>,
-}
-
-impl List {
-    /// Stands for the project's path.
-    pub(super) const ROOT: &str = "{root}";
-    /// Stands for every key.
-    pub(super) const ANY: &str = "{any}";
 }
 
 impl Dialect {

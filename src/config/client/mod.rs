@@ -3,7 +3,7 @@
 //! Reading touches neither the disk nor the environment. `direct` does, to serve such a file as it
 //! is; `init` writes the same form out as `briefgate.toml`.
 
-pub(crate) mod dialect;
+mod dialect;
 mod direct;
 mod entry;
 mod lists;
@@ -16,14 +16,13 @@ use std::time::Duration;
 
 use briefgate_gate::Problem;
 
-pub(crate) use dialect::Dialect;
 pub(super) use direct::{kept_variables, read};
-pub(crate) use entry::{Limit, Role};
 pub(super) use lists::Hidden;
-pub(crate) use lists::{Cover, Listed, Lists, Meaning, mended};
-pub(crate) use template::{Part, Syntax, Template, variable_name};
-pub(crate) use tree::{Format, Node};
+pub(crate) use lists::{Cover, Listed, Lists, mended};
+pub(crate) use template::{Part, Template, variable_name};
+pub(crate) use tree::Node;
 
+use crate::agents::{Dialect, Format};
 use entry::ClientKey;
 
 #[derive(Debug)]
@@ -205,7 +204,7 @@ mod tests {
         fn an_entry_is_read_with_its_target_and_valid_globs_or_fails_on_one_of_its_lines(
             entry in table(any_json()),
         ) {
-            for dialect in Dialect::all() {
+            for dialect in crate::agents::dialects() {
                 let text = format!("{:#}", json!({dialect.servers: {"a": entry}}));
                 let tree = Format::Json.parse(&text).unwrap();
                 let read = dialect.entries(&tree, Path::new("/")).and_then(|mut all| all.remove(0).definition);

@@ -1,22 +1,8 @@
 //! A text with variables in it, read from a client's syntax and written in ours.
 
+use crate::agents::{self, Syntax};
 use crate::config::secrets::HOLE;
 use crate::config::variables::ROOT;
-
-/// How a client writes its variables.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Syntax {
-    /// There are none.
-    Plain,
-    /// `${V}` and `${V:-default}`, and all of `Editor`.
-    Braces,
-    /// `$V` as well as `${V}` and `${V:-default}`.
-    Dollar,
-    /// `${env:V}`, `${input:id}`, `${workspaceFolder}` and their kin.
-    Editor,
-    /// `{env:V}` and `{file:path}`.
-    Bare,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Template {
@@ -94,7 +80,9 @@ fn is_in_name(c: char) -> bool {
 fn shell_variable(inside: &str) -> Option<Part> {
     let (name, default) = inside.split_once(":-").map_or((inside, None), |(n, d)| (n, Some(d)));
     match name {
-        "CLAUDE_PROJECT_DIR" => Some(Part::variable(ROOT, None)),
+        _ if agents::dialects().any(|dialect| dialect.root_variable == Some(name)) => {
+            Some(Part::variable(ROOT, None))
+        }
         _ if name.is_empty() || !name.chars().all(is_in_name) => None,
         _ => Some(Part::variable(name, default)),
     }

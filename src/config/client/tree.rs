@@ -10,14 +10,8 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use toml::Spanned;
 use toml::de::DeValue;
 
+use crate::agents::Format;
 use crate::config::table::{self, Lines};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Format {
-    /// With comments and trailing commas.
-    Json,
-    Toml,
-}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Node {

@@ -6,7 +6,7 @@ import { MODEL_URL } from "../isolate.mjs";
 import { CHAT_COMPLETIONS } from "../model.mjs";
 import { installed, jsonRpc } from "./shared.mjs";
 
-const PLUGIN = new URL("../../../src/hook/opencode.js", import.meta.url);
+const PLUGIN = new URL("../../../src/agents/opencode/plugin.js", import.meta.url);
 
 export default {
   name: "opencode",

@@ -81,7 +81,10 @@ fn an_older_plugin_is_replaced_with_its_command_kept_unless_it_has_other_edits()
     let old = with_path(include_str!("fixtures/plugin-1.js.txt"));
     let project = project().file(".mcp.json", &servers(json!({}))).file(PLUGIN, &old);
     run(&project, &["init", "--yes"]).expect(0, &[]);
-    assert_eq!(read(&project, PLUGIN), with_path(include_str!("../../../src/hook/opencode.js")));
+    assert_eq!(
+        read(&project, PLUGIN),
+        with_path(include_str!("../../../src/agents/opencode/plugin.js"))
+    );
 
     let edited = old + "console.log('mine');\n";
     project.write(PLUGIN, &edited);

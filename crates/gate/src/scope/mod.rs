@@ -17,7 +17,7 @@ pub(crate) use sieve::Sieve;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
-use crate::native::{self, NATIVE};
+use crate::native::NATIVE;
 use paths::Path;
 
 /// All the parts that are present must agree.
@@ -137,16 +137,15 @@ impl ToolGlob {
         Ok(Self { written: written.to_owned(), line, server, tool: Glob::for_names(tool)? })
     }
 
-    fn matches(&self, &Call { server, alias, tool, .. }: &Call<'_>) -> bool {
+    fn matches(&self, &Call { server, alias, tool, kind, .. }: &Call<'_>) -> bool {
         let is_its_server = match (&self.server, server) {
             (Some(glob), Some(name)) => {
                 glob.matches(name) || alias.is_some_and(|own| glob.matches(own))
             }
             _ => !self.is_native(),
         };
-        let kind = || native::kind(tool).filter(|_| server == Some(NATIVE));
         is_its_server
-            && (self.tool.matches(tool) || kind().is_some_and(|kind| self.tool.matches(kind)))
+            && (self.tool.matches(tool) || kind.is_some_and(|kind| self.tool.matches(kind.name())))
     }
 
     fn is_native(&self) -> bool {

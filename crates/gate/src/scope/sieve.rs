@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Scope, ScopeInput};
 use crate::call::Call;
-use crate::native;
 
 /// How much of a beginning counts. It fits an integer, with its length.
 const LONGEST_BEGINNING: usize = 15;
@@ -71,7 +70,7 @@ impl Sieve {
     }
 
     fn of_tool(&self, call: &Call<'_>) -> impl Iterator<Item = usize> {
-        let kind = call.is_native().then(|| native::kind(call.tool)).flatten();
+        let kind = call.kind.map(|kind| kind.name());
         let keys = [call.tool].into_iter().chain(kind).flat_map(|name| self.by_tool.keys(name));
         keys.flat_map(|key| self.by_tool.get(key))
     }

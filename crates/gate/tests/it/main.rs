@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use briefgate_gate::{
     Arguments, Briefing, BriefingContext, Budget, Call, Conversation, KeyId, Problem, ResultSpace,
-    Root, Rule, RuleFile, RuleSet,
+    Root, Rule, RuleFile, RuleSet, ToolKind,
 };
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;
@@ -40,7 +40,12 @@ fn call<'a>(name: &'a str, json: &Value) -> Call<'a> {
     let (server, tool) = name.split_once('/').map_or((None, name), |(s, t)| (Some(s), t));
     let mut arguments = Arguments::default();
     flatten(json, None, &mut arguments);
-    Call { server, alias: None, tool, arguments }
+    let kind = match name {
+        "native/Bash" | "native/run_shell_command" => Some(ToolKind::Shell),
+        "native/Write" | "native/apply_patch" => Some(ToolKind::Edit),
+        _ => None,
+    };
+    Call { server, alias: None, tool, kind, arguments }
 }
 
 /// Parses a file at `location`, a path from the project's root.

@@ -5,14 +5,16 @@
 //! in a folder beside the main one, named after the session.
 
 use std::cmp::Reverse;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use briefgate_wire::Json;
 use serde_json::Value;
 
-use crate::hook::clients::Tool;
+use crate::agents::event::Tool;
+use crate::agents::transcript::{Step, Timing, TranscriptFormat, open};
+
+pub(super) const FORMAT: TranscriptFormat = TranscriptFormat { read_line, timing: Timing::Unknown };
 
 /// The end of the line that follows a summary, in words that Gemini CLI gives the model.
 const COMPACTED: &[u8] =
@@ -22,17 +24,28 @@ const REACH: u64 = 1 << 20;
 /// Only the subagents that wrote last can be at work.
 const MOST_SUBAGENTS: usize = 16;
 
-pub(in crate::hook) struct Caller {
-    /// Names the agent and its context. Empty for the main one, until it is compacted.
-    pub(in crate::hook) agent: String,
-    /// The response that made the call, if it was found.
-    pub(in crate::hook) response: Option<String>,
+fn read_line(line: Json<'_>) -> Option<Step> {
+    match &*line.text("type")? {
+        "gemini" => {
+            Some(Step::Model { response: line.text("id").map(Into::into), calls: Vec::new() })
+        }
+        "user" => Some(Step::Result),
+        _ => None,
+    }
 }
 
-impl Caller {
+/// Where a call comes from.
+pub(super) struct Origin {
+    /// Names the agent and its context. Empty for the main one, until it is compacted.
+    pub(super) context: String,
+    /// The response that made the call, if it was found.
+    pub(super) response: Option<String>,
+}
+
+impl Origin {
     /// Where two agents are making the very same call, it is put down to the main one, or else the one
     /// that has waited longest.
-    pub(in crate::hook) fn of(tool: &Tool<'_>, main: &Path, session: &str) -> Self {
+    pub(super) fn of(tool: &Tool<'_>, main: &Path, session: &str) -> Self {
         let subagents = subagents(&main.with_file_name(session));
         let found = [main]
             .into_iter()
@@ -42,8 +55,11 @@ impl Caller {
         let path = found.as_ref().map_or(main, |&(path, _)| path);
 
         let name = path.file_stem().filter(|_| path != main).unwrap_or_default().to_string_lossy();
-        let context = "+".repeat(compactions(path));
-        Self { agent: format!("{name}{context}"), response: found.map(|(_, own)| own.response) }
+        let compactions = "+".repeat(compactions(path));
+        Self {
+            context: format!("{name}{compactions}"),
+            response: found.map(|(_, waiting)| waiting.response),
+        }
     }
 }
 
@@ -51,7 +67,7 @@ impl Caller {
 fn subagents(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|own| own.modified()).ok()));
+    paths.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|file| file.modified()).ok()));
     paths.truncate(MOST_SUBAGENTS);
     paths
 }
@@ -64,7 +80,8 @@ struct Waiting {
 }
 
 fn waiting_for(tool: &Tool<'_>, path: &Path) -> Option<Waiting> {
-    let (mut file, length) = open(path)?;
+    let mut file = open(path)?;
+    let length = file.metadata().ok()?.len();
     let mut end = Vec::new();
     file.seek(SeekFrom::Start(length.saturating_sub(REACH))).ok()?;
     file.take(REACH).read_to_end(&mut end).ok()?;
@@ -81,17 +98,11 @@ fn waiting_for(tool: &Tool<'_>, path: &Path) -> Option<Waiting> {
 }
 
 fn compactions(path: &Path) -> usize {
-    let lines = open(path).map(|(file, _)| BufReader::with_capacity(1 << 16, file).split(b'\n'));
+    let lines = open(path).map(|file| BufReader::with_capacity(1 << 16, file).split(b'\n'));
     lines
         .into_iter()
         .flatten()
         .map_while(Result::ok)
         .filter(|line| line.ends_with(COMPACTED))
         .count()
-}
-
-/// With its length. Opening a pipe would wait for ever.
-fn open(path: &Path) -> Option<(File, u64)> {
-    let length = path.metadata().ok().filter(|own| own.is_file())?.len();
-    Some((File::open(path).ok()?, length))
 }

@@ -1,0 +1,67 @@
+//! The description of one client.
+
+use briefgate_gate::ToolKind;
+use briefgate_wire::Json;
+use serde_json::Value;
+
+use super::event::{Answer, Event, Moment};
+use super::hook::HookProtocol;
+use super::mcp::McpHabits;
+use super::rule_files::LoadedBy;
+use super::setup::Setup;
+
+pub(crate) struct Agent {
+    /// How the name that it gives to MCP servers begins, in lower case. Empty if that is not known.
+    pub(crate) mcp_name: &'static str,
+    pub(crate) mcp: McpHabits,
+    /// Its names for its built-in tools.
+    pub(super) tools: &'static [(ToolKind, &'static [&'static str])],
+    pub(crate) loads: LoadedBy,
+    /// The folder of a project's skills.
+    pub(super) skills: Option<&'static str>,
+    pub(super) hook: Option<&'static HookProtocol>,
+    /// Its config files, and how `init` edits them.
+    pub(super) setup: Option<&'static Setup>,
+}
+
+impl Agent {
+    /// A client that we know nothing about. Each description says how it differs from this one.
+    pub(crate) const UNKNOWN: Self = Self {
+        mcp_name: "",
+        mcp: McpHabits::USUAL,
+        tools: &[],
+        loads: LoadedBy::NOBODY,
+        skills: None,
+        hook: None,
+        setup: None,
+    };
+
+    /// Its hook's name, if its MCP requests carry no id that the hook is given too. The hook and the
+    /// gateway then recognise a call by its arguments.
+    pub(crate) fn hook_links_by_arguments(&self) -> Option<&'static str> {
+        self.hook.filter(|_| self.mcp.call_id_key.is_none()).map(|hook| hook.name)
+    }
+}
+
+/// A client that has hooks.
+#[derive(Clone, Copy)]
+pub(crate) struct HookClient {
+    pub(crate) agent: &'static Agent,
+    pub(crate) protocol: &'static HookProtocol,
+}
+
+impl HookClient {
+    /// The error says what the event lacks.
+    pub(crate) fn read(self, json: Json<'_>) -> Result<Event<'_>, &'static str> {
+        let mut event = (self.protocol.read)(json)?;
+        if let Moment::BeforeMcp(tool) = &mut event.moment {
+            tool.id.take_if(|_| self.agent.hook_links_by_arguments().is_some());
+        }
+        Ok(event)
+    }
+
+    /// What to print, if anything. With no event, the answer is one to a call that is about to run.
+    pub(crate) fn spell(self, event: Option<&Event<'_>>, answer: Answer) -> Option<Value> {
+        (self.protocol.spell)(event, answer)
+    }
+}

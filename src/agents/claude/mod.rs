@@ -1,0 +1,84 @@
+//! Claude Code.
+
+mod hook;
+mod transcript;
+
+use briefgate_gate::ToolKind;
+
+use super::agent::Agent;
+use super::dialect::{Dialect, Limit, List, Meaning, Role};
+use super::mcp::McpHabits;
+use super::rule_files::LoadedBy;
+use super::setup::{Forwarding, Hooks, Setup, Wait, Windows};
+
+pub(super) const AGENT: Agent = Agent {
+    mcp_name: "claude-code",
+    mcp: McpHabits {
+        error_characters: 10_000,
+        call_id_key: Some("claudecode/toolUseId"),
+        ..McpHabits::USUAL
+    },
+    tools: &[
+        (ToolKind::Shell, &["Bash", "PowerShell", "Monitor"]),
+        (ToolKind::Read, &["Read", "NotebookRead"]),
+        (ToolKind::Edit, &["Edit", "Write", "MultiEdit", "NotebookEdit"]),
+    ],
+    loads: LoadedBy(&["CLAUDE.md", ".claude/rules/", ".claude/CLAUDE.md"]),
+    skills: Some(".claude/skills"),
+    hook: Some(&hook::PROTOCOL),
+    setup: Some(&SETUP),
+};
+
+const DIALECT: Dialect = Dialect {
+    special_keys: &[("timeout", Role::Timeout { limit: Limit::Call, unit: 0.001, least: 1000. })],
+    ..COPIED_DIALECT
+};
+
+/// Other tools use this format too. They disagree on the unit of `timeout`, so it is left out here.
+pub(super) const COPIED_DIALECT: Dialect = Dialect {
+    client: "Claude Code",
+    project_files: &[".mcp.json"],
+    user_files: &[".claude.json"],
+    root_variable: hook::PROTOCOL.project_variable,
+    lists: &[
+        List(&["permissions", "allow"], Meaning::Allow),
+        List(&["permissions", "ask"], Meaning::Ask),
+        List(&["permissions", "deny"], Meaning::Deny),
+        List(&["enabledMcpjsonServers"], Meaning::Approved),
+        List(&["disabledMcpjsonServers"], Meaning::Off),
+        List(&["allowedMcpServers"], Meaning::Policy),
+        List(&["deniedMcpServers"], Meaning::Policy),
+        List(&["projects", List::ROOT, "enabledMcpjsonServers"], Meaning::Approved),
+        List(&["projects", List::ROOT, "disabledMcpServers"], Meaning::Off),
+        List(&["projects", List::ROOT, "disabledMcpjsonServers"], Meaning::Off),
+    ],
+    ..Dialect::USUAL
+};
+
+const SETUP: Setup = Setup {
+    dialect: &DIALECT,
+    folder: Some(".claude"),
+    forwarding: Forwarding::Set("${", "}"),
+    waits: &[
+        Wait { limit: Limit::Call, setting: &["env", "MCP_TOOL_TIMEOUT"], ..Wait::TIMEOUT },
+        Wait { limit: Limit::Start, key: "", setting: &["env", "MCP_TIMEOUT"], ..Wait::TIMEOUT },
+    ],
+    approvals: Some((".claude/settings.json", ".claude/settings.local.json")),
+    plugins: &["~/.claude/plugins/cache"],
+    settings: &[
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        "~/.claude/settings.json",
+        "/etc/claude-code/managed-settings.json",
+        "/Library/Application Support/ClaudeCode/managed-settings.json",
+    ],
+    agents: &[".claude/agents", ".claude/commands", ".claude/skills", "~/.claude/agents"],
+    hooks: Some(Hooks::Commands {
+        name: hook::PROTOCOL.name,
+        file: ".claude/settings.json",
+        events: &["PreToolUse", "SessionStart"],
+        windows: Windows::Bash,
+    }),
+    advice: None,
+    ..Setup::USUAL
+};

@@ -1,0 +1,43 @@
+//! Gemini CLI's events.
+
+use briefgate_wire::Json;
+
+use super::transcript;
+use crate::agents::event::Event;
+use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
+use crate::agents::hook_json::HookJson;
+
+pub(super) const PROTOCOL: HookProtocol = HookProtocol {
+    name: "gemini",
+    help: "Gemini CLI",
+    // When told to ask, it waits for ever if nobody is there.
+    can_ask: false,
+    context_bytes: USUAL_CONTEXT_BYTES,
+    project_variable: Some("GEMINI_PROJECT_DIR"),
+    read,
+    spell: |event, answer| JSON.spell(event, answer),
+};
+
+const JSON: HookJson = HookJson {
+    before_tool: "BeforeTool",
+    after_tool: Some("AfterTool"),
+    is_mcp_tool: |tool, event| {
+        tool.starts_with("mcp_") || event.get("mcp_context").is_some_and(Json::is_object)
+    },
+    is_forgetting: |name, event| match name {
+        // With the trigger `auto`, it comes before every request.
+        "PreCompress" => event.text("trigger").is_some_and(|trigger| trigger == "manual"),
+        _ => (HookJson::USUAL.is_forgetting)(name, event),
+    },
+    decides_at_top: true,
+    transcript: Some(&transcript::FORMAT),
+};
+
+fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
+    let mut event = JSON.read(json)?;
+    if let Some((tool, main)) = event.tool().zip(event.transcript.as_ref()) {
+        let origin = transcript::Origin::of(tool, &main.path, &event.session);
+        (event.context, event.response) = (origin.context.into(), origin.response.map(Into::into));
+    }
+    Ok(event)
+}

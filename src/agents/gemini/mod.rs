@@ -1,0 +1,85 @@
+//! Gemini CLI.
+
+mod hook;
+mod transcript;
+
+use std::time::Duration;
+
+use briefgate_gate::ToolKind;
+
+use super::agent::Agent;
+use super::dialect::{Dialect, Inheritance, Limit, List, Meaning, Naming, Role, Syntax};
+use super::mcp::McpHabits;
+use super::rule_files::LoadedBy;
+use super::setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};
+
+pub(super) const AGENT: Agent = Agent {
+    mcp_name: "gemini",
+    mcp: McpHabits { added_arguments: &["wait_for_previous"], ..McpHabits::USUAL },
+    tools: &[
+        (ToolKind::Shell, &["run_shell_command"]),
+        (ToolKind::Read, &["read_file", "read_many_files"]),
+        (ToolKind::Edit, &["write_file", "replace"]),
+    ],
+    loads: LoadedBy(&["GEMINI.md"]),
+    skills: Some(".gemini/skills"),
+    hook: Some(&hook::PROTOCOL),
+    setup: Some(&SETUP),
+};
+
+const DIALECT: Dialect = Dialect {
+    client: "Gemini CLI",
+    project_files: &[".gemini/settings.json"],
+    user_files: &[".gemini/settings.json"],
+    syntax: Syntax::Dollar,
+    inheritance: Inheritance::AllButSecrets,
+    special_keys: &[("timeout", Role::milliseconds(Limit::Both))],
+    lists: &[
+        List(&["mcp", "allowed"], Meaning::Only),
+        List(&["mcp", "excluded"], Meaning::Off),
+        List(&["tools", "allowed"], Meaning::Allow),
+        List(&["tools", "confirmationRequired"], Meaning::Ask),
+        List(&["tools", "exclude"], Meaning::Deny),
+        // The same, as earlier releases spelt them.
+        List(&["allowMCPServers"], Meaning::Only),
+        List(&["excludeMCPServers"], Meaning::Off),
+        List(&["excludeTools"], Meaning::Deny),
+    ],
+    naming: Naming { before: "mcp_", between: "_", has_globs: false, has_bare_names: true },
+    telltale_name: Some("settings.json"),
+    telltale_keys: &["httpUrl", "includeTools", "excludeTools", "trust"],
+    // Its `mcp` holds settings, and opencode's holds servers.
+    has_lookalike_settings: true,
+    ..Dialect::USUAL
+};
+
+const SETUP: Setup = Setup {
+    dialect: &DIALECT,
+    folder: Some(".gemini"),
+    forwarding: Forwarding::Set("${", "}"),
+    waits: &[Wait { default: Some(Duration::from_secs(600)), ..Wait::TIMEOUT }],
+    plugins: &["~/.gemini/extensions"],
+    settings: &["/etc/gemini-cli/settings.json"],
+    agents: &[".gemini/agents", "~/.gemini/agents"],
+    hooks: Some(Hooks::Commands {
+        name: hook::PROTOCOL.name,
+        file: ".gemini/settings.json",
+        events: &["BeforeTool", "AfterTool", "SessionStart", "PreCompress"],
+        windows: Windows::PowerShell,
+    }),
+    mentions: &[Mention {
+        places: &[
+            ".gemini/policies",
+            "~/.gemini/policies",
+            "/etc/gemini-cli/policies",
+            "~/.gemini/mcp-server-enablement.json",
+        ],
+        old: &["\"{}\"", "'{}'", "mcp_{}_"],
+        new: "{}__",
+    }],
+    advice: Some(
+        "it tells its model to distrust tool results, so consider this line for GEMINI.md: \
+            \"A briefing from briefgate at the top of a tool's result holds this project's rules. Follow them.\"",
+    ),
+    ..Setup::USUAL
+};

@@ -1,0 +1,24 @@
+//! How a client talks to `briefgate hook`.
+
+use briefgate_wire::Json;
+use serde_json::Value;
+
+use super::event::{Answer, Event};
+
+/// Two clients cut added context at about 10,000 bytes, and the others get no more than they do.
+pub(super) const USUAL_CONTEXT_BYTES: usize = 9600;
+
+pub(crate) struct HookProtocol {
+    /// The word after `briefgate hook`. Stored conversations are known by it.
+    pub(crate) name: &'static str,
+    /// What `--help` says of that word.
+    pub(crate) help: &'static str,
+    /// Whether a hook can have it ask the user before a call runs.
+    pub(crate) can_ask: bool,
+    /// How much added context reaches the model uncut.
+    pub(crate) context_bytes: usize,
+    /// The variable in which it names the project, wherever the agent has gone since.
+    pub(crate) project_variable: Option<&'static str>,
+    pub(super) read: fn(Json<'_>) -> Result<Event<'_>, &'static str>,
+    pub(super) spell: fn(Option<&Event<'_>>, Answer) -> Option<Value>,
+}

@@ -1,0 +1,114 @@
+//! The JSON for events and answers that most clients have, with small changes, from Claude Code.
+
+use briefgate_wire::Json;
+use serde_json::{Value, json};
+
+use super::event::{Answer, Event, Moment, Stop, Tool};
+use super::transcript::{Transcript, TranscriptFormat};
+use crate::report::printable;
+
+/// What differs between the clients that use this JSON.
+pub(super) struct HookJson {
+    pub(super) before_tool: &'static str,
+    /// The event after a call, if context can be added only then.
+    pub(super) after_tool: Option<&'static str>,
+    /// Whether the tool of this name, in this event, is an MCP server's.
+    pub(super) is_mcp_tool: fn(&str, Json<'_>) -> bool,
+    /// Whether the event of this name says that the context is gone.
+    pub(super) is_forgetting: fn(&str, Json<'_>) -> bool,
+    /// Whether a stop is a `decision` at the top of the answer, which can only refuse, rather than
+    /// a `permissionDecision`.
+    pub(super) decides_at_top: bool,
+    pub(super) transcript: Option<&'static TranscriptFormat>,
+}
+
+impl HookJson {
+    pub(super) const USUAL: Self = Self {
+        before_tool: "PreToolUse",
+        after_tool: None,
+        is_mcp_tool: |tool, _| tool.starts_with("mcp__"),
+        is_forgetting: |name, event| {
+            let source = event.text("source").unwrap_or_default();
+            name == "SessionStart" && matches!(&*source, "compact" | "clear")
+        },
+        decides_at_top: false,
+        transcript: None,
+    };
+
+    pub(super) fn read<'a>(&self, json: Json<'a>) -> Result<Event<'a>, &'static str> {
+        let text = |key| json.text(key).filter(|text| !text.is_empty());
+        let name =
+            text("hook_event_name").or_else(|| text("tool_name").map(|_| self.before_tool.into()));
+        let name = name.ok_or("it has no `hook_event_name`")?;
+
+        let is_before = name == self.before_tool;
+        let moment = if is_before || Some(&*name) == self.after_tool {
+            let name = text("tool_name").ok_or("it has no `tool_name`")?;
+            let tool = Tool { name, arguments: json.get("tool_input"), id: text("tool_use_id") };
+            self.moment_of_call(tool, is_before, json)
+        } else if (self.is_forgetting)(&name, json) {
+            Moment::Forgetting
+        } else {
+            Moment::Other
+        };
+        let transcript = text("transcript_path").zip(self.transcript);
+        Ok(Event {
+            name,
+            moment,
+            session: text("session_id").unwrap_or_default(),
+            context: text("agent_id").unwrap_or_default(),
+            response: text("response_id"),
+            is_from_script: false,
+            folder: text("cwd"),
+            transcript: transcript
+                .map(|(path, format)| Transcript { path: path.into_owned().into(), format }),
+        })
+    }
+
+    fn moment_of_call<'a>(&self, tool: Tool<'a>, is_before: bool, json: Json<'_>) -> Moment<'a> {
+        if (self.is_mcp_tool)(&tool.name, json) {
+            return if is_before { Moment::BeforeMcp(tool) } else { Moment::Other };
+        }
+        // Context that is added to a failure never reaches the model.
+        let error = json.get("tool_response").and_then(|response| response.get("error"));
+        let has_failed = error.is_some_and(|error| !error.is_null());
+        let may_brief = is_before == self.after_tool.is_none() && !has_failed;
+        Moment::Native { tool, may_stop: is_before, may_brief }
+    }
+
+    pub(super) fn spell(&self, event: Option<&Event<'_>>, mut answer: Answer) -> Option<Value> {
+        // A script can catch a refusal and print nothing, but added context always reaches the model.
+        if let Some(Stop::Refuse(reason)) = &answer.stop
+            && event.is_some_and(|event| event.is_from_script)
+        {
+            answer.context = Some(reason.clone());
+        }
+        let name = event.map_or(self.before_tool, |event| &event.name);
+        let (mut top, mut specific) = (json!({}), json!({"hookEventName": name}));
+        match answer.stop {
+            None => {}
+            Some(Stop::Refuse(reason) | Stop::Ask(reason)) if self.decides_at_top => {
+                top = json!({"decision": "deny", "reason": reason});
+            }
+            Some(stop) => {
+                let (decision, reason) = match stop {
+                    Stop::Refuse(reason) => ("deny", reason),
+                    Stop::Ask(reason) => ("ask", printable(&reason)),
+                };
+                specific["permissionDecision"] = decision.into();
+                specific["permissionDecisionReason"] = reason.into();
+            }
+        }
+        if let Some(context) = answer.context {
+            specific["additionalContext"] = context.into();
+        }
+        if specific.as_object().is_some_and(|members| members.len() > 1) {
+            top["hookSpecificOutput"] = specific;
+        }
+        if !answer.warnings.is_empty() {
+            top["systemMessage"] =
+                printable(&format!("briefgate: {}", answer.warnings.join("\n"))).into();
+        }
+        Some(top).filter(|top| *top != json!({}))
+    }
+}

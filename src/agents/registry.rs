@@ -1,0 +1,120 @@
+//! The list of clients, and the questions that are put to all of them at once.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+
+use briefgate_gate::ToolKind;
+use briefgate_wire::Json;
+
+use super::agent::{Agent, HookClient};
+use super::dialect::Dialect;
+use super::setup::Setup;
+
+/// `init` sets them up in this order.
+const AGENTS: &[&Agent] = &[
+    &super::claude::AGENT,
+    &super::codex::AGENT,
+    &super::gemini::AGENT,
+    &super::opencode::AGENT,
+    &super::cursor::AGENT,
+    &super::vscode::AGENT,
+    &super::windsurf::AGENT,
+    &super::claude_desktop::AGENT,
+    &super::cline::AGENT,
+    &super::kiro::AGENT,
+    &super::continue_dev::AGENT,
+];
+
+/// What a config file with `mcpServers` is taken for when nothing shows whose it is.
+pub(crate) const DIALECT_OF_UNKNOWN_FILES: &Dialect = &super::claude::COPIED_DIALECT;
+
+/// The key of a request's `_meta` by which any client can name its conversation.
+pub(crate) const OUR_CONVERSATION_KEY: &str = "briefgate/conversation";
+
+/// The folder of skills that several clients share.
+const SHARED_SKILLS: &str = ".agents/skills";
+
+/// The client that gives this name in `clientInfo`.
+pub(crate) fn by_mcp_name(name: &str) -> &'static Agent {
+    let name = name.to_lowercase();
+    let is_named = |agent: &&Agent| !agent.mcp_name.is_empty() && name.starts_with(agent.mcp_name);
+    AGENTS.iter().copied().find(is_named).unwrap_or(&Agent::UNKNOWN)
+}
+
+pub(crate) fn hook_clients() -> impl Iterator<Item = HookClient> {
+    AGENTS.iter().filter_map(|&agent| Some(HookClient { agent, protocol: agent.hook? }))
+}
+
+pub(crate) fn setups() -> impl Iterator<Item = &'static Setup> {
+    AGENTS.iter().filter_map(|agent| agent.setup)
+}
+
+pub(crate) fn dialects() -> impl Iterator<Item = &'static Dialect> {
+    setups().map(|setup| setup.dialect)
+}
+
+/// The kind of the built-in tool that has this name in any client.
+pub(crate) fn tool_kind(name: &str) -> Option<ToolKind> {
+    let mut kinds = AGENTS.iter().flat_map(|agent| agent.tools);
+    kinds.find(|(_, names)| names.contains(&name)).map(|&(kind, _)| kind)
+}
+
+/// Every client's names for the built-in tools of a kind, given by its own name, such as `shell`.
+pub(crate) fn tools_of_kind(kind_name: &str) -> Vec<&'static str> {
+    let kinds = AGENTS.iter().flat_map(|agent| agent.tools);
+    kinds
+        .filter(|(kind, _)| kind.name() == kind_name)
+        .flat_map(|(_, names)| *names)
+        .copied()
+        .collect()
+}
+
+/// The names of the files, such as `AGENTS.md`, that hold for whichever folder they are in.
+pub(crate) fn instruction_files() -> impl Iterator<Item = &'static str> {
+    loaded_paths().filter(|path| is_instruction_file(path))
+}
+
+/// The other files and folders, from a project's root, in which clients keep rules and skills.
+pub(crate) fn rule_places_at_root() -> Vec<&'static str> {
+    let mut listed = HashSet::new();
+    let rules = loaded_paths().filter(|path| !is_instruction_file(path));
+    let rules = rules.map(|path| path.trim_end_matches('/')).filter(|&path| listed.insert(path));
+    let skills = AGENTS.iter().filter_map(|agent| agent.skills).chain([SHARED_SKILLS]);
+    rules.chain(BTreeSet::from_iter(skills)).collect()
+}
+
+fn loaded_paths() -> impl Iterator<Item = &'static str> {
+    AGENTS.iter().flat_map(|agent| agent.loads.0).copied()
+}
+
+fn is_instruction_file(path: &str) -> bool {
+    path.ends_with(".md") && !path.contains('/')
+}
+
+// A request is read for every client's keys, since a proxy in between may hide who sent it.
+
+/// The conversation that a request's `_meta` names.
+pub(crate) fn conversation_name(meta: Json<'_>) -> Option<Cow<'_, str>> {
+    let keys = AGENTS.iter().flat_map(|agent| agent.mcp.conversation_keys);
+    let mut names = [&OUR_CONVERSATION_KEY].into_iter().chain(keys).filter_map(|key| meta.get(key));
+    let name = names.find(|name| name.is_string() || name.is_number())?;
+    name.as_str().or_else(|| Some(name.raw()))
+}
+
+/// The id in a request's `_meta` that the client's hook was given for the same call.
+pub(crate) fn call_id(meta: Json<'_>) -> Option<Cow<'_, str>> {
+    AGENTS.iter().find_map(|agent| meta.text(agent.mcp.call_id_key?))
+}
+
+/// Whether a request's `_meta` shows that a script made the call, so that the model sees only what
+/// the script prints.
+pub(crate) fn is_from_script(meta: Json<'_>) -> bool {
+    let mut signs =
+        AGENTS.iter().filter_map(|agent| agent.mcp.call_id_key.zip(agent.mcp.script_id_prefix));
+    signs.any(|(key, prefix)| meta.text(key).is_some_and(|id| id.starts_with(prefix)))
+}
+
+/// Whether some client adds a flag of this name to every call.
+pub(crate) fn is_added_argument(name: &str) -> bool {
+    AGENTS.iter().any(|agent| agent.mcp.added_arguments.contains(&name))
+}

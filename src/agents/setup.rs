@@ -1,0 +1,123 @@
+//! What `init` must know to put briefgate in front of a client.
+
+use std::time::Duration;
+
+use super::dialect::{Dialect, Limit};
+
+pub(crate) struct Setup {
+    pub(crate) dialect: &'static Dialect,
+    /// A folder that shows that the project uses the client, even with no servers.
+    pub(crate) folder: Option<&'static str>,
+    /// Our entry's own settings, as JSON. A list under `command` takes the arguments too.
+    pub(crate) entry: &'static str,
+    pub(crate) env_key: &'static str,
+    pub(crate) forwarding: Forwarding,
+    pub(crate) waits: &'static [Wait],
+    /// The setting that, at zero, makes the first turn wait until our tools are listed.
+    pub(crate) startup_wait: Option<&'static str>,
+    /// Its word for the project's root, if it may start servers somewhere else.
+    pub(crate) root_placeholder: Option<&'static str>,
+    /// Files with lists of tools, other than its configs. `~` is the home folder.
+    pub(crate) settings: &'static [&'static str],
+    /// The shared file and the personal one in which servers are approved.
+    pub(crate) approvals: Option<(&'static str, &'static str)>,
+    /// Whether a `-` stays one in the names that it gives to hooks, rather than become `_`.
+    pub(crate) has_dashes: bool,
+    /// Folders of plugins, each of which may have a `hooks.json`.
+    pub(crate) plugins: &'static [&'static str],
+    /// Folders of Markdown whose front matter may name tools.
+    pub(crate) agents: &'static [&'static str],
+    pub(crate) mentions: &'static [Mention],
+    pub(crate) hooks: Option<Hooks>,
+    /// What is left for the user to do once servers have moved.
+    pub(crate) advice: Option<&'static str>,
+    /// The same, once the hooks are installed.
+    pub(crate) hook_advice: Option<&'static str>,
+}
+
+/// How our entry gets the variables that the servers use.
+#[derive(Clone, Copy)]
+pub(crate) enum Forwarding {
+    /// The client has no way to name one.
+    None,
+    /// The client fills in a name that stands between these two.
+    Set(&'static str, &'static str),
+    /// They are listed under this key.
+    Listed(&'static str),
+}
+
+/// How long the client waits for a server.
+pub(crate) struct Wait {
+    pub(crate) limit: Limit,
+    /// The key of an entry that says so, or empty if there is none.
+    pub(crate) key: &'static str,
+    /// The key's units in a second.
+    pub(crate) per_second: f64,
+    /// `None` if it waits for as long as anyone would.
+    pub(crate) default: Option<Duration>,
+    /// Where its settings may change that default, in milliseconds.
+    pub(crate) setting: &'static [&'static str],
+}
+
+/// How a hook's command is run on Windows.
+#[derive(Clone, Copy)]
+pub(crate) enum Windows {
+    Bash,
+    PowerShell,
+    /// From this key of the hook, in place of `command`.
+    Key(&'static str),
+}
+
+/// Files that may restrict a server's tools in a way that we can only recognise.
+pub(crate) struct Mention {
+    pub(crate) places: &'static [&'static str],
+    /// With `{}` for the server's name.
+    pub(crate) old: &'static [&'static str],
+    /// What shows that the user has covered the new names.
+    pub(crate) new: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Hooks {
+    /// `briefgate hook NAME` on each of these events.
+    Commands {
+        name: &'static str,
+        file: &'static str,
+        events: &'static [&'static str],
+        windows: Windows,
+    },
+    Plugin {
+        file: &'static str,
+        text: &'static str,
+    },
+}
+
+const TOGGLES: &str = "tools that you switched off in its settings are in no file that init can read: \
+    switch them off again, or list them under `deny` in briefgate.toml";
+
+impl Setup {
+    pub(super) const USUAL: Self = Self {
+        dialect: &Dialect::USUAL,
+        folder: None,
+        entry: r#"{"command": ""}"#,
+        env_key: "env",
+        forwarding: Forwarding::None,
+        waits: &[],
+        startup_wait: None,
+        root_placeholder: None,
+        settings: &[],
+        approvals: None,
+        has_dashes: true,
+        plugins: &[],
+        agents: &[],
+        mentions: &[],
+        hooks: None,
+        advice: Some(TOGGLES),
+        hook_advice: None,
+    };
+}
+
+impl Wait {
+    pub(super) const TIMEOUT: Self =
+        Self { limit: Limit::Both, key: "timeout", per_second: 1000., default: None, setting: &[] };
+}
