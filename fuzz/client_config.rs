@@ -21,7 +21,7 @@ mod os;
 mod report;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Some(text) = briefgate_gate::decode(bytes) else { return };
+    let Some(briefgate_gate::Decoded { text, .. }) = briefgate_gate::decode(bytes) else { return };
     let is_a_line = |line: usize| (1..=text.lines().count().max(1)).contains(&line);
     let format = Format::of(Path::new("config"), &text);
     let tree = match format.parse(&text) {

@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let location = LOCATIONS[bytes.len() % LOCATIONS.len()];
     let file = RuleFile { name: "r", source: location, location, folder: "src", bytes };
     let (rule, problems) = Rule::parse(file);
-    let text = decode(bytes).unwrap_or_default();
+    let text = decode(bytes).unwrap_or_default().text;
     is_unfinished(&text);
     for problem in &problems {
         assert!((1..=text.lines().count().max(1)).contains(&problem.line), "{problem:?}");

@@ -64,7 +64,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 pub(super) fn with_excerpt(problem: Problem, root: &Path) -> Problem {
     let source = problem.source.clone();
     let text = std::fs::read(root.join(&source)).ok().and_then(|bytes| decode(&bytes));
-    problem.in_file(&source, &text.unwrap_or_default())
+    problem.in_file(&source, &text.unwrap_or_default().text)
 }
 
 /// What brings a rule, in a few words.

@@ -74,7 +74,11 @@ fn read(path: &Path) -> Result<String, Error> {
     let unreadable =
         |reason: String| Error::Usage(format!("cannot read {}: {reason}", path.display()));
     let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-    decode(&bytes).ok_or_else(|| unreadable("it is not text".to_owned()))
+    let decoded = decode(&bytes).ok_or_else(|| unreadable("it is not text".to_owned()))?;
+    if let Some(warning) = decoded.warning {
+        complain(&render(&warning.in_file(&path.to_string_lossy(), "")));
+    }
+    Ok(decoded.text)
 }
 
 fn try_case<'a>(

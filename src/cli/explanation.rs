@@ -232,7 +232,7 @@ impl<'a> Explanation<'a> {
 
     fn reasons(&self, rule: usize) -> Vec<String> {
         let mut reasons = self.rules.reasons(&self.selection, self.call, rule);
-        let applies = self.selection.sends_in_full(self.rules, rule);
+        let applies = self.selection.sends_in_full(rule);
         if applies && self.action == Action::Deny && !self.full().contains(&rule) {
             reasons.push("not sent: the call is denied".to_owned());
         } else if applies && !self.full().contains(&rule) {

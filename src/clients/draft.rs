@@ -89,7 +89,7 @@ impl Draft {
     /// The text of a file that `init` only looks through, unless it is large or no text.
     pub(super) fn small_text(path: &Path) -> Option<String> {
         path.metadata().ok().filter(|own| own.is_file() && own.len() < 1 << 20)?;
-        briefgate_gate::decode(&std::fs::read(path).ok()?)
+        Some(briefgate_gate::decode(&std::fs::read(path).ok()?)?.text)
     }
 
     pub(super) fn place(&self, problem: Problem, path: &Path) -> Error {

@@ -80,7 +80,12 @@ impl Request {
             edition: source.edition(),
             journal: file.journal,
             limits: file.limits,
-            warnings: file.warnings.into_iter().map(|problem| source.place(problem)).collect(),
+            warnings: file
+                .warnings
+                .into_iter()
+                .chain(source.encoding_warning.clone())
+                .map(|problem| source.place(problem))
+                .collect(),
         })
     }
 

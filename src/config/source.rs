@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use briefgate_gate::{Problem, decode};
+use briefgate_gate::{Decoded, Problem, decode};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Error;
@@ -16,6 +16,7 @@ pub(super) struct Source {
     /// The file's name as people are shown it.
     name: String,
     pub(super) text: String,
+    pub(super) encoding_warning: Option<Problem>,
     /// Clients' configs keep secrets anywhere, and on one line with the rest, so none is shown.
     pub(super) is_private: bool,
 }
@@ -26,8 +27,9 @@ impl Source {
         let unreadable =
             |reason| Error::Usage(format!("cannot read the config file {name}: {reason}"));
         let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-        let text = decode(&bytes).ok_or_else(|| unreadable("it is not text".to_owned()))?;
-        Ok(Self { name, text, is_private: false })
+        let Decoded { text, warning } =
+            decode(&bytes).ok_or_else(|| unreadable("it is not text".to_owned()))?;
+        Ok(Self { name, text, encoding_warning: warning, is_private: false })
     }
 
     /// Stays the same while the file changes only in its comments and its `[http]` table.

@@ -4,19 +4,16 @@
 //! A file begins with a stamp of all that went into it, this very program included, and a checksum.
 //! So its format needs no other version.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::hash::{Hash, Hasher};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use briefgate_gate::{Problem, RuleSet};
-use memmap2::Mmap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::find::Top;
-use super::{Loaded, aligned, kept, stamps};
+use super::find::SearchPath;
+use super::{last_good, stamps};
 use crate::config;
 use crate::disk;
 use crate::os;
@@ -34,12 +31,12 @@ impl Cache {
     /// `None` while the files' times cannot be trusted. `settings` is all else that the rules depend on.
     pub(super) fn of(
         root: &Path,
-        tops: &[Top],
-        files: &[(PathBuf, &Top)],
+        search_paths: &[SearchPath],
+        files: &[(PathBuf, &SearchPath)],
         settings: impl Hash,
     ) -> Option<Self> {
         let (mut name, mut stamp) = (Xxh3::new(), Xxh3::new());
-        (tops, settings).hash(&mut name);
+        (search_paths, settings).hash(&mut name);
         os::stamp(&std::env::current_exe().and_then(|program| program.metadata()).ok()?)
             .hash(&mut stamp);
         stamps::of(files, FINE_TICK)?.hash(&mut stamp);
@@ -47,20 +44,18 @@ impl Cache {
         Some(Self { path, stamp: stamp.digest128().to_le_bytes() })
     }
 
-    /// The rules point into the file, which stays in memory until the process ends.
-    pub(super) fn read(&self) -> Option<Loaded> {
-        let bytes = map(&File::open(&self.path).ok()?).ok()?;
+    pub(super) fn read(&self) -> Option<(RuleSet, Vec<Problem>)> {
+        let bytes = std::fs::read(&self.path).ok()?;
         let (checksum, body) = bytes.strip_prefix(&self.stamp)?.split_first_chunk()?;
         if xxh3_64(body).to_le_bytes() != *checksum {
             return None;
         }
-        let (rules, problems): (RuleSet, Vec<Problem>) = aligned::from_bytes(body).ok()?;
-        Some(Loaded { rules: Arc::new(rules), problems })
+        postcard::from_bytes(body).ok()
     }
 
     /// If this fails, the next call is slow too, and that is all.
-    pub(super) fn write(&self, loaded: &Loaded) -> Option<()> {
-        let body = aligned::to_bytes(&(&*loaded.rules, &loaded.problems)).ok()?;
+    pub(super) fn write(&self, rules: &RuleSet, problems: &[Problem]) -> Option<()> {
+        let body = postcard::to_stdvec(&(rules, problems)).ok()?;
         let bytes = [&self.stamp[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
         disk::beside(&self.path, &bytes).ok()?.persist(&self.path).ok()?;
 
@@ -76,7 +71,7 @@ impl Cache {
     }
 }
 
-/// For a project that is gone.
+/// Removes the caches of a project that is gone.
 pub(super) fn remove_all_of(root: &Path) -> Option<()> {
     let prefix = prefix(root);
     for entry in folder()?.read_dir().ok()?.flatten() {
@@ -93,14 +88,5 @@ fn folder() -> Option<PathBuf> {
 
 /// What the names of a project's caches begin with.
 fn prefix(root: &Path) -> String {
-    format!("rules-{}-", kept::key(root))
-}
-
-/// Reading 2 MB into fresh memory takes seven times as long, a quarter of all that a hook may take.
-#[expect(unsafe_code, reason = "mapping a file is safe only while nobody writes to it")]
-fn map(file: &File) -> io::Result<&'static [u8]> {
-    // SAFETY: a cache is in the user's private folder. It is complete before it gets its name, and is
-    // then only ever replaced or deleted, which leaves a mapping as it is.
-    let mapping = unsafe { Mmap::map(file) }?;
-    Ok(Box::leak(Box::new(mapping)))
+    format!("rules-{}-", last_good::key(root))
 }

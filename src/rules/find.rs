@@ -8,25 +8,25 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-pub(super) const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
+const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
 /// A rule has this one only under `.clinerules`.
-pub(super) const CLINE_EXTENSION: &str = "txt";
+const CLINE_EXTENSION: &str = "txt";
 const BARE_NAMES: &[&str] = &[".cursorrules", ".windsurfrules", ".clinerules"];
 const SKILL: &str = "skill.md";
 /// Clients know these by name, so several folders have one, and none can be renamed.
 const FIXED_NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 const SKIPPED_FOLDERS: &[&str] = &[".git", "node_modules", ".venv"];
 
-/// A folder or file to search.
+/// A folder or file in which rules are looked for.
 #[derive(Hash)]
-pub(super) struct Top {
+pub(super) struct SearchPath {
     pub(super) path: PathBuf,
     /// It is our copy of a repository, so where it lies says nothing about its rules.
     pub(super) is_copy: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Found {
+pub(super) struct FoundFile {
     pub(super) path: PathBuf,
     pub(super) name: String,
     /// The path from the project's root, or the whole path for a file outside it.
@@ -42,28 +42,21 @@ struct Search<'a> {
     problems: &'a mut Vec<Problem>,
 }
 
-/// The rule files under `tops`, each once and with a name of its own.
-pub(super) fn all(
-    tops: &[Top],
-    root: &Path,
-    most: usize,
-    problems: &mut Vec<Problem>,
-) -> Vec<Found> {
-    named(paths(tops, root, most, problems), root, problems)
-}
-
-/// The first half of [`all`]: each file, and the top that it is under.
+/// Each rule file once, with the search path that it is under.
 pub(super) fn paths<'a>(
-    tops: &'a [Top],
+    search_paths: &'a [SearchPath],
     root: &Path,
     most: usize,
     problems: &mut Vec<Problem>,
-) -> Vec<(PathBuf, &'a Top)> {
-    let real_paths = tops.iter().filter_map(|top| top.path.canonicalize().ok()).collect();
+) -> Vec<(PathBuf, &'a SearchPath)> {
+    let real_paths = search_paths
+        .iter()
+        .filter_map(|search_path| search_path.path.canonicalize().ok())
+        .collect();
     let mut search = Search { root, real_paths, problems };
     let (mut all, mut real_files) = (Vec::new(), HashSet::default());
-    for top in tops.iter().filter(|top| top.path.exists()) {
-        for (path, real) in search.files(&top.path, most + 1 - all.len()) {
+    for search_path in search_paths.iter().filter(|search_path| search_path.path.exists()) {
+        for (path, real) in search.files(&search_path.path, most + 1 - all.len()) {
             if !real_files.insert(real.into_os_string()) {
                 continue;
             }
@@ -74,21 +67,21 @@ pub(super) fn paths<'a>(
                 search.report(Problem::error(1, message, "raise `limits.rules`"), &path);
                 return all;
             }
-            all.push((path, top));
+            all.push((path, search_path));
         }
     }
     all
 }
 
-/// The second half, which does not look at the disk.
+/// Gives each file a name that no other has. This does not look at the disk.
 pub(super) fn named(
-    files: Vec<(PathBuf, &Top)>,
+    files: Vec<(PathBuf, &SearchPath)>,
     root: &Path,
     problems: &mut Vec<Problem>,
-) -> Vec<Found> {
+) -> Vec<FoundFile> {
     let mut names = HashSet::default();
-    let name = |(path, top)| {
-        let mut found = Found::new(path, top, root);
+    let name = |(path, search_path)| {
+        let mut found = FoundFile::new(path, search_path, root);
         if !names.insert(found.name.clone()) {
             let name = qualified_name(&found.source, &mut names);
             let message =
@@ -113,9 +106,9 @@ fn qualified_name(source: &str, taken: &mut HashSet<String>) -> String {
 }
 
 impl Search<'_> {
-    /// Up to `most` rule files under `top`, in order of path, each with its real path.
-    fn files(&mut self, top: &Path, most: usize) -> Vec<(PathBuf, PathBuf)> {
-        // A skill's own file comes first, so that its neighbours are known for what they are.
+    /// Up to `most` rule files under `search_path`, in order of path, each with its real path.
+    fn files(&mut self, search_path: &Path, most: usize) -> Vec<(PathBuf, PathBuf)> {
+        // A skill's `SKILL.md` comes first, so that the files beside it are not taken for rules.
         // The paths in one folder differ only in their ends, and bytes compare quicker than parts.
         fn key(entry: &DirEntry) -> (bool, &[u8]) {
             let path = entry.path().as_os_str().as_encoded_bytes();
@@ -123,8 +116,10 @@ impl Search<'_> {
                 .eq_ignore_ascii_case(SKILL.as_bytes());
             (!(may_be_skill && is_skill(entry.path())), path)
         }
-        let mut walk =
-            WalkDir::new(top).follow_links(true).sort_by(|a, b| key(a).cmp(&key(b))).into_iter();
+        let mut walk = WalkDir::new(search_path)
+            .follow_links(true)
+            .sort_by(|a, b| key(a).cmp(&key(b)))
+            .into_iter();
         // The real path of each folder that the walk is in.
         let mut folders: Vec<PathBuf> = Vec::new();
         let mut skill: Option<PathBuf> = None;
@@ -199,20 +194,22 @@ impl Search<'_> {
     }
 }
 
-impl Found {
-    fn new(path: PathBuf, top: &Top, root: &Path) -> Self {
-        let (base, top) = (if top.is_copy { &top.path } else { root }, &*top.path);
+impl FoundFile {
+    fn new(path: PathBuf, search_path: &SearchPath, root: &Path) -> Self {
+        let (base, search_path) =
+            (if search_path.is_copy { &search_path.path } else { root }, &*search_path.path);
         let inside = |path: &Path| {
-            let relative = path.strip_prefix(top).ok().filter(|rest| !rest.as_os_str().is_empty());
+            let relative =
+                path.strip_prefix(search_path).ok().filter(|rest| !rest.as_os_str().is_empty());
             relative
                 .map_or_else(|| PathBuf::from(path.file_name().unwrap_or_default()), Path::to_owned)
         };
-        let parent = path.parent().unwrap_or(top);
+        let parent = path.parent().unwrap_or(search_path);
         let name = match is_skill(&path) {
             true => with_slashes(&inside(parent)),
             false => without_extension(&inside(&path)),
         };
-        let folder = parent.strip_prefix(base).or_else(|_| parent.strip_prefix(top));
+        let folder = parent.strip_prefix(base).or_else(|_| parent.strip_prefix(search_path));
         let folder = folder.map(with_slashes).unwrap_or_default();
         Self { name, source: source(&path, root), folder, path }
     }

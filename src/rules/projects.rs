@@ -1,6 +1,6 @@
 //! Which projects have state in briefgate's home, and removing that of the ones that are gone.
 //!
-//! `HOME/projects/PROJECT/` has a [`Record`] of where the project is, beside the marks of `kept`.
+//! `HOME/projects/PROJECT/` has a [`Record`] of where the project is, beside the marks of `last_good`.
 //! Only what can be made again from the project's own files is ever removed.
 
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{cache, kept};
+use super::{cache, last_good};
 use crate::disk;
 use crate::os::{self, FileId};
 
@@ -29,11 +29,11 @@ struct Record {
     missing_since: Option<SystemTime>,
 }
 
-/// Notes that a project has state. Returns whether that is news.
+/// Notes that a project has state. Returns whether that had not been noted before.
 pub(super) fn note(root: &Path) -> bool {
-    let Some(folder) = kept::marks_of(root) else { return false };
+    let Some(folder) = last_good::marks_of(root) else { return false };
     let disk = |path: &Path| Some(os::file_id(path)?.disk);
-    let parent = root.parent().and_then(os::file_id).filter(|own| Some(own.disk) == disk(root));
+    let parent = root.parent().and_then(os::file_id).filter(|id| Some(id.disk) == disk(root));
     let record = Record { root: root.to_owned(), parent, missing_since: None };
     Record::read(&folder).as_ref() != Some(&record) && record.write(&folder).is_some()
 }
@@ -48,7 +48,7 @@ pub(super) fn forget_those_gone(patience: Duration) {
 
 fn sweep() -> Option<()> {
     let (mut gone, mut staying) = (Vec::new(), Vec::new());
-    for folder in kept::projects()?.read_dir().ok()?.flatten().map(|entry| entry.path()) {
+    for folder in last_good::projects()?.read_dir().ok()?.flatten().map(|entry| entry.path()) {
         match Record::read(&folder).or_else(|| Record::from_marks(&folder)) {
             Some(record) if record.is_gone(&folder) => gone.push((folder, record.root)),
             _ => staying.push(folder),
@@ -60,7 +60,7 @@ fn sweep() -> Option<()> {
     let marks = staying.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
     let in_use: HashSet<OsString> = marks.map(|mark| mark.file_name()).collect();
     for (folder, root) in gone {
-        kept::remove_inside(&root, |mark| !in_use.contains(mark));
+        last_good::remove_inside(&root, |mark| !in_use.contains(mark));
         cache::remove_all_of(&root);
         _ = fs::remove_dir_all(folder);
     }
@@ -74,7 +74,7 @@ impl Record {
 
     /// For a project that was last used by a release that wrote no record.
     fn from_marks(folder: &Path) -> Option<Self> {
-        Some(Self { root: kept::root_of(folder)?, parent: None, missing_since: None })
+        Some(Self { root: last_good::root_of(folder)?, parent: None, missing_since: None })
     }
 
     /// It is not synced, since a hook may be waiting, and a lost record is written again.

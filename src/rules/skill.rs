@@ -3,11 +3,11 @@
 
 use std::path::Path;
 
-use briefgate_gate::{Rule, decode};
+use briefgate_gate::{Decoded, Rule, decode};
 use walkdir::WalkDir;
 
 use super::find::is_skill;
-use super::read_beginning;
+use super::read;
 
 const MOST_FILES_LISTED: usize = 50;
 
@@ -18,9 +18,11 @@ pub(crate) fn read_neighbour(
     file: &str,
     limit: usize,
 ) -> Result<String, String> {
-    let own = root.join(&skill.source);
-    let folder =
-        own.parent().filter(|_| is_skill(&own)).and_then(|folder| folder.canonicalize().ok());
+    let skill_file = root.join(&skill.source);
+    let folder = skill_file
+        .parent()
+        .filter(|_| is_skill(&skill_file))
+        .and_then(|folder| folder.canonicalize().ok());
     let folder =
         folder.ok_or_else(|| format!("`{}` is not a skill, so it has no files.", skill.name))?;
 
@@ -42,11 +44,15 @@ pub(crate) fn read_neighbour(
             names.join(", ")
         )
     })?;
-    let (bytes, failure) = read_beginning(&path, limit);
+    let (bytes, failure) = read::beginning(&path, limit);
     if let Some((message, _)) = failure {
         return Err(message);
     }
-    decode(&bytes).ok_or_else(|| "That file is not text.".to_owned())
+    let Decoded { text, warning } = decode(&bytes).ok_or("That file is not text.")?;
+    Ok(match warning {
+        Some(warning) => format!("[{}]\n\n{text}", warning.in_file(file, "")),
+        None => text,
+    })
 }
 
 /// The path from `folder`, unless it lies outside or is hidden, as `.env` and `.git` are.

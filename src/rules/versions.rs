@@ -1,43 +1,40 @@
 //! Which version of each rule file serves: the one on disk if it is good, and else the last that was.
 //!
-//! For most rules that is a courtesy. For one that holds, asks or denies it is a promise: only a
-//! finished file without the action, or no file at all, lifts it.
+//! A rule that only briefs is remembered while the process runs. One that holds, asks or denies is
+//! stored on disk too, and ends only when its file is complete without the action, or is gone.
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::{Builder, ScopedJoinHandle};
+
 use std::time::{Duration, Instant};
 
-use briefgate_gate::{Action, Problem, Rule, RuleFile, Severity, decode, is_unfinished};
+use briefgate_gate::{Action, Problem, Rule, Severity, decode, is_unfinished};
 
-use super::find::{Found, Top, with_slashes};
-use super::kept::{self, Kept};
-use super::read_beginning;
+use super::find::{FoundFile, SearchPath};
+use super::last_good::{self, LastGood};
+use super::read::{self, Reading};
 
 const LAST_GOOD: &str = "until then, its last good version serves";
 
-/// Fewer files than this are not worth a thread.
-const SMALLEST_SHARE: usize = 1024;
-
-/// The rule in a file, unless that has an error; the file's bytes; and what is wrong with it.
-type Reading = (Option<Rule>, Vec<u8>, Vec<Problem>);
-
 #[derive(Default)]
 pub(super) struct Versions {
-    /// Those that only brief, by path.
+    /// The rules that only brief, by their path.
     briefing: HashMap<PathBuf, Arc<Rule>>,
-    /// Those that stop calls, by the place that they come from.
-    stopping: HashMap<PathBuf, Vec<Kept>>,
+    /// The rules that stop calls, by the path of their source.
+    stopping: HashMap<PathBuf, Vec<LastGood>>,
 }
 
 /// One pass over the files.
-pub(super) struct Round {
-    earlier: HashMap<PathBuf, Kept>,
-    /// A record of earlier versions that cannot be read. Any broken file may have been in it.
-    lost: Option<PathBuf>,
-    kept: Vec<Kept>,
+#[derive(Default)]
+pub(super) struct Pass {
+    /// The last good versions of stops whose files this pass has not reached yet.
+    earlier: HashMap<PathBuf, LastGood>,
+    /// A stored record of such versions that cannot be read. Any broken file may have been in it.
+    damaged_record: Option<PathBuf>,
+    /// The versions to store for the next pass.
+    kept: Vec<LastGood>,
     pub(super) rules: Vec<Arc<Rule>>,
     pub(super) problems: Vec<Problem>,
     /// Whether some rule comes from elsewhere than its file.
@@ -54,78 +51,79 @@ pub(super) struct Settings<'a> {
 impl Versions {
     pub(super) fn update(
         &mut self,
-        tops: &[Top],
-        files: Vec<Found>,
+        search_paths: &[SearchPath],
+        files: Vec<FoundFile>,
         settings: &Settings<'_>,
-    ) -> Round {
-        let mut round = self.begin(tops);
+    ) -> Pass {
+        let mut pass = self.begin(search_paths);
         let mut briefing = std::mem::take(&mut self.briefing);
-        let readings = read_all(&files, settings.file_bytes, &round.earlier);
-        for (found, reading) in files.into_iter().zip(readings) {
+        for found in files {
+            let reading = read::rule(&found, settings.file_bytes);
             let (path, earlier) = (found.path.clone(), briefing.remove(&found.path));
             let earlier = earlier.filter(|rule| rule.name == found.name);
-            if let Some(rule) = round.take(found, reading).map(Arc::new).or(earlier) {
+            if let Some(rule) = pass.choose(found, reading).map(Arc::new).or(earlier) {
                 self.briefing
                     .extend((rule.action == Action::Brief).then(|| (path, Arc::clone(&rule))));
-                round.rules.push(rule);
+                pass.rules.push(rule);
             }
         }
-        round.keep_unseen(settings.patience);
-        self.store(tops, &mut round, settings.root);
-        round
+        pass.keep_missing(settings.patience);
+        self.store(search_paths, &mut pass, settings.root);
+        pass
     }
 
-    fn begin(&mut self, tops: &[Top]) -> Round {
-        let (mut earlier, mut lost) = (HashMap::new(), None);
-        for top in tops {
-            let from_disk =
-                || kept::read(&top.path).map_err(|path| lost = Some(path)).unwrap_or_default();
-            let known = self.stopping.entry(top.path.clone()).or_insert_with(from_disk);
+    fn begin(&mut self, search_paths: &[SearchPath]) -> Pass {
+        let (mut earlier, mut damaged_record) = (HashMap::new(), None);
+        for search_path in search_paths {
+            let from_disk = || {
+                last_good::read(&search_path.path)
+                    .map_err(|path| damaged_record = Some(path))
+                    .unwrap_or_default()
+            };
+            let known = self.stopping.entry(search_path.path.clone()).or_insert_with(from_disk);
             earlier.extend(known.iter().map(|kept| (kept.found.path.clone(), kept.clone())));
         }
-        Round {
-            earlier,
-            lost,
-            kept: Vec::new(),
-            rules: Vec::new(),
-            problems: Vec::new(),
-            has_fallen_back: false,
-        }
+        Pass { earlier, damaged_record, ..Pass::default() }
     }
 
-    fn store(&mut self, tops: &[Top], round: &mut Round, root: &Path) {
-        if round.lost.is_some() && round.problems.iter().any(|own| own.severity == Severity::Fatal)
+    fn store(&mut self, search_paths: &[SearchPath], pass: &mut Pass, root: &Path) {
+        if pass.damaged_record.is_some()
+            && pass.problems.iter().any(|p| p.severity == Severity::Fatal)
         {
             return self.stopping.clear();
         }
-        for Top { path, .. } in tops {
-            let own = round.kept.iter().filter(|kept| kept.found.path.starts_with(path));
-            let own: Vec<Kept> = own.cloned().collect();
-            let has_changed =
-                self.stopping.insert(path.clone(), own.clone()).is_none_or(|old| old != own);
-            if (has_changed || round.lost.is_some())
-                && let Err(error) = kept::write(root, path, own)
+        for SearchPath { path, .. } in search_paths {
+            let from_here = pass.kept.iter().filter(|kept| kept.found.path.starts_with(path));
+            let from_here: Vec<LastGood> = from_here.cloned().collect();
+            let has_changed = self
+                .stopping
+                .insert(path.clone(), from_here.clone())
+                .is_none_or(|old| old != from_here);
+            if (has_changed || pass.damaged_record.is_some())
+                && let Err(error) = last_good::write(root, path, from_here)
             {
                 let message = format!("cannot keep a copy of the rules that stop calls: {error}");
                 let help = "one whose file breaks will not outlast a restart; check BRIEFGATE_HOME";
-                round
-                    .problems
+                pass.problems
                     .push(Problem::warning(1, message, help).in_file(&path.to_string_lossy(), ""));
             }
         }
     }
 }
 
-impl Round {
-    fn take(&mut self, found: Found, (rule, bytes, mut problems): Reading) -> Option<Rule> {
+impl Pass {
+    /// Chooses between the file's rule and its last good version.
+    fn choose(&mut self, found: FoundFile, (rule, bytes, mut problems): Reading) -> Option<Rule> {
         let earlier = self.earlier.remove(&found.path);
-        let text = || decode(&bytes).unwrap_or_default();
+        let text = || decode(&bytes).unwrap_or_default().text;
         let rule = match (rule, earlier) {
             (Some(rule), _) if rule.action != Action::Brief => {
-                self.kept.push(Kept { found, text: text() });
+                self.kept.push(LastGood { found, text: text() });
                 Some(rule)
             }
-            (rule, Some(Kept { text: good, .. })) if rule.is_none() || is_unfinished(&text()) => {
+            (rule, Some(LastGood { text: good, .. }))
+                if rule.is_none() || is_unfinished(&text()) =>
+            {
                 if problems.is_empty() {
                     let problem = Problem::error(1, "this file looks half-written", "finish it");
                     problems.push(problem.in_file(&found.source, ""));
@@ -134,13 +132,15 @@ impl Round {
                     (problem.severity, problem.help) =
                         (Severity::Error, format!("{}; {LAST_GOOD}", problem.help));
                 }
-                self.fall_back(Kept { found, text: good })
+                self.fall_back(LastGood { found, text: good })
             }
-            (None, _) if self.lost.is_some() => {
-                let lost = self.lost.clone().unwrap_or_default();
+            (None, _) if self.damaged_record.is_some() => {
+                let damaged_record = self.damaged_record.clone().unwrap_or_default();
                 for problem in &mut problems {
-                    let more =
-                        format!("it may have stopped calls, and {} is damaged", lost.display());
+                    let more = format!(
+                        "it may have stopped calls, and {} is damaged",
+                        damaged_record.display()
+                    );
                     (problem.severity, problem.help) =
                         (Severity::Fatal, format!("{}; {more}", problem.help));
                 }
@@ -152,8 +152,8 @@ impl Round {
         rule
     }
 
-    /// Rules that stopped calls, and whose files the search did not come upon.
-    fn keep_unseen(&mut self, patience: Duration) {
+    /// Keeps each stop whose file the search did not find, unless the file has moved or stays gone.
+    fn keep_missing(&mut self, patience: Duration) {
         let deadline = Instant::now() + patience;
         for (path, kept) in std::mem::take(&mut self.earlier) {
             let is_gone =
@@ -176,65 +176,17 @@ impl Round {
             while self.rules.iter().any(|rule| rule.name == found.name) {
                 found.name += " (kept)";
             }
-            let rule = self.fall_back(Kept { found, ..kept });
+            let rule = self.fall_back(LastGood { found, ..kept });
             self.rules.extend(rule.map(Arc::new));
         }
     }
 
-    fn fall_back(&mut self, kept: Kept) -> Option<Rule> {
-        let (rule, problems) = parse(&kept.found, kept.text.as_bytes());
-        self.problems.extend(problems.into_iter().filter(|own| own.severity == Severity::Fatal));
+    fn fall_back(&mut self, kept: LastGood) -> Option<Rule> {
+        let (rule, problems) = read::parse(&kept.found, kept.text.as_bytes());
+        self.problems
+            .extend(problems.into_iter().filter(|problem| problem.severity == Severity::Fatal));
         self.kept.push(kept);
         self.has_fallen_back = true;
         rule
     }
-}
-
-/// Many files are shared among the cores. Only the bytes of rules that stop calls, or did, are kept.
-fn read_all(files: &[Found], limit: usize, earlier: &HashMap<PathBuf, Kept>) -> Vec<Reading> {
-    let read_one = |found: &Found| {
-        let (rule, bytes, problems) = read(found, limit);
-        let stops = rule.as_ref().is_some_and(|rule| rule.action != Action::Brief);
-        (
-            rule,
-            if stops || earlier.contains_key(&found.path) { bytes } else { Vec::new() },
-            problems,
-        )
-    };
-    let read_share = |share: &[Found]| Vec::from_iter(share.iter().map(read_one));
-    if files.len() <= SMALLEST_SHARE {
-        return read_share(files);
-    }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        let shares = files.chunks(files.len().div_ceil(cores).max(SMALLEST_SHARE));
-        let spawn = |share| (share, Builder::new().spawn_scoped(scope, move || read_share(share)));
-        let finish = |(share, thread): (_, std::io::Result<ScopedJoinHandle<'_, _>>)| match thread {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => read_share(share),
-        };
-        Vec::from_iter(shares.map(spawn)).into_iter().flat_map(finish).collect()
-    })
-}
-
-pub(super) fn read(found: &Found, limit: usize) -> Reading {
-    let (bytes, failure) = read_beginning(&found.path, limit);
-    let (rule, problems) = parse(found, &bytes);
-    // What is not all text may still show that it was meant to stop calls.
-    let is_binary = rule.is_none() && decode(&bytes).is_none();
-    let failure = failure
-        .or_else(|| is_binary.then(|| ("this is not a text file".to_owned(), "save it as UTF-8")));
-    let text_of = |bytes: &[u8]| Vec::from_iter(bytes.iter().copied().filter(|&byte| byte != 0));
-    let (rule, problems) =
-        if is_binary { parse(found, &text_of(&bytes)) } else { (rule, problems) };
-    let Some((message, help)) = failure else { return (rule, bytes, problems) };
-    let would_stop = rule.is_some_and(|rule| rule.action != Action::Brief)
-        || problems.iter().any(|problem| problem.severity == Severity::Fatal);
-    let severity = if would_stop { Severity::Fatal } else { Severity::Error };
-    (None, Vec::new(), vec![Problem::new(severity, 1, message, help).in_file(&found.source, "")])
-}
-
-fn parse(found: &Found, bytes: &[u8]) -> (Option<Rule>, Vec<Problem>) {
-    let Found { path, name, source, folder } = found;
-    Rule::parse(RuleFile { name, source, location: &with_slashes(path), folder, bytes })
 }

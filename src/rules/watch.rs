@@ -12,16 +12,20 @@ use briefgate_gate::{Problem, RuleSet};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::watch;
 
-use super::{BRIEF_PATIENCE, LONG_PATIENCE, Live, Loaded, Loader, Place, Repository, projects};
+use super::git::Repository;
+use super::live::Live;
+use super::loader::{BRIEF_PATIENCE, LONG_PATIENCE, Loaded, Loader};
+use super::projects;
+use super::source::Source;
 use crate::report::{count, log};
 
 /// One save is several events. Loading waits for a pause this long, but not for ever.
 const PAUSE: Duration = Duration::from_millis(40);
 const MOST_PAUSES: usize = 25;
 /// How often the files' times are compared, unless that would take more than one part in
-/// `REST_PER_LOOK` of a core.
-const LOOK_EVERY: Duration = Duration::from_secs(2);
-const REST_PER_LOOK: u32 = 200;
+/// `REST_PER_POLL` of a core.
+const POLL_EVERY: Duration = Duration::from_secs(2);
+const REST_PER_POLL: u32 = 200;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;
@@ -35,7 +39,7 @@ pub(crate) struct Watcher {
     signal: SyncSender<()>,
     changes: Receiver<()>,
     system: Option<RecommendedWatcher>,
-    /// Of the files as they were before the last load.
+    /// The stamp of the files as they were before the last load.
     stamp: Option<u128>,
 }
 
@@ -95,11 +99,11 @@ impl Watcher {
             std::thread::spawn(move || keep_fresh(&repository, &signal));
         }
         projects::forget_those_gone(Duration::ZERO);
-        let mut rest = LOOK_EVERY;
+        let mut rest = POLL_EVERY;
         while !current.is_closed() {
             if self.changes.recv_timeout(rest).is_err() {
                 let (began, stamp) = (Instant::now(), self.loader.stamp());
-                rest = (began.elapsed() * REST_PER_LOOK).clamp(LOOK_EVERY, LONGEST_REST);
+                rest = (began.elapsed() * REST_PER_POLL).clamp(POLL_EVERY, LONGEST_REST);
                 if stamp.is_none() || stamp == self.stamp {
                     continue;
                 }
@@ -116,7 +120,7 @@ impl Watcher {
     }
 
     fn watch(&self) -> notify::Result<RecommendedWatcher> {
-        let given = self.loader.places.iter().map(Place::watched);
+        let given = self.loader.sources.iter().map(Source::watched);
         let real = given.clone().filter_map(|path| path.canonicalize().ok());
         let paths: Vec<PathBuf> = given.map(Path::to_owned).chain(real).collect();
         let links: Vec<PathBuf> = paths.iter().flat_map(|path| links_on_the_way(path)).collect();
@@ -137,7 +141,7 @@ impl Watcher {
         for above in
             replaceable.filter_map(|path| path.ancestors().skip(1).find(|above| above.is_dir()))
         {
-            // Only to notice the path being made or replaced, so it may fail.
+            // This only serves to notice the path being made or replaced, so a failure is harmless.
             _ = system.watch(above, RecursiveMode::NonRecursive);
         }
         for folder in paths.iter().filter(|path| path.is_dir() && !path.is_symlink()) {
@@ -164,7 +168,7 @@ fn links_on_the_way(path: &Path) -> Vec<PathBuf> {
     links
 }
 
-/// Being offline is reported once, and not at each attempt.
+/// Refreshes a git source for ever. Being offline is reported once, and not at each attempt.
 fn keep_fresh(repository: &Repository, signal: &SyncSender<()>) {
     let mut is_reported = !repository.is_cached();
     loop {

@@ -79,7 +79,7 @@ impl<'a> Arguments<'a> {
     /// The keys that lead to a value, innermost first.
     pub(crate) fn keys_of(&self, value: &Value<'_>) -> impl Iterator<Item = &str> {
         let key = |id: Option<KeyId>| self.keys.get(id?.0);
-        std::iter::successors(key(value.key), move |own| key(own.parent)).map(|own| &*own.name)
+        std::iter::successors(key(value.key), move |inner| key(inner.parent)).map(|key| &*key.name)
     }
 
     /// Whether the keys that lead to a value, joined by dots, spell `path`.

@@ -12,8 +12,10 @@ use crate::rule_set::RuleSet;
 /// which only means that rules are sent again.
 const MOST_RULES: usize = 100_000;
 
-/// A new conversation is gated. Its serialized form is stored, so a new field needs a default, and a
-/// new version of the keys in Redis.
+/// A conversation is gated until its first briefing.
+///
+/// Its serialized form is stored, so a new field needs a default, and a new version of the keys in
+/// Redis.
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Conversation {
     is_open: bool,
@@ -26,7 +28,7 @@ pub struct Conversation {
     refused: Vec<Refused>,
 }
 
-/// A rule's id, and which version of its file.
+/// A rule's id, and the `edition` of its file.
 pub(crate) type Edition = (u64, u64);
 
 /// A hold that has refused a built-in tool. This never counts as a receipt.
@@ -37,12 +39,15 @@ pub(crate) struct Refused {
     pub(crate) since: Option<(String, Duration)>,
 }
 
+/// What a conversation has had of one rule.
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub(crate) struct Seen {
     /// The version of the rule from which sections were last sent.
     pub(crate) version: Option<u64>,
     sections: Vec<u64>,
+    /// Whether it has had a line in an index.
     pub(crate) is_indexed: bool,
+    /// When it was last sent or named in a reminder.
     pub(crate) mentioned: Duration,
 }
 
@@ -50,20 +55,21 @@ pub(crate) struct Seen {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Owed {
     pub(crate) rule: u64,
-    /// It was sent, but perhaps not shown. Otherwise there was no room for it.
+    /// True if it was sent but perhaps not shown, and false if there was no room for it.
     pub(crate) is_repeat: bool,
 }
 
 /// What a briefing or a page tells a conversation, to be recorded if it is sent.
 #[derive(Debug, Default, Clone)]
 pub struct Delivery {
+    /// Whether this is the first briefing, after which the conversation is no longer gated.
     pub(crate) opens: bool,
     pub(crate) now: Duration,
     pub(crate) rules: Vec<Delivered>,
     pub(crate) indexed: Vec<u64>,
     pub(crate) reminded: Vec<u64>,
     pub(crate) owed: Vec<Owed>,
-    /// What the call has proved. That stays true, so it is not undone.
+    /// The holds that the call proved to have read. That stays true, so it is never undone.
     pub(crate) released: Vec<Edition>,
     pub(crate) refused: Vec<Refused>,
 }
@@ -77,7 +83,7 @@ pub(crate) struct Delivered {
     current: Vec<u64>,
 }
 
-/// What [`Conversation::record`] changed. It only ever takes knowledge away, so deliveries that
+/// What [`Conversation::record`] changed. Undoing only ever forgets, so deliveries that
 /// overlap can be undone in any order: at worst a rule is sent twice.
 #[derive(Debug, Default)]
 pub struct DeliveryUndo {
@@ -160,7 +166,7 @@ impl Conversation {
         self.refused.retain(|refused| !undo.refused.contains(&refused.rule));
     }
 
-    /// Adds debts, and returns those that were new.
+    /// Adds rules to send with the next result, and returns those that were not owed yet.
     fn owe(&mut self, mut debts: Vec<Owed>) -> Vec<Owed> {
         debts.retain(|debt| !self.owed.iter().any(|owed| owed.rule == debt.rule));
         self.owed.extend(&debts);
@@ -181,7 +187,7 @@ impl Conversation {
 }
 
 impl Delivery {
-    /// The rules that it has text of.
+    /// The rules whose text it contains, in whole or in part.
     pub fn rules<'a>(&'a self, all: &'a RuleSet) -> impl Iterator<Item = &'a Rule> {
         self.rules.iter().filter_map(|delivered| Some(&all[all.find_id(delivered.rule)?]))
     }

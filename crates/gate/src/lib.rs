@@ -1,25 +1,28 @@
 //! Rules, their selection for a call, and the briefing. Internal to briefgate: nothing here is a
 //! stable API.
 //!
-//! ```text
-//! Call ──▶ Keywords ──▶ RuleSet::select ──▶ Selection ──┬──▶ Verdict, before the call
-//!                                        Conversation ──┴──▶ Briefing, with its result
-//! ```
+//! A call goes through the modules in this order:
+//!
+//! | module | gives |
+//! |---|---|
+//! | `rule`, `rule_set` | A [`Rule`] from each file, and a [`RuleSet`] of them all |
+//! | `call` | The [`Call`]: a tool's name and its arguments |
+//! | `scope` | Whether a rule's [`Scope`] matches the call |
+//! | `rank` | How well each rule's text matches the call's [`Keywords`] |
+//! | `select` | A [`Selection`] of the rules that came up either way |
+//! | `decide` | Whether one of them stops the call, given its [`Conversation`] |
+//! | `text` | The [`Notice`] of a stop, or the [`Briefing`] that goes with the result |
+//!
+//! [`Verdict::of`] runs the last two before a call.
 //!
 //! This crate knows rules. It must not know MCP, and it has no clock, file or socket: the caller
 //! reads the files and says what time it is.
 
-#![forbid(unsafe_code)]
-
-mod briefing;
 mod call;
 mod conversation;
-mod flat;
-mod keywords;
+mod decide;
 mod lint;
 mod native;
-mod packed;
-mod pages;
 mod problem;
 mod rank;
 mod rule;
@@ -27,21 +30,22 @@ mod rule_set;
 mod scope;
 mod secrets;
 mod select;
-mod stop;
+mod template;
+mod text;
+mod verdict;
 mod words;
 
-pub use briefing::{Briefing, BriefingContext, Budget, ResultSpace, SentRule, Template};
 pub use call::{Arguments, Call, KeyId};
 pub use conversation::{Conversation, Delivery, DeliveryUndo};
-pub use keywords::Keywords;
+pub use decide::{ProofOfReading, RECEIPT_ARGUMENT, Receipts, ReleaseOptions, StopReason};
 pub use native::{NATIVE, ToolKind};
-pub use pages::Page;
 pub use problem::{Problem, Severity, nearest};
-pub use rule::{Rule, RuleFile, decode, is_unfinished};
+pub use rank::Keywords;
+pub use rule::{Action, Decoded, Rule, RuleFile, decode, is_unfinished};
 pub use rule_set::RuleSet;
 pub use scope::{KnownTool, Root, Scope};
 pub use secrets::is_secret_name;
 pub use select::{Match, MatchKind, ScopeMatches, Selection};
-pub use stop::{
-    Action, Notice, ProofOfReading, RECEIPT_ARGUMENT, Receipts, ReleaseOptions, StopReason, Verdict,
-};
+pub use template::Template;
+pub use text::{Briefing, BriefingContext, Budget, Notice, Page, ResultSpace, SentRule};
+pub use verdict::Verdict;

@@ -1,12 +1,13 @@
-//! What is likely a mistake in rules that load, and shows only beside the other rules or the config.
+//! Likely mistakes in rules that load, which show only beside the other rules or the config.
 
 use foldhash::HashMap;
 
-use crate::briefing::{Budget, Template, excerpt};
 use crate::problem::Problem;
 use crate::rule::Rule;
 use crate::rule_set::RuleSet;
 use crate::scope::KnownTool;
+use crate::template::Template;
+use crate::text::{Budget, whole_size};
 
 impl RuleSet {
     /// Warnings, without their excerpts. `servers` are the names in the config, if there is one.
@@ -46,15 +47,14 @@ impl RuleSet {
 
     /// `always` rules come first, so past half of the budget they crowd out those chosen for the call.
     fn crowding(&self, budget: Budget) -> Option<Problem> {
-        let size = |rule: &Rule| excerpt::heading(rule, "").len() + rule.body.len();
         let always = self.rules().iter().filter(|rule| rule.always && rule.scope.is_empty());
-        let total: usize = always.clone().map(|rule| size(rule)).sum();
+        let total: usize = always.clone().map(|rule| whole_size(rule)).sum();
         let largest =
-            always.max_by_key(|rule| size(rule)).filter(|_| total > budget.bytes() / 2)?;
+            always.max_by_key(|rule| whole_size(rule)).filter(|_| total > budget.bytes() / 2)?;
         let message = format!(
             "the `always` rules take {total} bytes of a budget of {}, and this is the largest ({})",
             budget.bytes(),
-            size(largest)
+            whole_size(largest)
         );
         let help = "shorten them, give some a scope, or raise `gate.budget`";
         Some(Problem::warning(largest.lines.always, message, help).in_file(&largest.source, ""))
@@ -63,8 +63,8 @@ impl RuleSet {
     fn unusable_preambles(&self, budget: Budget) -> impl Iterator<Item = Problem> {
         let room = budget.less_reserve();
         let preambles = [Template::InterceptPreamble, Template::SessionPreamble];
-        let own = preambles.into_iter().filter_map(|template| self.own_template(template));
-        own.filter(move |rule| rule.body.len() > room).map(move |rule| {
+        let custom = preambles.into_iter().filter_map(|template| self.custom_template(template));
+        custom.filter(move |rule| rule.body.len() > room).map(move |rule| {
             let size = rule.body.len();
             let message = format!(
                 "this preamble is never used: it has {size} bytes, and the budget leaves {room}"

@@ -1,49 +1,41 @@
-//! All of a project's rules at one moment, with what makes selecting among them quick. It never
-//! changes: when a file does, a new set is built.
+//! All of a project's rules at one moment. A set never changes: when a file does, a new one is built.
 
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::briefing::Template;
 use crate::call::Call;
 use crate::problem::Problem;
-use crate::rank::Index;
-use crate::rule::Rule;
-use crate::scope::{KnownTool, Root, ScopeInput, Sieve};
-use crate::select::RuleSummary;
-use crate::stop::{Action, Notice, StopReason};
+use crate::rank::Ranker;
+use crate::rule::{Action, Rule};
+use crate::scope::{KnownTool, Root, ScopeInput};
+use crate::template::Template;
 
-/// Its serialized form is only for this very program. Read back, it points into those bytes.
+/// Its serialized form is the hook's cache, which only the same build of the program reads.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
 pub struct RuleSet {
     /// In order of name. A rule's place here is its number everywhere else.
     rules: Vec<Arc<Rule>>,
     templates: Vec<(Template, Arc<Rule>)>,
     by_id: HashMap<u64, usize>,
-    /// For each rule.
-    pub(crate) summaries: Vec<RuleSummary>,
-    /// The rules that have a scope or are `always`: those that can apply without any ranking.
-    pub(crate) unranked: Sieve,
-    pub(crate) always: Vec<usize>,
+    /// The rules that have a scope or are `always`, and so can apply without any ranking.
+    pub(crate) unranked: Vec<usize>,
     /// The rules that hold, ask or deny.
     stopping: Vec<usize>,
-    /// The same, by their scopes.
-    stop_sieve: Sieve,
     /// Mistakes in files that were meant to stop calls, and have no good version.
     broken: Vec<Problem>,
     /// The rules that this set's caller may not see. They have no number.
     hidden: Vec<Arc<Rule>>,
     pub(crate) root: Root,
-    index: LazyIndex,
+    ranker: LazyRanker,
     is_loading: bool,
 }
 
+/// Building the index takes longer than parsing the rules, so it waits until it is needed.
 #[derive(Debug, Default, Deserialize)]
-#[serde(from = "Option<Index>", bound(deserialize = "'de: 'static"))]
-struct LazyIndex(OnceLock<Index>);
+#[serde(from = "Option<Ranker>")]
+struct LazyRanker(OnceLock<Ranker>);
 
 impl RuleSet {
     /// The rules' names must differ.
@@ -55,16 +47,10 @@ impl RuleSet {
                 set.templates.push((template, rule));
                 continue;
             }
-            if rule.always || !rule.scope.is_empty() {
-                set.unranked.add(set.rules.len(), &rule.scope);
-            }
-            set.always.extend(rule.always.then_some(set.rules.len()));
-            if rule.action != Action::Brief {
-                set.stopping.push(set.rules.len());
-                set.stop_sieve.add(set.rules.len(), &rule.scope);
-            }
-            set.summaries.push(RuleSummary::of(&rule));
-            set.by_id.insert(rule.id, set.rules.len());
+            let number = set.rules.len();
+            set.unranked.extend((rule.always || !rule.scope.is_empty()).then_some(number));
+            set.stopping.extend((rule.action != Action::Brief).then_some(number));
+            set.by_id.insert(rule.id, number);
             set.rules.push(rule);
         }
         set
@@ -75,7 +61,7 @@ impl RuleSet {
         Self { broken, ..self }
     }
 
-    /// Stands in for a set that is still loading. It has at most templates, but is not empty.
+    /// Stands in for a set that is still loading. It has only templates, yet does not count as empty.
     pub fn incomplete(templates: Vec<Arc<Rule>>) -> Self {
         Self { is_loading: true, ..Self::new(templates, Root::default()) }
     }
@@ -88,7 +74,7 @@ impl RuleSet {
         (0..self.rules.len()).filter(|&rule| !is_shown(&self[rule])).collect()
     }
 
-    /// The set without the rules that [`Self::hidden_from`] gave, but for [`Self::refusal_by_hidden_rule`].
+    /// The set without the rules that [`Self::hidden_from`] gave. Those that stop calls still do.
     pub fn hiding(&self, hidden: &[usize]) -> Self {
         let shown = (0..self.rules.len()).filter(|rule| hidden.binary_search(rule).is_err());
         let copy = |rule: usize| Arc::clone(&self.rules[rule]);
@@ -101,15 +87,10 @@ impl RuleSet {
         }
     }
 
-    /// The refusal of a call that a hidden rule holds, asks about or denies. The rule cannot be
-    /// shown, so nothing can release the call.
-    pub fn refusal_by_hidden_rule(&self, call: &Call<'_>) -> Option<Notice> {
-        let subject = ScopeInput::new(call, &self.root);
-        self.hidden_stops().find(|rule| rule.scope.objection(&subject).is_none())?;
-        let text = "[briefgate] This call did not run. This project's rules do not let this \
-                    caller make it. Repeating it will not help.";
-        let (rules, shown) = Default::default();
-        Some(Notice { reason: StopReason::Denied, text: text.to_owned(), rules, shown })
+    /// Whether a hidden rule holds, asks about or denies this call.
+    pub(crate) fn has_hidden_stop_for(&self, call: &Call<'_>) -> bool {
+        let input = ScopeInput::new(call, &self.root);
+        self.hidden_stops().any(|rule| rule.scope.mismatch(&input).is_none())
     }
 
     /// Whether a text, such as a file in a skill's folder, has a hidden rule in it.
@@ -148,8 +129,7 @@ impl RuleSet {
 
     /// Whether some call of this tool could be stopped.
     pub fn may_stop(&self, call: &Call<'_>) -> bool {
-        let shown = self.stop_sieve.for_any_arguments(call).map(|rule| &self[rule]);
-        let mut stops = shown.chain(self.hidden_stops());
+        let mut stops = self.stopping().chain(self.hidden_stops());
         !self.broken.is_empty() || stops.any(|rule| rule.scope.admits(call))
     }
 
@@ -168,22 +148,22 @@ impl RuleSet {
         self.rules.binary_search_by(|rule| rule.name.as_str().cmp(name)).ok()
     }
 
-    /// The project's own text for a template, or else ours.
+    /// The project's text for a template, or else the built-in one.
     pub fn template(&self, template: Template) -> &str {
-        self.own_template(template).map_or(template.built_in(), |rule| &rule.body)
+        self.custom_template(template).map_or(template.built_in(), |rule| &rule.body)
     }
 
-    pub(crate) fn own_template(&self, template: Template) -> Option<&Rule> {
+    pub(crate) fn custom_template(&self, template: Template) -> Option<&Rule> {
         self.templates.iter().find(|(kind, _)| *kind == template).map(|(_, rule)| &**rule)
     }
 
     /// Builds the index now, which the first selection would otherwise wait for.
     pub fn prepare(&self) {
-        self.index();
+        self.ranker();
     }
 
-    pub(crate) fn index(&self) -> &Index {
-        self.index.0.get_or_init(|| Index::build(&self.rules))
+    pub(crate) fn ranker(&self) -> &Ranker {
+        self.ranker.0.get_or_init(|| Ranker::new(&self.rules))
     }
 
     pub(crate) fn find_id(&self, id: u64) -> Option<usize> {
@@ -191,15 +171,15 @@ impl RuleSet {
     }
 }
 
-impl Serialize for LazyIndex {
+impl Serialize for LazyRanker {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.0.get().serialize(serializer)
     }
 }
 
-impl From<Option<Index>> for LazyIndex {
-    fn from(index: Option<Index>) -> Self {
-        Self(index.map(OnceLock::from).unwrap_or_default())
+impl From<Option<Ranker>> for LazyRanker {
+    fn from(ranker: Option<Ranker>) -> Self {
+        Self(ranker.map(OnceLock::from).unwrap_or_default())
     }
 }
 

@@ -35,10 +35,10 @@ const SECRET_WORDS: &[&str] = &[
 const SECRET_KINDS_OF_KEY: &[&str] =
     &["api", "access", "private", "signing", "encryption", "auth", "ssh", "license"];
 
-/// Each token that [`MARKED`] knows by its beginning is longer.
+/// Every token that [`MARKED`] recognises by its prefix is longer than this.
 const LONGEST_PLAIN: usize = 16;
 
-/// Credentials that announce themselves, and encoded data.
+/// Credentials with a well-known prefix, and data that is marked as base64.
 static MARKED: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
         r"(?x)
@@ -64,10 +64,6 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Gives the stretches of a text that are left when secrets and encoded data are taken out.
 pub(crate) fn for_each_readable(text: &str, found: &mut dyn FnMut(&str)) {
-    if is_plain(text) { found(text) } else { sift(text, found) }
-}
-
-fn sift(text: &str, found: &mut dyn FnMut(&str)) {
     let marked = may_be_marked(text).then(|| MARKED.as_ref()).flatten();
     let unmarked = marked.into_iter().flat_map(|marked| marked.split(text));
     for stretch in unmarked.chain(marked.is_none().then_some(text)) {
@@ -81,16 +77,7 @@ fn sift(text: &str, found: &mut dyn FnMut(&str)) {
     }
 }
 
-/// Short words in lower case, with no mark that could lead to a secret. Most values are that.
-fn is_plain(text: &str) -> bool {
-    let mut run = 0;
-    text.bytes().all(|byte| {
-        run = if matches!(byte, b' ' | b'/') { 0 } else { run + 1 };
-        run <= LONGEST_PLAIN && matches!(byte, b'a'..=b'z' | b' ' | b'/' | b'.' | b'_')
-    })
-}
-
-/// Few texts pass this, so most processes never compile [`MARKED`].
+/// A cheap test that few texts pass, so that most hook calls never have to compile [`MARKED`].
 fn may_be_marked(text: &str) -> bool {
     let is_of_token =
         |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
@@ -106,10 +93,10 @@ fn announces_secret(chunk: &str) -> bool {
 }
 
 fn find_readable(chunk: &str, found: &mut dyn FnMut(&str)) {
-    if !chunk.bytes().any(|byte| matches!(byte, b':' | b'=')) && !may_look_random(chunk) {
+    if !chunk.contains([':', '=']) && !may_look_random(chunk) {
         return found(chunk);
     }
-    // In a URL, the user and password.
+    // A URL's user and password are left out.
     if let Some((scheme, rest)) = chunk.split_once("://")
         && let Some(at) = rest.split('/').next().and_then(|authority| authority.rfind('@'))
     {
@@ -134,7 +121,9 @@ fn find_in_fields(chunk: &str, found: &mut dyn FnMut(&str)) {
                 continue;
             }
             let pieces = span.split('/');
-            pieces.filter(|own| own.len() < 16 || !looks_random(own, 0.3)).for_each(&mut *found);
+            pieces
+                .filter(|piece| piece.len() < 16 || !looks_random(piece, 0.3))
+                .for_each(&mut *found);
         }
     }
 }
@@ -170,27 +159,4 @@ pub(crate) fn is_blob(text: &str) -> bool {
         && sample.iter().all(is_encoded)
         && count(|byte| !byte.is_ascii_alphanumeric()) < sample.len() / 12
         && count(u8::is_ascii_lowercase) < sample.len() * 3 / 4
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
-        })]
-
-        #[test]
-        fn sifting_a_plain_text_would_take_nothing_out(
-            text in "([a-z]{1,9}|[ /._]| |sk_|hf_|token|--|[:=7B]){0,8}",
-        ) {
-            let mut sifted = Vec::new();
-            sift(&text, &mut |part| sifted.extend(words(part).map(Cow::into_owned)));
-            prop_assert!(!is_plain(&text) || words(&text).eq(sifted));
-        }
-    }
 }

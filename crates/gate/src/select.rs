@@ -1,17 +1,13 @@
-//! Step 2 of the intercept: which rules bear on a call or a task, why, and in what order.
-//! What the conversation has already seen plays no part here.
+//! Which rules bear on a call or a task, why, and in what order. What a conversation has already
+//! seen plays no part here.
 
-use std::cmp::Reverse;
-
-use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
 
 use crate::call::Call;
-use crate::keywords::Keywords;
-use crate::rank::Ranking;
-use crate::rule::Rule;
+use crate::rank::{Keywords, Ranking, Strength};
+use crate::rule::{Action, Rule};
 use crate::rule_set::RuleSet;
 use crate::scope::ScopeInput;
-use crate::stop::Action;
 
 /// How many rules their text alone can bring in full, and how close to the best each must be.
 const MOST_TEXT_MATCHES: usize = 3;
@@ -19,6 +15,7 @@ const CLOSE_TO_BEST: f32 = 0.5;
 /// What each step of `priority` from the default adds to a score, or takes from it.
 const WEIGHT_OF_PRIORITY: f32 = 0.08;
 
+/// The rules that came up for one call or task.
 #[derive(Debug)]
 pub struct Selection {
     pub keywords: Keywords,
@@ -44,6 +41,7 @@ pub struct Match {
     pub(crate) is_among_best: bool,
 }
 
+/// Why a rule came up, from the surest reason to the least sure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MatchKind {
     Always,
@@ -54,31 +52,10 @@ pub enum MatchKind {
     Excluded,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strength {
-    /// No more than chance: not worth a mention.
-    Faint,
-    /// Worth a line in the index.
-    Weak,
-    /// Worth sending in a conversation's first briefing.
-    Fair,
-    /// Worth interrupting a later call for.
-    Strong,
-}
-
-/// What selecting needs to know of a rule. These lie side by side, and the rules themselves do not.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct RuleSummary {
-    priority: u8,
-    always: bool,
-    manual: bool,
-    is_scoped: bool,
-}
-
-impl RuleSummary {
-    pub(crate) fn of(rule: &Rule) -> Self {
-        let Rule { priority, always, manual, .. } = *rule;
-        Self { priority, always, manual, is_scoped: !rule.scope.is_empty() }
+impl ScopeMatches {
+    /// Whether the call runs whatever its conversation has seen, so that it needs no [`Verdict`].
+    pub fn lets_run(&self, rules: &RuleSet) -> bool {
+        rules.broken().is_empty() && self.0.iter().all(|&rule| rules[rule].action == Action::Brief)
     }
 }
 
@@ -88,27 +65,34 @@ impl Match {
         self.kind < MatchKind::Text || self.is_among_best
     }
 
-    /// The highest score first, and of equals the earlier rule.
-    fn order(&self) -> u64 {
-        u64::from(!self.score.to_bits()) << 32 | self.rule as u64
+    /// The highest score comes first, and of two equal ones the earlier rule.
+    fn by_score(&self, other: &Self) -> Ordering {
+        other.score.total_cmp(&self.score).then(self.rule.cmp(&other.rule))
     }
 }
 
 impl Selection {
+    /// The strictest action among the rules in whose scope the call is.
+    pub fn action(&self, rules: &RuleSet) -> Action {
+        let strictest = self.in_scope().map(|rule| rules[rule].action).max().unwrap_or_default();
+        if rules.broken().is_empty() || self.is_task { strictest } else { Action::Deny }
+    }
+
+    /// The rules in whose scope the call is, with the `always` ones. A task has none.
+    pub(crate) fn in_scope(&self) -> impl Iterator<Item = usize> {
+        let scoped = self.matches.iter().take_while(|found| found.kind <= MatchKind::Scope);
+        scoped.filter(|_| !self.is_task).map(|found| found.rule)
+    }
+
     /// Whether a rule belongs in full, where a text match needs to be at least `needed`.
-    pub(crate) fn applies(&self, rules: &RuleSet, found: &Match, needed: Strength) -> bool {
+    pub(crate) fn applies(&self, found: &Match, needed: Strength) -> bool {
         found.kind < MatchKind::Text
-            || (found.is_among_best && self.strength(rules, found.rule) >= needed)
+            || (found.is_among_best && self.ranking.strength(found.rule) >= needed)
     }
 
     /// Whether a rule belongs in full in a first briefing.
-    pub fn sends_in_full(&self, rules: &RuleSet, rule: usize) -> bool {
-        self.matches.iter().any(|own| own.rule == rule && self.applies(rules, own, Strength::Fair))
-    }
-
-    /// How sure a rule's text alone makes us. This is dear, so it is best asked last.
-    pub(crate) fn strength(&self, rules: &RuleSet, rule: usize) -> Strength {
-        rules.index().strength(&self.ranking, rule)
+    pub fn sends_in_full(&self, rule: usize) -> bool {
+        self.matches.iter().any(|found| found.rule == rule && self.applies(found, Strength::Fair))
     }
 
     /// The score of any rule, selected or not.
@@ -128,31 +112,32 @@ impl RuleSet {
         self.select_with(call, &self.match_scopes(call))
     }
 
-    /// The first half of [`Self::select`], and all that decides whether the call may run.
+    /// The first half of [`Self::select`]. Whether the call may run depends on this half alone.
     pub fn match_scopes(&self, call: &Call<'_>) -> ScopeMatches {
-        let subject = ScopeInput::new(call, &self.root);
-        let mut rules = self.unranked.candidates(&subject);
-        rules.retain(|&rule| self[rule].scope.objection(&subject).is_none());
-        ScopeMatches(rules)
+        let input = ScopeInput::new(call, &self.root);
+        let matches = |&rule: &usize| self[rule].scope.mismatch(&input).is_none();
+        ScopeMatches(self.unranked.iter().copied().filter(matches).collect())
     }
 
-    /// The second half, which can wait until the call is on its way.
-    pub fn select_with(&self, call: &Call<'_>, certain: &ScopeMatches) -> Selection {
+    /// The second half, which ranks the rules by text. It can wait until the call is on its way.
+    pub fn select_with(&self, call: &Call<'_>, scoped: &ScopeMatches) -> Selection {
         let keywords = Keywords::of_call(call);
-        let ranking = self.index().rank(&keywords, call.arguments.key_names());
-        let matches = self.matches(&ranking, &certain.0, false);
+        let ranking = self.ranker().rank(&keywords, call.arguments.key_names());
+        let matches = self.matches(&ranking, &scoped.0, false);
         Selection { keywords, matches, ranking, is_task: false, is_native: call.is_native() }
     }
 
     /// A task is no call, so scopes say nothing about it and every rule is ranked by its text.
     pub fn select_for_task(&self, task: &str, given: &[&str]) -> Selection {
         let keywords = Keywords::of_task(task, given);
-        let ranking = self.index().rank(&keywords, std::iter::empty());
-        let matches = self.matches(&ranking, &self.always, true);
+        let ranking = self.ranker().rank(&keywords, std::iter::empty());
+        let always =
+            Vec::from_iter(self.unranked.iter().copied().filter(|&rule| self[rule].always));
+        let matches = self.matches(&ranking, &always, true);
         Selection { keywords, matches, ranking, is_task: true, is_native: false }
     }
 
-    fn matches(&self, ranking: &Ranking, certain: &[usize], is_task: bool) -> Vec<Match> {
+    fn matches(&self, ranking: &Ranking, scoped: &[usize], is_task: bool) -> Vec<Match> {
         let found = |rule: usize, kind| Match {
             rule,
             kind,
@@ -160,16 +145,13 @@ impl RuleSet {
             is_among_best: false,
         };
         let is_eligible = |rule: usize| {
-            let RuleSummary { always, manual, is_scoped, .. } = self.summaries[rule];
-            !always && !manual && (is_task || !is_scoped)
+            let rule = &self[rule];
+            !rule.always && !rule.manual && (is_task || rule.scope.is_empty())
         };
 
-        let mut matches = Vec::with_capacity(certain.len() + ranking.best.len() + 4);
-        matches.extend(certain.iter().map(|&rule| {
-            found(
-                rule,
-                if self.summaries[rule].always { MatchKind::Always } else { MatchKind::Scope },
-            )
+        let mut matches = Vec::new();
+        matches.extend(scoped.iter().map(|&rule| {
+            found(rule, if self[rule].always { MatchKind::Always } else { MatchKind::Scope })
         }));
         let by_keyword = ranking.by_keyword().filter(|&rule| is_eligible(rule));
         matches.extend(by_keyword.map(|rule| found(rule, MatchKind::Keyword)));
@@ -182,13 +164,15 @@ impl RuleSet {
         }
 
         let priority = |m: &Match| {
-            if m.kind <= MatchKind::Scope { self.summaries[m.rule].priority } else { 0 }
+            if m.kind <= MatchKind::Scope { self[m.rule].priority } else { 0 }
         };
         let (unranked, ranked) = matches.split_at_mut(unranked);
-        unranked.sort_unstable_by_key(|m| (m.kind, Reverse(priority(m)), m.order()));
-        ranked.sort_unstable_by_key(Match::order);
+        unranked.sort_by(|a, b| {
+            a.kind.cmp(&b.kind).then(priority(b).cmp(&priority(a))).then(a.by_score(b))
+        });
+        ranked.sort_by(Match::by_score);
 
-        // A rule is not sent just because there is room.
+        // Only the matches that are close to the best may be sent, however much room there is.
         let mut best = None;
         for found in ranked.iter_mut().filter(|m| m.kind == MatchKind::Text).take(MOST_TEXT_MATCHES)
         {
@@ -198,48 +182,7 @@ impl RuleSet {
     }
 
     fn score(&self, ranking: &Ranking, rule: usize) -> f32 {
-        let priority = f32::from(self.summaries[rule].priority);
+        let priority = f32::from(self[rule].priority);
         ranking.score(rule) * (1.0 + WEIGHT_OF_PRIORITY * (priority - 5.0))
-    }
-
-    /// Why a rule was or was not selected, in words. `call` is the one that `selection` is for.
-    pub fn reasons(
-        &self,
-        selection: &Selection,
-        call: Option<&Call<'_>>,
-        rule: usize,
-    ) -> Vec<String> {
-        let own = &self[rule];
-        let mut reasons = Vec::from_iter(own.always.then(|| "always: true".to_owned()));
-        reasons.extend(own.manual.then(|| "manual: sent only when asked for by name".to_owned()));
-        reasons.extend(
-            (own.action != Action::Brief).then(|| format!("action: {}", own.action.name())),
-        );
-        if let Some(call) = call.filter(|_| !own.scope.is_empty()) {
-            reasons.extend(own.scope.account(&ScopeInput::new(call, &self.root)));
-        }
-        let keywords = selection.ranking.keywords_of(rule).map(|index| &own.keywords[index]);
-        reasons.extend(keywords.map(|keyword| format!("keyword: {keyword}")));
-
-        let strength = selection.strength(self, rule);
-        let adjective = match strength {
-            Strength::Strong => "strong",
-            Strength::Fair => "fair",
-            Strength::Weak => "weak",
-            Strength::Faint => "faint",
-        };
-        let is_left_to_text = reasons.len() == usize::from(own.action != Action::Brief);
-        let shared = self.index().shared_words(&selection.ranking, rule);
-        if !shared.is_empty() {
-            reasons.push(format!("text ({adjective}): {}", shared.join(", ")));
-        }
-        if is_left_to_text && !selection.sends_in_full(self, rule) {
-            reasons.push(String::from(match strength {
-                _ if shared.is_empty() => "text: no word in common",
-                Strength::Fair | Strength::Strong => "not in full: other rules match better",
-                _ => "not in full: too little in common; `keywords` or a scope would bring it",
-            }));
-        }
-        reasons
     }
 }

@@ -1,4 +1,4 @@
-//! What a word is. Calls and rules are split by the same code, so that they can meet.
+//! What a word is. Calls and rules are split by the same code, so that their words compare equal.
 
 use std::borrow::Cow;
 
@@ -9,46 +9,14 @@ const LONGEST_WORD: usize = 50;
 
 /// The words of a text, in lower case.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
-    let mut rest = text;
-    let mut parts = camel_parts("");
-    std::iter::from_fn(move || {
-        if let Some(part) = parts.next() {
-            return Some(normalize(part));
-        }
-        match Run::take(&mut rest)? {
-            Run::Plain(word) => Some(word.into()),
-            Run::Other(run) => {
-                parts = camel_parts(run);
-                parts.next().map(normalize)
-            }
-        }
-    })
+    runs(text).flat_map(camel_parts).map(normalize)
 }
 
-/// A stretch of letters and digits. Accents and vowel signs belong to their letter.
-pub(crate) enum Run<'a> {
-    /// Lower-case ASCII that is a word as it stands. Most are.
-    Plain(&'a str),
-    Other(&'a str),
-}
-
-impl<'a> Run<'a> {
-    /// Takes the next one off the front of a text.
-    pub(crate) fn take(text: &mut &'a str) -> Option<Self> {
-        let is_plain = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
-        let is_gap = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric();
-        let rest = &text[text.bytes().take_while(is_gap).count()..];
-        let end = rest.bytes().take_while(is_plain).count();
-        if (1..=LONGEST_WORD).contains(&end) && rest.as_bytes().get(end).is_none_or(is_gap) {
-            *text = &rest[end..];
-            return Some(Self::Plain(&rest[..end]));
-        }
-        let rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let is_end = |c: char| !c.is_alphanumeric() && (c.is_ascii() || !is_combining_mark(c));
-        let run;
-        (run, *text) = rest.split_at(rest.find(is_end).unwrap_or(rest.len()));
-        (!run.is_empty()).then_some(Self::Other(run))
-    }
+/// The stretches of letters and digits in a text. Accents and vowel signs belong to their letter.
+pub(crate) fn runs(text: &str) -> impl Iterator<Item = &str> {
+    let is_gap = |c: char| !c.is_alphanumeric() && (c.is_ascii() || !is_combining_mark(c));
+    let runs = text.split(is_gap).map(|run| run.trim_start_matches(|c: char| !c.is_alphanumeric()));
+    runs.filter(|run| !run.is_empty())
 }
 
 /// `getHTTPResponse` gives `get`, `HTTP` and `Response`.

@@ -7,8 +7,6 @@
 //!
 //! This crate knows MCP. It must not know rules, and it has no clock, file or socket.
 
-#![forbid(unsafe_code)]
-
 mod edit;
 mod envelope;
 mod frame;
@@ -19,6 +17,7 @@ mod message;
 pub mod mirror;
 mod outline;
 mod output_schema;
+mod refusal;
 mod revision;
 pub mod round;
 pub mod rpc;

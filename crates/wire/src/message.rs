@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::edit::Edits;
 use crate::json::Json;
 use crate::outline::Outline;
-use crate::rpc::{Code, Refusal};
+use crate::refusal::{Code, Refusal};
 use crate::syntax::{self, Checked, SyntaxError};
 
 /// A member costs a hundred times the two bytes that it may take up, so their number has a limit.

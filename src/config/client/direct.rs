@@ -167,7 +167,7 @@ fn fill(template: &Template, root: &Path) -> Result<String, Problem> {
 /// The values that clients hand to this project's gateway as variables. `init` leaves secrets there.
 pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<String>> {
     let gateways = |dialect: &'static Dialect, path: PathBuf| {
-        let text = decode(&std::fs::read(path).ok()?)?;
+        let text = decode(&std::fs::read(path).ok()?)?.text;
         let entries = dialect.entries(&dialect.format.parse(&text).ok()?, root).ok()?;
         Some(entries.into_iter().filter_map(|e| e.definition.ok().filter(Definition::is_briefgate)))
     };

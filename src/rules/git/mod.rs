@@ -28,8 +28,8 @@ use crate::os;
 /// The layout above has a number, so that two releases can share a home.
 const CACHE: &str = "git/v1";
 /// How long we wait to hear whether there is a new version, and for a download.
-const ASKING: Duration = Duration::from_secs(15);
-const DOWNLOADING: Duration = Duration::from_secs(120);
+const ASK_TIMEOUT: Duration = Duration::from_secs(15);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const SHA256_DIGITS: usize = 64;
 
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl Repository {
             Problem::new(severity, 1, format!("{outcome}: {reason}"), help)
                 .in_file(&self.source.shown, "")
         };
-        let url = self.source.url.as_ref().map_err(|own| problem(&own.reason, &own.help))?;
+        let url = self.source.url.as_ref().map_err(|why| problem(&why.reason, &why.help))?;
         let help =
             "check the URL and the ref, and that `git ls-remote` reaches it without a prompt";
         self.update(url).map_err(|error| problem(&error.to_string(), help))
@@ -107,8 +107,12 @@ impl Repository {
         };
         os::create_private_folder(&self.cache).map_err(at_cache)?;
         // Asked before the lock is taken, so that while offline no process waits for another.
-        let heads =
-            self.git(&self.cache, &["ls-remote", "--", url, &self.source.reference], ASKING)?;
+        let heads = command::git(
+            &self.source,
+            &self.cache,
+            &["ls-remote", "--", url, &self.source.reference],
+            ASK_TIMEOUT,
+        )?;
         let version = format!(".at-{:016x}", xxh3_64(&heads));
         let version = Path::new(&version);
 
@@ -131,7 +135,7 @@ impl Repository {
     /// `heads` is what `ls-remote` said of the ref, which is nothing if that is a commit's hash.
     fn download(&self, url: &str, heads: &[u8], into: &Path) -> io::Result<()> {
         fs::create_dir(into)?;
-        let git = |args: &[&str]| self.git(into, args, DOWNLOADING);
+        let git = |args: &[&str]| command::git(&self.source, into, args, DOWNLOAD_TIMEOUT);
         let fetch = |depth| git(&["fetch", "--quiet", depth, "--", url, &self.source.reference]);
         // git fetches only into a repository with the same kind of hash.
         let hash = if heads.is_empty() { self.source.reference.as_bytes() } else { heads };

@@ -6,26 +6,24 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
-use super::vocabulary::{Language, stem};
+use super::language::{Language, stem};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Commonness {
     /// Grammar, or a number or id: says nothing about a subject.
-    Empty,
+    Meaningless,
     /// Turns up in calls and prose on any subject.
     Everyday,
     Telling,
 }
 
 impl Commonness {
-    /// In the order of their numbers.
-    pub(super) const ALL: [Self; 3] = [Self::Empty, Self::Everyday, Self::Telling];
-
-    /// What such a word counts for, in a query or in the head of a rule.
+    /// What such a word counts for, in a query or in a rule's topic.
     pub(super) fn weight(self) -> f32 {
         match self {
-            Self::Empty => 0.0,
+            Self::Meaningless => 0.0,
             Self::Everyday => 0.4,
             Self::Telling => 1.0,
         }
@@ -62,9 +60,9 @@ const EVERYDAY: &str = "\
 static STEMS: LazyLock<HashMap<String, Commonness>> = LazyLock::new(|| {
     let lists = [
         (EVERYDAY, Language::English, Commonness::Everyday),
-        (ENGLISH_GRAMMAR, Language::English, Commonness::Empty),
-        (GERMAN_GRAMMAR, Language::German, Commonness::Empty),
-        (RUSSIAN_GRAMMAR, Language::English, Commonness::Empty),
+        (ENGLISH_GRAMMAR, Language::English, Commonness::Meaningless),
+        (GERMAN_GRAMMAR, Language::German, Commonness::Meaningless),
+        (RUSSIAN_GRAMMAR, Language::English, Commonness::Meaningless),
     ];
     let entries = lists.into_iter().flat_map(|(words, language, commonness)| {
         words.split_whitespace().map(move |word| (stem(word, language).into_owned(), commonness))
@@ -78,7 +76,7 @@ pub(super) fn of_stem(stem: &str) -> Commonness {
     // `s3`, `k8s` and `sha256` are names. `7f3a9c1` and `2024` are not.
     let is_id = digits > 3 || (digits > 0 && (digits == stem.chars().count() || stem.len() > 8));
     if is_one_letter || is_id {
-        return Commonness::Empty;
+        return Commonness::Meaningless;
     }
     STEMS.get(stem).copied().unwrap_or(Commonness::Telling)
 }

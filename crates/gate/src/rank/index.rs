@@ -1,247 +1,151 @@
-//! The inverted index. Each posting's BM25 weight is worked out here, once, so that ranking is only
-//! additions.
+//! The inverted index. Each posting's BM25 weight is worked out here, once, so that ranking only
+//! has to add them up.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::common::Commonness;
-use super::meaning::Remembered;
-use super::query::{Query, Term};
-use super::vocabulary::{Language, TermId, Vocabulary, units};
-use crate::flat::Flat;
-use crate::packed::Lists;
+use super::language::{Language, units};
+use super::packed::Lists;
+use super::vocabulary::{TermId, Vocabulary};
 use crate::rule::Rule;
-use crate::words::{Run, camel_parts, normalize, words};
+use crate::words::{camel_parts, normalize, runs, words};
 
 /// BM25's constants: how soon repeats stop counting, and how much length is held against a text.
 const SATURATION: f32 = 1.4;
 const LENGTH_PENALTY: f32 = 0.75;
 /// What a word in the rule's name, title, description or keywords counts for, against one in its text.
 const HEAD_WEIGHT: f32 = 3.0;
-/// And a word in the headings that a section stands under.
+/// What a word in the headings above a section counts for.
 const TRAIL_WEIGHT: f32 = 0.5;
-/// Rules that are imagined beside the real ones, and that have none of their words. They keep a word
-/// from counting for nothing because two of a team's three rules have it.
+/// Rarity is worked out as if there were this many more rules, which share no word with the real
+/// ones. Otherwise a word would count for nothing because two of a team's three rules have it.
 const IMAGINED_RULES: f32 = 30.0;
 
+/// Sections are numbered through all the rules, in order.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
-pub(crate) struct Index {
+pub(super) struct Index {
     pub(super) vocabulary: Vocabulary,
-    /// Where each rule's sections begin in the numbering of all, and then where the last one's end.
-    pub(super) first_sections: Arc<[u32]>,
+    /// The number of each rule's first section, and then the number of sections.
+    first_sections: Vec<u32>,
     /// For each section, its rule.
-    rules: Flat<u32>,
-    /// For each term, the sections that have it.
+    section_rules: Vec<u32>,
+    /// For each term, the sections that have it, in order.
     pub(super) postings: Lists<Posting>,
-    /// For a term that many sections have, its weight in every one. These are quicker to add up.
-    #[serde(skip)]
-    dense: HashMap<TermId, Box<[f32]>>,
     /// For each term, how many rules have it.
-    rule_counts: Flat<u32>,
-    /// For each rule: its name, title, description and first heading.
-    pub(super) heads: Lists<Stated>,
-    /// For each rule: its first sentence. In a short rule that is often all there is.
-    pub(super) openings: Lists<Stated>,
+    rule_counts: Vec<u32>,
+    /// For each rule, the distinct terms of its name, title, description and first heading.
+    pub(super) topics: Lists<TermId>,
+    /// For each rule, the distinct terms of its first sentence, which may be all that it has.
+    pub(super) openings: Lists<TermId>,
     /// For each section, the terms of its text in their order.
-    texts: Lists<TermId>,
-    /// How many terms some section has.
-    word_count: usize,
-    /// The rules' own `keywords`, under their first term.
-    keywords: HashMap<TermId, Vec<Keyword>>,
-    #[serde(skip)]
-    pub(super) remembered: Remembered,
+    pub(super) texts: Lists<TermId>,
+    /// How many terms occur in some section.
+    pub(super) word_count: usize,
+    /// The `keywords` of the rules' front matter, by their first term.
+    pub(super) keywords: HashMap<TermId, Vec<Keyword>>,
 }
 
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Posting {
     pub(super) section: u32,
     /// Between 0 and 1.
     pub(super) weight: f32,
 }
 
-/// One of the distinct terms with which a rule says what it is about.
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Stated {
-    pub(super) term: TermId,
-    /// That of its [`Commonness`].
-    pub(super) weight: f32,
-}
-
 #[derive(Debug, Serialize, Deserialize)]
-struct Keyword {
-    rule: usize,
-    place: usize,
-    terms: Vec<TermId>,
-}
-
-/// Postings in the order of their sections, while an index is built.
-#[derive(Default)]
-struct Gathered {
-    postings: Vec<(TermId, Posting)>,
-    /// For each term, the section and the place of its last posting.
-    latest: Vec<Option<(u32, u32)>>,
-}
-
-impl Gathered {
-    /// Returns the last section that had the term before.
-    fn add(&mut self, term: TermId, posting: Posting) -> Option<u32> {
-        self.latest.resize(self.latest.len().max(term as usize + 1), None);
-        let latest = self.latest[term as usize];
-        match latest.filter(|&(section, _)| section == posting.section) {
-            Some((_, place)) => self.postings[place as usize].1.weight += posting.weight,
-            None => {
-                self.latest[term as usize] = Some((posting.section, self.postings.len() as u32));
-                self.postings.push((term, posting));
-            }
-        }
-        latest.map(|(section, _)| section)
-    }
+pub(super) struct Keyword {
+    pub(super) rule: usize,
+    /// Its place in the rule's list of keywords.
+    pub(super) place: usize,
+    pub(super) terms: Vec<TermId>,
 }
 
 impl Index {
-    pub(crate) fn build(rules: &[Arc<Rule>]) -> Self {
-        let mut index = Self::default();
-        let mut gathered = Gathered::default();
-        let mut first_sections = vec![0];
+    pub(super) fn build(rules: &[Arc<Rule>]) -> Self {
         let sections = rules.iter().flat_map(|rule| &rule.sections);
         let (count, bytes) =
             sections.fold((0.0, 0.0), |(n, b), s| (n + 1.0, b + s.range.len() as f32));
-        let usual_length = bytes / count;
-
-        let mut section_number = 0;
-        for (number, rule) in rules.iter().enumerate() {
-            let language = Language::of(&rule.body);
-            index.add_keywords(number, rule, language);
-            let head =
-                [&rule.name, &rule.title, &rule.description].into_iter().chain(&rule.keywords);
-            let head: Vec<TermId> = head.flat_map(|text| index.terms(text, language)).collect();
-            let stated = [&rule.name, &rule.title, &rule.description, rule.first_heading()];
-            let stated = index.statement(&stated, language);
-            index.heads.push(stated);
-            let opening = index.statement(&[rule.first_sentence()], language);
-            index.openings.push(opening);
-            let first_section = section_number;
-            for section in &rule.sections {
-                let trail = index.terms(&section.trail, language);
-                let text = index.terms(rule.text_of(section), language);
-                let length = section.range.len() as f32 / usual_length;
-                let text_weight = 1.0 / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length);
-
-                let rule_counts = index.rule_counts.to_mut();
-                rule_counts.resize(index.vocabulary.len(), 0);
-                for (terms, weight) in
-                    [(&head, HEAD_WEIGHT), (&trail, TRAIL_WEIGHT), (&text, text_weight)]
-                {
-                    for &term in terms {
-                        let earlier =
-                            gathered.add(term, Posting { section: section_number, weight });
-                        let is_first_in_rule = earlier.is_none_or(|own| own < first_section);
-                        rule_counts[term as usize] += u32::from(is_first_in_rule);
-                    }
-                }
-                index.texts.push(text);
-                index.rules.to_mut().push(number as u32);
-                section_number += 1;
-            }
-            first_sections.push(section_number);
+        let mut index = Self { first_sections: vec![0], ..Self::default() };
+        let mut postings = Vec::new();
+        for rule in rules {
+            index.add_rule(rule, bytes / count, &mut postings);
         }
-
-        for (_, posting) in &mut gathered.postings {
-            posting.weight /= posting.weight + SATURATION;
+        for mut list in postings {
+            list.iter_mut().for_each(|posting| posting.weight /= posting.weight + SATURATION);
+            let rule_of = |posting: &Posting| index.rule_of(posting.section as usize);
+            let rule_count = list.chunk_by(|a, b| rule_of(a) == rule_of(b)).count();
+            index.rule_counts.push(rule_count as u32);
+            index.word_count += usize::from(rule_count > 0);
+            index.postings.push(list);
         }
-        index.postings = Lists::grouped(index.vocabulary.len(), &gathered.postings);
-        index.word_count = index.rule_counts.iter().filter(|&&count| count > 0).count();
         index.vocabulary.sort();
-        index.first_sections = first_sections.into();
-        let terms = 0..index.vocabulary.len() as TermId;
-        let common = terms.filter(|&term| index.is_dense(index.postings.get(term)));
-        index.dense = common.map(|term| (term, index.spread_out(term))).collect();
         index
     }
 
-    pub(super) fn rule_of(&self, section: usize) -> usize {
-        self.rules[section] as usize
-    }
-
-    /// `None` for most terms, and for all in an index that was read back.
-    pub(super) fn dense_weights(&self, id: TermId, term: &Term) -> Option<&[f32]> {
-        self.is_dense(self.postings.at(term.postings))
-            .then(|| self.dense.get(&id))?
-            .map(Box::as_ref)
-    }
-
-    fn is_dense(&self, postings: &[Posting]) -> bool {
-        postings.len() > (self.section_count() / 6).max(64)
-    }
-
-    fn spread_out(&self, term: TermId) -> Box<[f32]> {
-        let mut weights = vec![0.0; self.section_count()];
-        self.postings.get(term).iter().for_each(|own| weights[own.section as usize] = own.weight);
-        weights.into()
-    }
-
     pub(super) fn section_count(&self) -> usize {
-        self.rules.len()
+        self.section_rules.len()
     }
 
-    /// The weight of the term's posting for this section, if it has one.
-    pub(super) fn weight_in(&self, id: TermId, term: &Term, section: u32) -> Option<f32> {
-        if let Some(weights) = self.dense_weights(id, term) {
-            return Some(weights[section as usize]).filter(|&weight| weight > 0.0);
-        }
-        let postings = self.postings.at(term.postings);
+    pub(super) fn rule_of(&self, section: usize) -> usize {
+        self.section_rules[section] as usize
+    }
+
+    pub(super) fn sections_of(&self, rule: usize) -> Range<usize> {
+        self.first_sections[rule] as usize..self.first_sections[rule + 1] as usize
+    }
+
+    /// The weight of the term in this section, if the section has it.
+    pub(super) fn weight_in(&self, term: TermId, section: u32) -> Option<f32> {
+        let postings = self.postings.get(term);
         let found = postings.binary_search_by_key(&section, |posting| posting.section);
         found.ok().map(|at| postings[at].weight)
     }
 
-    pub(super) fn text(&self, section: u32) -> &[TermId] {
-        self.texts.get(section)
-    }
-
-    pub(super) fn word_count(&self) -> usize {
-        self.word_count
-    }
-
-    /// How much it says that a text has this term; for `None`, a term that no rule has.
+    /// How much it says that a text has this term. `None` stands for a term that no rule has.
     pub(super) fn rarity(&self, term: Option<TermId>) -> f32 {
         let rules = self.first_sections.len() as f32 - 1.0 + IMAGINED_RULES;
         let having = term.map_or(0, |term| self.rule_counts[term as usize]).max(1) as f32;
         (1.0 + (rules - having + 0.5) / (having + 0.5)).ln()
     }
 
-    /// The rules with a keyword whose terms follow each other in the query, and its place in their list.
-    pub(super) fn keyword_hits(&self, query: &Query) -> Vec<(usize, usize)> {
-        let mut hits = Vec::new();
-        for (at, piece) in query.sequence.iter().enumerate() {
-            let candidates =
-                piece.terms.iter().flatten().filter_map(|term| self.keywords.get(term));
-            for keyword in candidates.flatten() {
-                let found = query.sequence[at..].iter().zip(&keyword.terms);
-                if found.filter(|&(any, &term)| any.terms.contains(&Some(term))).count()
-                    == keyword.terms.len()
-                {
-                    hits.push((keyword.rule, keyword.place));
+    /// `postings` has a list for each term, with weights that are not yet saturated.
+    fn add_rule(&mut self, rule: &Rule, usual_length: f32, postings: &mut Vec<Vec<Posting>>) {
+        let (number, language) = (self.first_sections.len() - 1, Language::of(&rule.body));
+        self.add_keywords(number, rule, language);
+        let head = [&rule.name, &rule.title, &rule.description].into_iter().chain(&rule.keywords);
+        let head: Vec<TermId> = head.flat_map(|text| self.terms(text, language)).collect();
+        let topic = [&rule.name, &rule.title, &rule.description, rule.first_heading()];
+        let topic = self.distinct_terms(&topic, language);
+        self.topics.push(topic);
+        let opening = self.distinct_terms(&[rule.first_sentence()], language);
+        self.openings.push(opening);
+
+        for part in &rule.sections {
+            let trail = self.terms(&part.trail, language);
+            let text = self.terms(rule.text_of(part), language);
+            let length = part.range.len() as f32 / usual_length;
+            let text_weight = 1.0 / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length);
+            let fields = [(&head, HEAD_WEIGHT), (&trail, TRAIL_WEIGHT), (&text, text_weight)];
+
+            let section = self.section_count() as u32;
+            postings.resize_with(self.vocabulary.len(), Vec::new);
+            for (terms, weight) in fields {
+                for &term in terms {
+                    let list = &mut postings[term as usize];
+                    match list.last_mut() {
+                        Some(last) if last.section == section => last.weight += weight,
+                        _ => list.push(Posting { section, weight }),
+                    }
                 }
             }
+            self.texts.push(text);
+            self.section_rules.push(number as u32);
         }
-        hits.sort_unstable();
-        hits.dedup();
-        hits
-    }
-
-    fn statement(&mut self, texts: &[&str], language: Language) -> Vec<Stated> {
-        let mut terms: Vec<TermId> =
-            texts.iter().flat_map(|text| self.terms(text, language)).collect();
-        terms.sort_unstable();
-        terms.dedup();
-        let stated = |term| Stated { term, weight: self.vocabulary.commonness(term).weight() };
-        terms.into_iter().map(stated).collect()
+        self.first_sections.push(self.section_count() as u32);
     }
 
     /// A keyword counts as its words in a row, and as those words run together: `GitHub`, `github`.
@@ -254,33 +158,32 @@ impl Index {
                     units(word, &mut |unit| terms.push(self.vocabulary.add(unit, language)));
                 }
                 if let Some(&first) = terms.first() {
-                    self.keywords.entry(first).or_default().push(Keyword {
-                        rule: number,
-                        place,
-                        terms,
-                    });
+                    let keyword = Keyword { rule: number, place, terms };
+                    self.keywords.entry(first).or_default().push(keyword);
                 }
             }
         }
     }
 
+    fn distinct_terms(&mut self, texts: &[&str], language: Language) -> Vec<TermId> {
+        let mut terms = Vec::from_iter(texts.iter().flat_map(|text| self.terms(text, language)));
+        terms.sort_unstable();
+        terms.dedup();
+        terms
+    }
+
     /// The terms of a text, less its grammar. A name in camel case gives its parts, and also itself.
-    fn terms(&mut self, mut text: &str, language: Language) -> Vec<TermId> {
-        let mut terms = Vec::with_capacity(text.len() / 5);
-        let mut add = |unit: &str| terms.push(self.vocabulary.add(unit, language));
-        while let Some(run) = Run::take(&mut text) {
-            match run {
-                Run::Plain(word) => add(word),
-                Run::Other(run) => {
-                    let whole =
-                        (run.is_ascii() && camel_parts(run).nth(1).is_some()).then_some(run);
-                    for part in camel_parts(run).chain(whole) {
-                        units(part, &mut |unit| add(&normalize(unit)));
-                    }
-                }
+    fn terms(&mut self, text: &str, language: Language) -> Vec<TermId> {
+        let mut terms = Vec::new();
+        for run in runs(text) {
+            let whole = (run.is_ascii() && camel_parts(run).nth(1).is_some()).then_some(run);
+            for part in camel_parts(run).chain(whole) {
+                units(part, &mut |unit| {
+                    terms.push(self.vocabulary.add(&normalize(unit), language))
+                });
             }
         }
-        terms.retain(|&term| self.vocabulary.commonness(term) != Commonness::Empty);
+        terms.retain(|&term| self.vocabulary.commonness(term) != Commonness::Meaningless);
         terms
     }
 }

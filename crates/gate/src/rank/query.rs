@@ -1,31 +1,31 @@
-//! Keywords as weighted terms of one index.
+//! A call's or a task's keywords, as weighted terms of one index.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::common::Commonness;
-use super::index::Index;
-use super::meaning::{Dictionary, Sense};
-use super::vocabulary::{Alternatives, LANGUAGES, TermId, units};
-use crate::keywords::Keywords;
-use crate::packed::Span;
+use super::index::{Index, Keyword};
+use super::keywords::Keywords;
+use super::language::{LANGUAGES, units};
+use super::meaning::{Meaning, RecentMeanings, Sense};
+use super::vocabulary::{TermByLanguage, TermId};
 use crate::words::words;
 
 /// What the name of an argument counts for, against its value.
 const NAME_WEIGHT: f32 = 0.5;
+const MOST_NAMES: usize = 1024;
 const MOST_NAME_WORDS: usize = 64;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Query {
-    /// Each is in some rule.
+    /// The terms that some rule has. They keep their order, so that sums over them are repeatable.
     pub(super) terms: IndexMap<TermId, Term, foldhash::fast::RandomState>,
-    /// The words that the terms came from, run together.
-    words: String,
-    /// The weight of all its words, those that no rule has included.
+    /// The weight of all its words, including those that no rule has.
     pub(super) length: f32,
-    /// The keywords in their order, for finding the rules' own and the phrases that they share.
-    pub(super) sequence: Vec<Piece>,
+    /// The keywords in their order, for finding phrases. A default piece separates two texts.
+    sequence: Vec<Piece>,
 }
 
 #[derive(Debug, Clone)]
@@ -36,114 +36,118 @@ pub(super) struct Term {
     pub(super) weight: f32,
     /// 1 for a word of the query, and less for a term that only resembles one.
     pub(super) likeness: f32,
-    pub(super) postings: Span,
-    /// In [`Query::words`].
-    word: Range<u32>,
+    /// The word of the query that it came from.
+    pub(super) word: Arc<str>,
 }
 
 /// A word, or one pair of characters in a script that has no spaces.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Piece {
-    pub(super) terms: Alternatives,
-    is_grammar: bool,
+struct Piece {
+    terms: TermByLanguage,
+    is_meaningless: bool,
 }
 
 impl Query {
-    /// `names` are the names of the call's arguments.
     pub(super) fn new<'a>(
         index: &Index,
+        recent: &RecentMeanings,
         keywords: &Keywords,
-        names: impl Iterator<Item = &'a str>,
+        argument_names: impl Iterator<Item = &'a str>,
     ) -> Self {
-        let count = keywords.words.len();
-        let mut query = Self {
-            terms: IndexMap::with_capacity_and_hasher(4 * count, Default::default()),
-            words: String::with_capacity(16 * count),
-            length: 0.0,
-            sequence: Vec::with_capacity(keywords.sequence.len() + 4),
-        };
-        let mut dictionary = index.dictionary();
-        query.add_keywords(&mut dictionary, keywords);
+        let look_up = |unit: &str| recent.look_up(index, unit);
+        let mut query = Self::default();
+        query.terms.reserve(4 * keywords.words.len());
+        query.add_keywords(keywords, look_up);
         query.add_compounds(index, keywords);
 
         let mut seen = Vec::new();
-        for word in names.take(1024).flat_map(words) {
+        for word in argument_names.take(MOST_NAMES).flat_map(words) {
             if seen.len() < MOST_NAME_WORDS && !seen.contains(&word) {
-                units(&word, &mut |unit| _ = query.add_unit(&mut dictionary, unit, NAME_WEIGHT));
+                units(&word, &mut |unit| _ = query.add(&look_up(unit), NAME_WEIGHT));
                 seen.push(word);
             }
         }
         query
     }
 
-    /// The word that a term came from.
-    pub(super) fn word(&self, term: &Term) -> &str {
-        &self.words[term.word.start as usize..term.word.end as usize]
-    }
-
-    /// Terms that follow each other, with at most grammar between them.
+    /// Terms that follow each other, with at most meaningless words between them.
     pub(super) fn pairs(&self) -> impl Iterator<Item = (TermId, TermId)> {
-        let telling = || self.sequence.iter().filter(|own| !own.is_grammar).map(|own| own.terms);
-        let neighbours = telling().zip(telling().skip(1));
+        let terms = || self.sequence.iter().filter(|p| !p.is_meaningless).map(|piece| piece.terms);
+        let neighbours = terms().zip(terms().skip(1));
         let in_one_language = neighbours.flat_map(|(first, second)| first.into_iter().zip(second));
         in_one_language.filter_map(|(first, second)| first.zip(second))
     }
 
-    fn add_keywords(&mut self, dictionary: &mut Dictionary<'_>, keywords: &Keywords) {
-        // For each word: how often it comes, and where its pieces are once it has come.
-        let mut tally = vec![(0.0_f32, None::<Range<usize>>); keywords.words.len()];
-        keywords.sequence.iter().flatten().for_each(|&word| tally[word as usize].0 += 1.0);
-        for word in &keywords.sequence {
-            match word.map(|word| (word, &mut tally[word as usize])) {
-                None => self.sequence.push(Piece::default()),
-                Some((_, (_, Some(pieces)))) => self.sequence.extend_from_within(pieces.clone()),
-                Some((word, (count, pieces))) => {
-                    let start = self.sequence.len();
-                    let weight = if *count > 1.0 { 1.0 + count.ln() } else { 1.0 };
-                    units(keywords.words.get(word), &mut |unit| {
-                        let piece = self.add_unit(dictionary, unit, weight);
-                        self.sequence.push(piece);
-                    });
-                    *pieces = Some(start..self.sequence.len());
-                }
+    /// The rules with a keyword whose terms follow each other in the query, each with that
+    /// keyword's place in the rule's list.
+    pub(super) fn keyword_hits(&self, index: &Index) -> Vec<(usize, usize)> {
+        let mut hits = Vec::new();
+        for (at, piece) in self.sequence.iter().enumerate() {
+            let rest = &self.sequence[at..];
+            let starts_here = |keyword: &&Keyword| {
+                rest.len() >= keyword.terms.len()
+                    && rest.iter().zip(&keyword.terms).all(|(p, &t)| p.terms.contains(&Some(t)))
+            };
+            let candidates = piece.terms.iter().flatten().filter_map(|t| index.keywords.get(t));
+            hits.extend(candidates.flatten().filter(starts_here).map(|hit| (hit.rule, hit.place)));
+        }
+        hits.sort_unstable();
+        hits.dedup();
+        hits
+    }
+
+    /// A word is weighed once, where it first occurs, by how often it occurs in all.
+    fn add_keywords(&mut self, keywords: &Keywords, look_up: impl Fn(&str) -> Arc<Meaning>) {
+        let mut counts = vec![0.0_f32; keywords.words.len()];
+        keywords.sequence.iter().flatten().for_each(|&word| counts[word] += 1.0);
+        let mut first_pieces: Vec<Option<Range<usize>>> = vec![None; counts.len()];
+        for &word in &keywords.sequence {
+            let Some(word) = word else {
+                self.sequence.push(Piece::default());
+                continue;
+            };
+            if let Some(pieces) = first_pieces[word].clone() {
+                self.sequence.extend_from_within(pieces);
+                continue;
             }
+            let (start, weight) = (self.sequence.len(), 1.0 + counts[word].ln());
+            units(&keywords.words[word], &mut |unit| {
+                let piece = self.add(&look_up(unit), weight);
+                self.sequence.push(piece);
+            });
+            first_pieces[word] = Some(start..self.sequence.len());
         }
     }
 
-    fn add_unit(&mut self, dictionary: &mut Dictionary<'_>, unit: &str, weight: f32) -> Piece {
-        let (meaning, senses) = dictionary.look_up(unit);
+    fn add(&mut self, meaning: &Meaning, weight: f32) -> Piece {
         let share = weight * meaning.commonness.weight();
         self.length += share * meaning.length;
-        self.add_senses(unit, senses, share);
-        Piece { terms: meaning.terms, is_grammar: meaning.commonness == Commonness::Empty }
+        meaning.senses.iter().for_each(|&sense| self.add_sense(&meaning.word, sense, share));
+        let is_meaningless = meaning.commonness == Commonness::Meaningless;
+        Piece { terms: meaning.terms, is_meaningless }
     }
 
-    /// Two keywords in a row that a rule writes as one word: `git hub`, `roll back`.
+    /// Adds each two keywords in a row that a rule writes as one word: `git hub`, `roll back`.
     fn add_compounds(&mut self, index: &Index, keywords: &Keywords) {
-        let (mut joined, first) = (String::with_capacity(32), self.sequence.len());
+        let first = self.sequence.len();
         for pair in keywords.sequence.windows(2) {
             let [Some(a), Some(b)] = *pair else { continue };
-            joined.clear();
-            joined.extend([keywords.words.get(a), keywords.words.get(b)]);
+            let joined = [&*keywords.words[a], &keywords.words[b]].concat();
             if let Some(id) = index.vocabulary.find_written(&joined)
                 && !self.sequence[first..].iter().any(|earlier| earlier.terms[0] == Some(id))
             {
                 let share = index.vocabulary.commonness(id).weight();
-                self.add_senses(&joined, &[index.sense(id, 1.0)], share);
-                let piece = Piece { terms: [Some(id); LANGUAGES.len()], is_grammar: false };
+                self.add_sense(&joined.into(), Sense::new(index, id, 1.0), share);
+                let piece = Piece { terms: [Some(id); LANGUAGES.len()], is_meaningless: false };
                 self.sequence.extend([Piece::default(), piece]);
             }
         }
     }
 
-    fn add_senses(&mut self, word: &str, senses: &[Sense], share: f32) {
-        let start = self.words.len() as u32;
-        self.words.push_str(word);
-        for &Sense { term, likeness, rarity, postings } in senses {
-            let (share, word) = (share * likeness, start..self.words.len() as u32);
-            let new = Term { share, weight: share * rarity, likeness, postings, word };
-            self.terms.entry(term).and_modify(|old| old.merge(&new)).or_insert(new);
-        }
+    fn add_sense(&mut self, word: &Arc<str>, Sense { term, likeness, rarity }: Sense, share: f32) {
+        let share = share * likeness;
+        let new = Term { share, weight: share * rarity, likeness, word: Arc::clone(word) };
+        self.terms.entry(term).and_modify(|old| old.merge(&new)).or_insert(new);
     }
 }
 

@@ -1,58 +1,41 @@
-//! From words to terms: the forms in which a query and a rule can meet.
-//!
-//! A word becomes its stem. Chinese, Japanese and Korean are not divided by spaces in a way that we
-//! can use, so there every two neighbouring characters make a term.
+//! The terms of the rules. A term is a word's stem, known by its number.
 
 use std::borrow::Cow;
 
-use rust_stemmers::{Algorithm, Stemmer};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
 use super::common::{self, Commonness};
-use crate::flat::Flat;
-use crate::packed::Words;
+use super::language::{LANGUAGES, Language, stem};
+use super::packed::Words;
 
 pub(super) type TermId = u32;
 
-/// In characters. Shorter beginnings and halves are shared by words that have nothing in common.
+/// Both are in characters. Shorter beginnings and halves are shared by words that have nothing in common.
 const SHORTEST_BEGINNING: usize = 4;
 const SHORTEST_HALF: usize = 3;
 /// A beginning that many words share says little, and would be slow to rank.
 const MOST_LONGER_RELATIVES: usize = 8;
 
-/// A rule's language decides how its words in Latin letters are stemmed. A call is too short to
-/// tell its language, so its words are looked up in each language that some rule has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Language {
-    English,
-    German,
-}
-
-pub(super) const LANGUAGES: [Language; 2] = [Language::English, Language::German];
-
-/// The terms that one piece of a word may be, in each language.
-pub(super) type Alternatives = [Option<TermId>; LANGUAGES.len()];
+/// The term that one piece of a word is in each language, if some rule has it.
+pub(super) type TermByLanguage = [Option<TermId>; LANGUAGES.len()];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
 pub(super) struct Vocabulary {
     /// A term is the number of its stem.
     stems: Words,
     /// The telling terms, in order of their stems.
-    alphabetical: Flat<TermId>,
+    alphabetical: Vec<TermId>,
     /// For each language.
     written: [Written; LANGUAGES.len()],
-    /// For each term, the number of its [`Commonness`].
-    commonness: Flat<u8>,
+    /// For each term.
+    commonness: Vec<Commonness>,
 }
 
 /// The words as the rules write them, so that each is stemmed only once, and the term of each.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
 struct Written {
     words: Words,
-    terms: Flat<TermId>,
+    terms: Vec<TermId>,
 }
 
 impl Written {
@@ -61,34 +44,12 @@ impl Written {
     }
 }
 
-impl Language {
-    pub(super) fn of(text: &str) -> Self {
-        let mut lead = 0;
-        let words = text.as_bytes().split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-        for word in words.filter(|word| !word.is_empty()).take(200) {
-            let mut room = [0; 6];
-            let Some(lower) = room.get_mut(..word.len()) else { continue };
-            lower.copy_from_slice(word);
-            lower.make_ascii_lowercase();
-            lead += match &*lower {
-                b"der" | b"die" | b"das" | b"und" | b"nicht" | b"ist" | b"mit" | b"von"
-                | b"vor" | b"ein" | b"eine" | b"den" | b"dem" | b"nie" | b"immer" | b"werden"
-                | b"wird" | b"bei" | b"zu" => 1,
-                b"the" | b"and" | b"to" | b"of" | b"is" | b"for" | b"with" | b"a" | b"not"
-                | b"be" => -1,
-                other => i32::from(other == "für".as_bytes()),
-            };
-        }
-        if lead > 0 { Self::German } else { Self::English }
-    }
-}
-
 impl Vocabulary {
     pub(super) fn len(&self) -> usize {
         self.stems.len()
     }
 
-    /// The term for one of [`units`], which is added if it is new.
+    /// The term for one of a word's `units`, which is added if it is new.
     pub(super) fn add(&mut self, unit: &str, language: Language) -> TermId {
         let written = &mut self.written[language as usize];
         if let Some(&term) = written.terms.get(written.words.add(unit) as usize) {
@@ -97,33 +58,29 @@ impl Vocabulary {
         let stem = stem(unit, language);
         let term = self.stems.add(&stem);
         if term as usize == self.commonness.len() {
-            self.commonness.to_mut().push(common::of_stem(&stem) as u8);
+            self.commonness.push(common::of_stem(&stem));
         }
-        written.terms.to_mut().push(term);
+        written.terms.push(term);
         term
     }
 
-    /// To be called when all words are added, for the sake of [`Self::relatives`].
+    /// Call this once all words are added, because [`Self::relatives`] needs the order.
     pub(super) fn sort(&mut self) {
         let mut terms: Vec<TermId> =
             (0..self.len() as TermId).filter(|&t| self.is_telling(t)).collect();
         terms.sort_unstable_by_key(|&term| self.stem(term));
-        self.alphabetical = terms.into();
+        self.alphabetical = terms;
     }
 
-    /// The terms for one of [`units`], in each language, and its stem.
-    pub(super) fn find<'a>(&'a self, unit: &'a str) -> (Alternatives, Cow<'a, str>) {
-        let mut english = None;
+    /// The terms for one of a word's `units`, in each language, and its stem.
+    pub(super) fn find<'a>(&'a self, unit: &'a str) -> (TermByLanguage, Cow<'a, str>) {
         let terms = LANGUAGES.map(|language| {
-            let written =
-                Some(&self.written[language as usize]).filter(|own| !own.terms.is_empty())?;
-            written.find(unit).or_else(|| match language {
-                Language::English => self.stems.find(english.insert(stem(unit, language))),
-                Language::German => self.stems.find(&stem(unit, language)),
-            })
+            let written = &self.written[language as usize];
+            let by_stem = || self.stems.find(&stem(unit, language));
+            if written.terms.is_empty() { None } else { written.find(unit).or_else(by_stem) }
         });
         let known = terms.iter().flatten().next().map(|&term| self.stem(term).into());
-        (terms, known.or(english).unwrap_or_else(|| stem(unit, Language::English)))
+        (terms, known.unwrap_or_else(|| stem(unit, Language::English)))
     }
 
     /// The term for a word that some rule has in exactly this form.
@@ -150,7 +107,7 @@ impl Vocabulary {
     pub(super) fn halves(&self, word: &str) -> Option<[TermId; 2]> {
         let find = |half: &str| {
             half.chars().nth(SHORTEST_HALF - 1)?;
-            self.find_written(half).filter(|&term| self.commonness(term) != Commonness::Empty)
+            self.find_written(half).filter(|&term| self.commonness(term) != Commonness::Meaningless)
         };
         word.char_indices().rev().find_map(|(at, _)| Some([find(&word[..at])?, find(&word[at..])?]))
     }
@@ -160,70 +117,10 @@ impl Vocabulary {
     }
 
     pub(super) fn commonness(&self, term: TermId) -> Commonness {
-        Commonness::ALL[usize::from(self.commonness[term as usize])]
+        self.commonness[term as usize]
     }
 
     pub(super) fn is_telling(&self, term: TermId) -> bool {
         self.commonness(term) == Commonness::Telling
-    }
-}
-
-pub(super) fn stem(word: &str, language: Language) -> Cow<'_, str> {
-    let algorithm = match language {
-        _ if word.starts_with(|c| matches!(c, 'а'..='я' | 'ё')) => Algorithm::Russian,
-        Language::English => Algorithm::English,
-        Language::German => Algorithm::German,
-    };
-    let stemmer = Stemmer::create(algorithm);
-    if word.is_ascii() {
-        return stemmer.stem(word);
-    }
-    // Full-width letters and ligatures are the plain ones, and Russian writes `ё` as `е` at will.
-    let plain: String = word.nfkc().map(|c| if c == 'ё' { 'е' } else { c }).collect();
-    stemmer.stem(&plain).into_owned().into()
-}
-
-#[derive(PartialEq, Clone, Copy)]
-enum Script {
-    Spaced,
-    Han,
-    Katakana,
-    /// Mostly grammar: particles and endings.
-    Hiragana,
-    Hangul,
-}
-
-fn script(character: char) -> Script {
-    match character {
-        '\u{3040}'..='\u{309f}' => Script::Hiragana,
-        '\u{30a0}'..='\u{30ff}' | '\u{ff66}'..='\u{ff9f}' => Script::Katakana,
-        '々' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}' => {
-            Script::Han
-        }
-        '\u{ac00}'..='\u{d7af}' => Script::Hangul,
-        _ => Script::Spaced,
-    }
-}
-
-/// Whether a unit is a pair of characters that may or may not be a word.
-pub(super) fn is_pair(unit: &str) -> bool {
-    unit.starts_with(|c| matches!(script(c), Script::Han | Script::Hangul | Script::Katakana))
-}
-
-/// The pieces of a word that become terms: the word itself, or its pairs of characters.
-pub(super) fn units<'a>(word: &'a str, found: &mut impl FnMut(&'a str)) {
-    if word.is_ascii() {
-        return found(word);
-    }
-    let mut rest = word;
-    while let Some(kind) = rest.chars().next().map(script) {
-        let (run, after) = rest.split_at(rest.find(|c| script(c) != kind).unwrap_or(rest.len()));
-        rest = after;
-        let starts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
-        match kind {
-            Script::Hiragana if run.len() < word.len() => {}
-            _ if kind == Script::Spaced || starts.len() < 3 => found(run),
-            _ => starts.windows(3).for_each(|three| found(&run[three[0]..three[2]])),
-        }
     }
 }

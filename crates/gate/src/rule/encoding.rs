@@ -1,46 +1,27 @@
-//! Bytes to text, in whatever encoding an editor saved them.
+//! Bytes to text. A file is UTF-8 unless its byte-order mark says otherwise. Nothing is guessed,
+//! because a wrong guess would silently change what a scope matches.
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use crate::problem::Problem;
 
-/// The text with `\n` for every line ending, or `None` if the bytes are not text.
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    // A byte order mark, if there is one, overrides the guess.
-    let (text, _, _) = guess(bytes).decode(bytes);
+#[derive(Debug, Default)]
+pub struct Decoded {
+    /// It has `\n` for every line ending, and U+FFFD for bytes that could not be read.
+    pub text: String,
+    /// Says so if there were such bytes. The caller adds the file's name.
+    pub warning: Option<Problem>,
+}
+
+/// Returns `None` for a binary file.
+pub fn decode(bytes: &[u8]) -> Option<Decoded> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         return None;
     }
-    let text = text.trim_start_matches('\u{feff}');
-    Some(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.into()
-    })
-}
-
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    // Rules begin with `---`, `#` or a Latin word, whose UTF-16 has a zero in every second byte.
-    match bytes {
-        [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
-        _ if is_mostly_utf8(bytes) => UTF_8,
-        _ => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(bytes, true);
-            detector.guess(None, Utf8Detection::Deny)
-        }
-    }
-}
-
-/// One stray byte pasted into a UTF-8 file should not turn all its other accents to nonsense.
-fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    if str::from_utf8(bytes).is_ok() {
-        return true;
-    }
-    let (mut good, mut bad) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        good += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        bad += chunk.invalid().len();
-    }
-    good > 2 * bad
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let warning = is_malformed.then(|| {
+        let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
+        let message = "this file is not UTF-8, so some of its characters cannot be read";
+        Problem::warning(line, message, "save it as UTF-8")
+    });
+    Some(Decoded { text, warning })
 }

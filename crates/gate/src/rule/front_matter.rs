@@ -3,6 +3,7 @@
 //! Much front matter in the wild is not valid YAML. Each entry is therefore parsed by itself, and
 //! only if we know its key, so a bare colon in one value does not take the others with it.
 
+use super::action::stops_calls;
 use crate::problem::{Problem, Severity};
 
 pub(super) struct Document<'a> {
@@ -111,11 +112,10 @@ fn key_of(line: &str) -> Option<(&str, &str)> {
 /// An `action` that is indented by mistake becomes part of the value above it.
 fn swallowed_action(entry: &Entry) -> Option<Problem> {
     let is_action = |line: &str| {
-        key_of(line.trim_start()).is_some_and(|(key, value)| {
-            key.eq_ignore_ascii_case("action") && super::settings::stops_calls(value)
-        })
+        key_of(line.trim_start())
+            .is_some_and(|(key, value)| key.eq_ignore_ascii_case("action") && stops_calls(value))
     };
-    let is_condition = ["when", "unless"].iter().any(|own| entry.key.eq_ignore_ascii_case(own));
+    let is_condition = ["when", "unless"].iter().any(|key| entry.key.eq_ignore_ascii_case(key));
     // In a block under those two, it may well be a tool's argument.
     let is_in_block = is_condition && entry.value.starts_with('\n');
     let severity = if is_in_block { Severity::Warning } else { Severity::Fatal };
@@ -141,7 +141,7 @@ fn stray_settings(text: &str) -> Option<Problem> {
     let problem = |(line, number): (&&str, usize)| {
         let (key, value) = line.split_once([':', '='])?;
         let severity = match key.trim_end().to_lowercase().as_str() {
-            "action" if super::settings::stops_calls(value) => Severity::Fatal,
+            "action" if stops_calls(value) => Severity::Fatal,
             "tools" | "paths" | "always" | "keywords" | "when" => Severity::Warning,
             "globs" | "applyto" | "alwaysapply" => Severity::Warning,
             _ => return None,

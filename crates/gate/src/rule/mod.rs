@@ -1,5 +1,6 @@
 //! One rule, and how a file becomes one: decode, read the front matter, cut into sections.
 
+mod action;
 mod dialect;
 mod encoding;
 mod front_matter;
@@ -7,19 +8,17 @@ mod sections;
 mod settings;
 mod yaml;
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use encoding::decode;
+pub use action::Action;
+pub use encoding::{Decoded, decode};
 pub use front_matter::is_unfinished;
 pub(crate) use sections::Section;
 
-use crate::briefing::Template;
 use crate::problem::{Problem, Severity};
 use crate::scope::Scope;
-use crate::stop::Action;
+use crate::template::Template;
 use dialect::Dialect;
 use settings::Settings;
 
@@ -45,7 +44,7 @@ pub struct Rule {
     /// From the front matter; empty if it gives none.
     pub description: String,
     pub always: bool,
-    /// SentRule only when it is asked for by name.
+    /// It is sent only when it is asked for by name.
     pub manual: bool,
     pub priority: u8,
     pub keywords: Vec<String>,
@@ -54,8 +53,7 @@ pub struct Rule {
     /// Of signed-in callers, only those in one of these see it. Empty for everyone.
     pub groups: Vec<String>,
     /// The text after the front matter, with `\n` for every line ending.
-    #[serde(borrow)]
-    pub body: Cow<'static, str>,
+    pub body: String,
     /// A `title` or `name` from the front matter, for the ranker.
     pub(crate) title: String,
     /// They cover the whole body, in order.
@@ -81,14 +79,21 @@ impl Rule {
     /// The rule, unless the file has an error, and all that is wrong with the file.
     pub fn parse(file: RuleFile<'_>) -> (Option<Self>, Vec<Problem>) {
         let mut problems = Vec::new();
-        let text = decode(file.bytes).unwrap_or_else(|| {
+        let Decoded { text, warning } = decode(file.bytes).unwrap_or_else(|| {
             problems.push(Problem::error(1, "this is not a text file", "save it as UTF-8"));
-            String::new()
+            Decoded::default()
         });
         let document = front_matter::split(&text, &mut problems);
         let dialect = Dialect::of(file.location);
         let settings = Settings::read(&document.entries, dialect, file.folder, &mut problems);
         let rule = Self::new(file, settings, &text, document.body);
+
+        if let Some(warning) = warning {
+            // A lost character in the scope of a stop could let a call through.
+            let severity =
+                if rule.action == Action::Brief { Severity::Warning } else { Severity::Error };
+            problems.push(Problem { severity, ..warning });
+        }
 
         let has_errors = problems.iter().any(|problem| problem.severity >= Severity::Error);
         let is_empty = rule.body.is_empty() && Template::named(file.name).is_none();
@@ -134,7 +139,7 @@ impl Rule {
             id: xxh3_64(file.name.as_bytes()),
             version: xxh3_64(body.as_bytes()),
             lines: Lines { body: body_line, always: settings.trigger_line.unwrap_or(1) },
-            body: body.into(),
+            body,
         }
     }
 

@@ -3,7 +3,6 @@
 //! A section starts at a heading. A long one is cut further, between blocks or list items, and
 //! inside a paragraph or table only if that alone is too long. A code block is never cut.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -18,8 +17,7 @@ const LONGEST_HEADING: usize = 100;
 pub(crate) struct Section {
     pub(crate) range: Range<usize>,
     /// The headings that it stands under, outermost first, not counting one that it begins with.
-    #[serde(borrow)]
-    pub(crate) trail: Cow<'static, str>,
+    pub(crate) trail: String,
     /// The same for as long as the section's text and trail are.
     pub(crate) id: u64,
 }
@@ -55,7 +53,7 @@ pub(super) fn cut(body: &str) -> Vec<Section> {
     let section = |((start, trail), end): ((usize, String), usize)| {
         let id =
             xxh3_64_with_seed(body[start..end].trim_end().as_bytes(), xxh3_64(trail.as_bytes()));
-        Section { range: start..end, trail: trail.into(), id }
+        Section { range: start..end, trail, id }
     };
     starts.into_iter().zip(ends).map(section).collect()
 }

@@ -1,10 +1,10 @@
 //! What the keys of the front matter mean: ours, and other tools' spellings of the same things.
 
+use super::action::{Action, stops_calls};
 use super::dialect::{Dialect, Unscoped};
 use super::front_matter::Entry;
 use crate::problem::{Problem, Severity, nearest};
 use crate::scope::{Condition, PathGlob, Pattern, Scope, ToolGlob};
-use crate::stop::Action;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Key {
@@ -173,12 +173,6 @@ impl Settings {
 fn same_word(a: &str, b: &str) -> bool {
     let letters = |c: char| (!"_- ".contains(c)).then(|| c.to_ascii_lowercase());
     a.chars().filter_map(letters).eq(b.chars().filter_map(letters))
-}
-
-/// Whether a value names one of the actions that keep a call from running.
-pub(super) fn stops_calls(value: &str) -> bool {
-    let word = value.split('#').next().unwrap_or(value).trim_matches(|c: char| !c.is_alphabetic());
-    Action::named(word).is_some_and(|action| action != Action::Brief)
 }
 
 /// Other tools have many keys that mean nothing to us, so only a likely misspelling is reported.

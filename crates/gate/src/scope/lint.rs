@@ -2,7 +2,7 @@
 
 use regex_syntax::hir::{Hir, HirKind, Look};
 
-use super::{Condition, PathGlob, Scope, ToolGlob};
+use super::matching::{Condition, PathGlob, Scope, ToolGlob};
 use crate::problem::{Problem, nearest};
 
 impl Scope {
@@ -17,7 +17,7 @@ impl Scope {
     fn contradiction(&self) -> Option<Problem> {
         let follows_from_when = |unless: &Condition| {
             let is_excluded = |written: &str| {
-                unless.any_of.iter().any(|own| [written, ".*"].contains(&own.as_str()))
+                unless.any_of.iter().any(|pattern| [written, ".*"].contains(&pattern.as_str()))
             };
             self.when.iter().any(|when| {
                 [when.argument.as_str(), "*"].contains(&unless.argument.as_str())

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::{Glob, shell};
+use super::pattern::Glob;
+use super::shell;
 use crate::call::Call;
 use crate::words::words;
 
@@ -114,11 +115,6 @@ fn locate(base: &str, written: &str) -> Option<String> {
 }
 
 impl Path {
-    /// The part inside the root; empty for a path outside it.
-    pub(super) fn inside(&self) -> &str {
-        self.inside.map_or("", |at| &self.absolute[at..])
-    }
-
     pub(super) fn matches(&self, glob: &Glob) -> bool {
         let matches = |path: &str| {
             glob.matches(path.strip_suffix('/').unwrap_or(path))

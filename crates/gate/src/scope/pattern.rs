@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 const SURELY_SMALL: usize = 256;
 /// Even parsing a regex can take thousands of times its length in memory.
 const LONGEST: usize = 16 << 10;
-/// In a glob. They may be nested, and building one recurses.
+/// The most `{}` groups in a glob. They may be nested, and building one recurses.
 const MOST_GROUPS: usize = 64;
 const TOO_LARGE: &str = "it is too large to compile";
 
@@ -38,7 +38,8 @@ pub(crate) struct Glob {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Pattern {
     written: String,
-    /// Every match has one for each end that is among these, in some case of its ASCII letters.
+    /// A text can match only if it has one of the first clues and one of the last, in any case.
+    /// Looking for them saves compiling most regexes.
     clues: Vec<Clue>,
     #[serde(skip)]
     compiled: OnceLock<Option<Regex>>,
@@ -96,16 +97,11 @@ impl Glob {
         &self.text
     }
 
-    /// What every match begins with.
-    pub(crate) fn start(&self) -> &str {
-        &self.text[..self.ends.0]
-    }
-
     pub(crate) fn matches(&self, text: &str) -> bool {
-        let (own, (first, last)) = (self.text.as_bytes(), self.ends);
+        let (glob, (first, last)) = (self.text.as_bytes(), self.ends);
         match self.as_str() {
-            _ if !text.as_bytes().starts_with(&own[..first]) => false,
-            _ if !text.as_bytes().ends_with(&own[own.len() - last..]) => false,
+            _ if !text.as_bytes().starts_with(&glob[..first]) => false,
+            _ if !text.as_bytes().ends_with(&glob[glob.len() - last..]) => false,
             "*" => true,
             plain if plain.len() == self.literal.len() => text == plain,
             _ => text.contains(&*self.literal) && self.compiled().is_match(text),
@@ -160,7 +156,7 @@ impl Pattern {
             let (text, clue) = (text.as_bytes(), &clue.bytes[..clue.length.into()]);
             let starts = memchr::memchr2_iter(clue[0], clue[0].to_ascii_uppercase(), text);
             let mut places = starts.filter_map(|at| text.get(at..at + clue.len()));
-            places.any(|own| own.eq_ignore_ascii_case(clue))
+            places.any(|place| place.eq_ignore_ascii_case(clue))
         };
         let is_cheaper_to_look = self.compiled.get().is_none() && text.len() <= LONGEST_LOOKED_AT;
         let mut ends = self.clues.chunk_by(|a, b| a.is_last == b.is_last);

@@ -1,6 +1,6 @@
 //! Which of the listed tools a scope can match, judged before there is a call.
 
-use super::{Condition, Scope};
+use super::matching::{Condition, Scope};
 use crate::call::Call;
 use crate::problem::{Problem, nearest};
 
@@ -15,11 +15,6 @@ pub struct KnownTool {
 }
 
 impl Scope {
-    /// Whether `tools` lets a call of this tool through to the other conditions.
-    pub(crate) fn admits(&self, call: &Call<'_>) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|glob| glob.matches(call))
-    }
-
     /// A tool that `tools` names counts whatever it declares, since a call may have more arguments.
     pub(crate) fn reaches(&self, tool: &KnownTool) -> bool {
         let has_arguments = || {
@@ -78,9 +73,9 @@ impl KnownTool {
     }
 
     fn has(&self, argument: &str) -> bool {
-        self.arguments.iter().any(|own| match own.strip_suffix('*') {
+        self.arguments.iter().any(|declared| match declared.strip_suffix('*') {
             Some(above) => argument.starts_with(above) || argument == "*",
-            None => own == argument || argument == "*",
+            None => declared == argument || argument == "*",
         })
     }
 

@@ -46,15 +46,13 @@ fn a_file_means_the_same_however_it_was_saved() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
         text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
     };
-    let variants: [Vec<u8>; 15] = [
+    let variants: [Vec<u8>; 13] = [
         format!("\u{feff}{PLAIN}").into(),
         format!("\n\n{PLAIN}").into(),
         PLAIN.replace('\n', "\r\n").into(),
         PLAIN.replace('\n', "\r").into(),
         utf16(&format!("\u{feff}{PLAIN}"), u16::to_le_bytes),
         utf16(&format!("\u{feff}{PLAIN}"), u16::to_be_bytes),
-        utf16(PLAIN, u16::to_le_bytes),
-        PLAIN.chars().map(|c| c as u8).collect(),
         PLAIN.replace("always: true", "Always: Yes").into(),
         PLAIN.replace("priority: 7", "PRIORITY:\t'7' # high").into(),
         PLAIN.replace("  - ", "\t- ").into(),
@@ -73,6 +71,31 @@ fn a_file_means_the_same_however_it_was_saved() {
             String::from_utf8_lossy(&variant)
         );
     }
+}
+
+#[test]
+fn bytes_that_are_not_utf8_get_a_warning_and_break_a_stop() {
+    for (action, severity) in [
+        ("brief", Severity::Warning),
+        ("hold", Severity::Fatal),
+        ("ask", Severity::Fatal),
+        ("deny", Severity::Fatal),
+    ] {
+        let text = format!("---\ntools: [t]\naction: {action}\n---\nCafé");
+        let latin1: Vec<u8> = text.chars().map(|c| c as u8).collect();
+        let (rule, problems) = parse("r.md", &latin1);
+        let [problem] = &problems[..] else { panic!("{problems:#?}") };
+        assert_eq!((problem.severity, &*problem.source, problem.line), (severity, "r.md", 5));
+        assert_eq!(problem.help, "save it as UTF-8");
+        let body = rule.map(|rule| rule.body);
+        assert_eq!(body.as_deref(), (action == "brief").then_some("Caf\u{fffd}"));
+    }
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_is_not_guessed() {
+    let text: String = "Text".chars().flat_map(|letter| [letter, '\0']).collect();
+    check_problem(&text, Severity::Error, 1, "save it as UTF-8");
 }
 
 #[test]

@@ -262,7 +262,7 @@ proptest! {
         prop_assert_eq!(applies(&format!("when: {{a: '{pattern}'}}"), "t", json!({"a": text})), expected);
     }
 
-    /// Scopes are looked up by their beginnings, and that must never lose a match.
+    /// A glob is compiled only for a text that has a chance, and that must never lose a match.
     #[test]
     fn tools_and_paths_agree_with_the_glob_library(
         long in "(a_long_beginning)?",

@@ -1,40 +1,30 @@
 //! What an agent is told of a call that did not run, and what a person is asked.
 
-use super::{Action, ProofOfReading, RECEIPT_ARGUMENT, Receipts};
-use crate::briefing::excerpt::{self, one_line};
-use crate::briefing::{BriefingContext, Template};
+use super::context::BriefingContext;
+use super::excerpt::{self, one_line};
+use crate::call::Call;
 use crate::conversation::{Delivered, Delivery};
+use crate::decide::{ProofOfReading, Receipts, StopReason};
 use crate::problem::Problem;
 use crate::rule::Rule;
 use crate::rule_set::RuleSet;
+use crate::template::Template;
 
 /// A notice is as large as a briefing, within these bounds. Claude Code cuts an error at 10,000.
 const SMALLEST: usize = 2048;
 const LARGEST: usize = 9800;
 /// Room for the last paragraph, less the receipt and the rule's name.
 const ENDING_ROOM: usize = 320;
-/// Room for [`receipt_line`], less the receipt.
-pub(crate) const RECEIPT_ROOM: usize = 128;
 const DID_NOT_RUN: &str = "[briefgate] This call did not run.";
 
 #[derive(Debug)]
 pub struct Notice {
     pub reason: StopReason,
     pub text: String,
-    /// The rules that stopped the call, and those of them that have text in the notice.
+    /// The rules that stopped the call.
     pub rules: Vec<usize>,
+    /// Those of them whose text is in the notice.
     pub shown: Vec<usize>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum StopReason {
-    Held,
-    Denied,
-    /// A person was asked, and did not approve.
-    Declined,
-    NobodyToAsk,
-    /// A rule that was meant to stop calls cannot be read, so any call may be one of them.
-    Broken,
 }
 
 /// Rules for a notice: as many as fit whole, or else the beginning of the first.
@@ -45,13 +35,16 @@ struct Quotation {
     cut: Option<usize>,
 }
 
-impl StopReason {
-    pub fn action(self) -> Action {
-        match self {
-            Self::Held => Action::Hold,
-            Self::Declined | Self::NobodyToAsk => Action::Ask,
-            Self::Denied | Self::Broken => Action::Deny,
-        }
+impl RuleSet {
+    /// The refusal of a call that a hidden rule holds, asks about or denies. The rule cannot be
+    /// shown, so nothing can release the call.
+    pub fn refusal_by_hidden_rule(&self, call: &Call<'_>) -> Option<Notice> {
+        self.has_hidden_stop_for(call).then(|| {
+            let why =
+                "This project's rules do not let this caller make it. Repeating it will not help.";
+            let text = format!("{DID_NOT_RUN} {why}");
+            Notice { reason: StopReason::Denied, text, rules: Vec::new(), shown: Vec::new() }
+        })
     }
 }
 
@@ -84,19 +77,20 @@ impl Notice {
         (Self { reason, text, rules: stopping, shown }, quoted.delivery)
     }
 
-    /// `read` are the call's other holds, which it has proof for. A new receipt covers those too.
-    pub(super) fn hold(
+    /// `read` are the call's other holds, which it has proved to have read. A new receipt covers those too.
+    pub(crate) fn hold(
         rules: &RuleSet,
         unread: Vec<usize>,
         read: &[usize],
         proof: ProofOfReading<'_>,
         context: BriefingContext,
     ) -> (Self, Delivery) {
-        let own =
-            Some(rules.template(Template::HoldPreamble)).filter(|own| own.len() <= SMALLEST / 2);
-        let opening = match own.unwrap_or(Template::HoldPreamble.built_in()) {
-            usual if usual == Template::HoldPreamble.built_in() => format!("{DID_NOT_RUN} {usual}"),
-            own => format!("{own}\n\n{DID_NOT_RUN}"),
+        let built_in = Template::HoldPreamble.built_in();
+        let opening = match rules.template(Template::HoldPreamble) {
+            custom if custom != built_in && custom.len() <= SMALLEST / 2 => {
+                format!("{custom}\n\n{DID_NOT_RUN}")
+            }
+            _ => format!("{DID_NOT_RUN} {built_in}"),
         };
         let room =
             size(context).saturating_sub(opening.len() + read.len() * Receipts::BYTES_A_RULE);
@@ -130,7 +124,7 @@ impl Notice {
         (Self { reason: StopReason::Held, text, rules: unread, shown }, quoted.delivery)
     }
 
-    pub(super) fn broken(problems: &[Problem]) -> Self {
+    pub(crate) fn broken(problems: &[Problem]) -> Self {
         let mut text = format!(
             "{DID_NOT_RUN} A rule that is meant to stop some calls has a mistake, so every call is \
              refused until a person corrects it."
@@ -157,15 +151,14 @@ impl Notice {
 }
 
 impl Quotation {
-    /// `room` is also for the notice's last paragraph.
+    /// `room` has to hold the notice's last paragraph too.
     fn of(rules: &RuleSet, wanted: &[usize], room: usize, context: BriefingContext) -> Self {
         let delivery = Delivery { now: context.now, ..Delivery::default() };
         let mut quoted = Self { text: String::new(), delivery, whole: Vec::new(), cut: None };
         let mut left = room.saturating_sub(ENDING_ROOM);
         for &number in wanted {
             let rule = &rules[number];
-            let cost =
-                excerpt::heading(rule, "").len() + rule.body.len() + Receipts::BYTES_A_RULE + 2;
+            let cost = excerpt::whole_size(rule) + Receipts::BYTES_A_RULE + 2;
             if cost <= left {
                 left -= cost;
                 quoted.add(rule, "", rule.sections.len());
@@ -193,20 +186,6 @@ impl Quotation {
     fn shown(&self) -> Vec<usize> {
         self.whole.iter().copied().chain(self.cut).collect()
     }
-}
-
-/// What follows holds that a briefing or a page has delivered whole, if receipts are issued.
-pub(crate) fn receipt_line(
-    rules: &RuleSet,
-    holds: &[usize],
-    context: BriefingContext,
-) -> Option<String> {
-    let receipts = context.receipts.filter(|_| !holds.is_empty())?;
-    let receipt = receipts.issue(holds.iter().map(|&rule| &rules[rule]), context.now);
-    Some(format!(
-        "Some calls are held until the rules above have been read. To show that, add this argument \
-         to them: {RECEIPT_ARGUMENT}: \"{receipt}\""
-    ))
 }
 
 fn size(context: BriefingContext) -> usize {

@@ -1,9 +1,10 @@
-//! Step 1 of the intercept: the keywords of a call or a task.
+//! The words of a call or a task by which rules are ranked. Secrets are never among them.
 
 use foldhash::HashSet;
+use indexmap::IndexSet;
 
 use crate::call::Call;
-use crate::packed::Words;
+
 use crate::secrets::{for_each_readable, is_blob, is_secret_name};
 use crate::words::words;
 
@@ -13,14 +14,12 @@ const MOST_TASK_WORDS: usize = 1024;
 /// How much of a call's values is read, so that a huge argument costs no more than a large one.
 const MOST_BYTES: usize = 32 * 1024;
 const MOST_VALUES: usize = 512;
-/// Room for this many words is made at once.
-const USUAL: usize = 24;
 
 #[derive(Debug, Default)]
 pub struct Keywords {
-    pub(crate) words: Words,
-    /// Every occurrence, by its number in `words`, with `None` where two do not follow each other.
-    pub(crate) sequence: Vec<Option<u32>>,
+    pub(super) words: IndexSet<String, foldhash::fast::RandomState>,
+    /// Every occurrence, by its number in `words`, with `None` between two that are not neighbours.
+    pub(super) sequence: Vec<Option<usize>>,
 }
 
 impl Keywords {
@@ -35,7 +34,7 @@ impl Keywords {
             .filter(|text| distinct.insert(&text[..text.floor_char_boundary(MOST_BYTES)]))
             .collect();
 
-        let mut keywords = Self::new();
+        let mut keywords = Self::default();
         if let Some(server) = call.server.filter(|_| !call.is_native()) {
             keywords.add(server);
         }
@@ -46,20 +45,16 @@ impl Keywords {
 
     /// From the keywords that came with a task, then from its text.
     pub fn of_task(task: &str, given: &[&str]) -> Self {
-        Self::new().with_values(given.iter().copied().chain([task]).collect(), MOST_TASK_WORDS)
+        Self::default().with_values(given.iter().copied().chain([task]).collect(), MOST_TASK_WORDS)
     }
 
     pub fn list(&self) -> Vec<&str> {
-        self.words.iter().take(MOST_KEYWORDS).collect()
-    }
-
-    fn new() -> Self {
-        Self { words: Words::few(), sequence: Vec::with_capacity(USUAL) }
+        self.words.iter().take(MOST_KEYWORDS).map(String::as_str).collect()
     }
 
     fn add(&mut self, text: &str) {
         for word in words(text) {
-            self.sequence.push(Some(self.words.add(&word)));
+            self.sequence.push(Some(self.words.insert_full(word.into_owned()).0));
         }
     }
 
@@ -77,8 +72,8 @@ impl Keywords {
         let mut texts = Vec::from_iter(self.sequence.split(Option::is_none).map(<[_]>::iter));
         let mut is_kept = vec![false; self.words.len()];
         let mut count = 0;
-        let mut take_next = |text: &mut std::slice::Iter<'_, Option<u32>>| {
-            let next = text.flatten().map(|&word| word as usize).find(|&word| !is_kept[word]);
+        let mut take_next = |text: &mut std::slice::Iter<'_, Option<usize>>| {
+            let next = text.flatten().copied().find(|&word| !is_kept[word]);
             let taken = next.filter(|_| count < most).inspect(|&word| is_kept[word] = true);
             count += usize::from(taken.is_some());
             taken.is_some()
@@ -91,9 +86,10 @@ impl Keywords {
             texts.retain_mut(&mut take_next);
         }
 
-        let mut words = Words::default();
-        let renumber = |word: &Option<u32>| {
-            word.filter(|&own| is_kept[own as usize]).map(|own| words.add(self.words.get(own)))
+        let mut words = IndexSet::default();
+        let renumber = |word: &Option<usize>| {
+            let kept = word.filter(|&word| is_kept[word])?;
+            Some(words.insert_full(self.words[kept].clone()).0)
         };
         Self { sequence: self.sequence.iter().map(renumber).collect(), words }
     }
@@ -101,9 +97,8 @@ impl Keywords {
 
 /// Shares [`MOST_BYTES`] among the values, shortest first, so that only long ones are cut.
 fn cut_long_values(values: &mut Vec<&str>) {
-    if values.len() <= MOST_VALUES
-        && values.iter().map(|own| own.len()).sum::<usize>() <= MOST_BYTES
-    {
+    let bytes: usize = values.iter().map(|value| value.len()).sum();
+    if values.len() <= MOST_VALUES && bytes <= MOST_BYTES {
         return values.retain(|value| !value.is_empty());
     }
     let mut by_length: Vec<usize> = (0..values.len()).collect();

@@ -18,10 +18,10 @@ pub enum Template {
 }
 
 /// Opens a briefing on a later call, and any other whose budget has no room for its preamble.
-pub(super) const SHORT_PREAMBLE: &str = "[briefgate] This project's rules for this call.";
+pub(crate) const SHORT_PREAMBLE: &str = "[briefgate] This project's rules for this call.";
 
 /// Stands for the built-in [`Template::InterceptPreamble`] where a hook adds the briefing.
-pub(super) const NATIVE_PREAMBLE: &str = "[briefgate] This project's team keeps rules for its \
+pub(crate) const NATIVE_PREAMBLE: &str = "[briefgate] This project's team keeps rules for its \
     agents, and set up this hook to add those that match a tool call. Each names the file it comes from.";
 
 impl Template {

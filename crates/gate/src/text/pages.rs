@@ -1,10 +1,11 @@
 //! What `read_rules` returns: rules in full, a list of them, or another text, a page at a time.
 
-use crate::briefing::{BriefingContext, Budget, excerpt, index_line};
+use super::context::{BriefingContext, Budget};
+use super::excerpt::{self, index_line};
 use crate::conversation::{Delivered, Delivery};
+use crate::rank::Strength;
 use crate::rule_set::RuleSet;
-use crate::select::{MatchKind, Selection, Strength};
-use crate::stop::receipt_line;
+use crate::select::{MatchKind, Selection};
 
 /// Pages are as large as a briefing, but a tiny budget does not make reading a rule endless.
 const SMALLEST_PAGE: usize = 2048;
@@ -33,12 +34,12 @@ enum Piece {
         is_last: bool,
     },
     Text(String),
-    /// All of this hold has come before, so the page that has this ends with its receipt.
+    /// Marks the end of a hold that was given whole. The page with this piece ends with its receipt.
     Receipt(usize),
 }
 
 /// Fills pages in order.
-struct Binder<'a> {
+struct Paginator<'a> {
     rules: &'a RuleSet,
     context: BriefingContext,
     size: usize,
@@ -54,9 +55,9 @@ impl Page {
         number: usize,
         context: BriefingContext,
     ) -> Result<Self, usize> {
-        let mut binder = Binder::new(rules, context);
-        wanted.iter().for_each(|&rule| binder.add_rule(rule, 0..rules[rule].sections.len()));
-        binder.page(number)
+        let mut paginator = Paginator::new(rules, context);
+        wanted.iter().for_each(|&rule| paginator.add_rule(rule, 0..rules[rule].sections.len()));
+        paginator.page(number)
     }
 
     /// The best matches of a search, of a long rule only the matching sections, then the runners-up.
@@ -69,12 +70,13 @@ impl Page {
         let mut found: Vec<_> =
             selection.matches.iter().filter(|found| found.score > 0.0).collect();
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut binder = Binder::new(rules, context);
+        let mut paginator = Paginator::new(rules, context);
         let mut others = Vec::new();
         for (place, found) in found.into_iter().enumerate() {
-            // A search can also bring a rule that is found on other ground than its text.
+            // A search can also bring a rule that came up for another reason than its text.
             let may_be_sent = found.kind != MatchKind::Text || found.is_among_best;
-            if place > 0 && !(may_be_sent && selection.strength(rules, found.rule) > Strength::Weak)
+            if place > 0
+                && !(may_be_sent && selection.ranking.strength(found.rule) > Strength::Weak)
             {
                 others.push(index_line(&rules[found.rule]));
                 continue;
@@ -82,14 +84,15 @@ impl Page {
             let scores = selection.ranking.section_scores(found.rule);
             let is_short = context.budget.could_fit(&rules[found.rule]);
             let least = if is_short { 0.0 } else { selection.ranking.score(found.rule) * 0.75 };
-            binder.add_rule(found.rule, (0..scores.len()).filter(|&place| scores[place] >= least));
+            paginator
+                .add_rule(found.rule, (0..scores.len()).filter(|&place| scores[place] >= least));
         }
-        if binder.pages.is_empty() {
-            binder.add_text("No rule matches. With no arguments, read_rules lists them all.");
+        if paginator.pages.is_empty() {
+            paginator.add_text("No rule matches. With no arguments, read_rules lists them all.");
         } else if !others.is_empty() {
-            binder.add_text(&format!("## Weaker matches\n{}", others.join("\n")));
+            paginator.add_text(&format!("## Weaker matches\n{}", others.join("\n")));
         }
-        binder.page(number)
+        paginator.page(number)
     }
 
     /// A line for every rule.
@@ -100,13 +103,13 @@ impl Page {
 
     pub fn of_text(text: &str, budget: Budget, number: usize) -> Result<Self, usize> {
         let rules = RuleSet::default();
-        let mut binder = Binder::new(&rules, BriefingContext::stateless(budget));
-        binder.add_text(text);
-        binder.page(number)
+        let mut paginator = Paginator::new(&rules, BriefingContext::stateless(budget));
+        paginator.add_text(text);
+        paginator.page(number)
     }
 }
 
-impl<'a> Binder<'a> {
+impl<'a> Paginator<'a> {
     fn new(rules: &'a RuleSet, context: BriefingContext) -> Self {
         let size = context.budget.bytes().clamp(SMALLEST_PAGE, LARGEST_PAGE) - FOOTER_ROOM;
         Self { rules, context, size, pages: Vec::new(), left: 0 }
@@ -188,7 +191,7 @@ impl<'a> Binder<'a> {
             })
         };
         let mut parts: Vec<String> = pieces.into_iter().filter_map(render).collect();
-        parts.extend(receipt_line(self.rules, &holds, self.context));
+        parts.extend(self.context.receipt_line(self.rules, &holds));
         if number < count {
             let next = number + 1;
             parts.push(format!(

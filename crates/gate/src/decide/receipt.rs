@@ -1,4 +1,4 @@
-//! Receipts: proof that a rule was delivered whole, which needs nothing remembered to check it.
+//! Receipts: proof that a rule was delivered whole. Checking one needs no stored state.
 //!
 //! A receipt is one word for each rule, joined by `-`. A word is a keyed hash of the rule's version
 //! and of the time, cut to what a model copies without mistakes. A guess costs a call, so its 50
@@ -10,11 +10,14 @@ use siphasher::sip::SipHasher24;
 
 use crate::rule::Rule;
 
+/// The argument in which a call echoes a receipt, unless its tool has one of that name.
+pub const RECEIPT_ARGUMENT: &str = "briefing";
+
 const PREFIX: &str = "bg";
 const DIGITS: usize = 10;
-/// Without the letters that look like digits.
+/// The letters that look like digits are left out.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-/// A lifetime is this many steps, and a word changes with each.
+/// A receipt's lifetime is divided into this many steps, and its words change with each step.
 const STEPS: u32 = 4;
 /// Keeps one call from making many guesses.
 const MOST_WORDS: usize = 256;
@@ -71,7 +74,7 @@ impl Receipts {
     }
 }
 
-/// The key is a secret.
+/// Leaves out the key, which is a secret.
 impl std::fmt::Debug for Receipts {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str("Receipts")

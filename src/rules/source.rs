@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use briefgate_gate::Problem;
 
-use super::find::Top;
+use super::find::SearchPath;
 use super::git::Repository;
 use crate::config::RulePath;
 
-pub(super) enum Place {
+pub(super) enum Source {
     Local(PathBuf),
     Git(Box<Repository>),
 }
 
-impl Place {
+impl Source {
     pub(super) fn new(path: &RulePath) -> Result<Self, Problem> {
         match path.clone() {
             RulePath::Local(path) => Ok(Self::Local(path)),
@@ -29,11 +29,11 @@ impl Place {
     }
 
     /// `None` for a repository that has not been fetched.
-    pub(super) fn top(&self) -> Option<Result<Top, Problem>> {
+    pub(super) fn search_path(&self) -> Option<Result<SearchPath, Problem>> {
         match self {
-            Self::Local(path) => Some(Ok(Top { path: path.clone(), is_copy: false })),
+            Self::Local(path) => Some(Ok(SearchPath { path: path.clone(), is_copy: false })),
             Self::Git(repository) => (repository.is_cached())
-                .then(|| Ok(Top { path: repository.rules()?, is_copy: true })),
+                .then(|| Ok(SearchPath { path: repository.rules()?, is_copy: true })),
         }
     }
 

@@ -1,11 +1,14 @@
-//! What a conversation has not yet been told of a selection, before any question of room.
+//! What a conversation has not yet been told of a selection, and how much of a rule fits its room.
 
 use std::time::Duration;
 
-use super::BriefingContext;
+use super::context::BriefingContext;
+use super::excerpt::{cost, heading, sections};
 use crate::conversation::{Conversation, Owed, Seen};
+use crate::rank::Strength;
+use crate::rule::Rule;
 use crate::rule_set::RuleSet;
-use crate::select::{MatchKind, Selection, Strength};
+use crate::select::{MatchKind, Selection};
 
 /// How long after its last mention a rule is named again to a caller that may be a new conversation.
 const REMIND_AFTER: Duration = Duration::from_secs(60);
@@ -21,28 +24,32 @@ pub(super) struct Due {
     pub(super) history: History,
 }
 
+/// What the conversation has had of a rule before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum History {
     New,
+    /// It has had other sections.
     Continued,
+    /// It has had another version.
     Changed,
+    /// It was sent this text with a result that the client may not have shown.
     Repeated,
 }
 
-pub(super) struct Agenda<'a> {
+/// All that a briefing is made from.
+pub(super) struct BriefingInput<'a> {
     pub(super) rules: &'a RuleSet,
     pub(super) selection: &'a Selection,
     pub(super) conversation: &'a Conversation,
     pub(super) context: BriefingContext,
 }
 
-impl Agenda<'_> {
-    /// In the order of the briefing.
+impl BriefingInput<'_> {
+    /// The rules that should go out in full, in the order of the briefing.
     pub(super) fn due(&self) -> Vec<Due> {
         let mut due: Vec<Due> = Vec::new();
         for found in self.selection.matches.iter().filter(|found| found.may_apply()) {
-            if !self.has_whole(found.rule)
-                && self.selection.applies(self.rules, found, self.needed())
+            if !self.has_whole(found.rule) && self.selection.applies(found, self.needed_strength())
             {
                 due.extend(self.due_for(found.rule, found.kind <= MatchKind::Keyword));
             }
@@ -63,11 +70,11 @@ impl Agenda<'_> {
         (self.selection.matches.iter())
             .filter(|found| self.conversation.may_be_several && found.may_apply())
             .filter(move |found| self.seen(found.rule).is_some_and(is_stale))
-            .filter(|found| self.selection.applies(self.rules, found, Strength::Fair))
+            .filter(|found| self.selection.applies(found, Strength::Fair))
             .map(|found| found.rule)
     }
 
-    fn needed(&self) -> Strength {
+    fn needed_strength(&self) -> Strength {
         if self.conversation.is_gated() { Strength::Fair } else { Strength::Strong }
     }
 
@@ -78,14 +85,15 @@ impl Agenda<'_> {
     fn has_whole(&self, number: usize) -> bool {
         let rule = &self.rules[number];
         self.seen(number).is_some_and(|seen| {
-            seen.version == Some(rule.version) && rule.sections.iter().all(|own| seen.has(own))
+            seen.version == Some(rule.version)
+                && rule.sections.iter().all(|section| seen.has(section))
         })
     }
 
-    fn due_for(&self, number: usize, is_certain: bool) -> Option<Due> {
+    fn due_for(&self, number: usize, all_sections_count: bool) -> Option<Due> {
         let rule = &self.rules[number];
         let Some(seen) = self.seen(number) else {
-            return Some(self.order(number, History::New, is_certain, |_| true));
+            return Some(self.order(number, History::New, all_sections_count, |_| true));
         };
         let is_unseen = |place: usize| !seen.has(&rule.sections[place]);
         let has_unseen = (0..rule.sections.len()).any(is_unseen);
@@ -101,15 +109,15 @@ impl Agenda<'_> {
         if self.context.budget.could_fit(rule) {
             return Some(self.order(number, History::Continued, true, is_unseen));
         }
-        // Of a long rule, only a section that matches strongly and better than any already sent.
+        // A long rule is continued only by a section that matches strongly, and better than any
+        // that was sent before.
         let ranking = &self.selection.ranking;
         let scores = ranking.section_scores(number).iter().enumerate();
         let to_beat =
             scores.filter(|&(place, _)| !is_unseen(place)).fold(0.0, |a, (_, &b)| b.max(a));
         let is_wanted = |place| {
             let score = ranking.section_scores(number)[place];
-            score > to_beat
-                && self.rules.index().section_strength(ranking, number, place) == Strength::Strong
+            score > to_beat && ranking.section_strength(number, place) == Strength::Strong
         };
         Some(self.order(number, History::Continued, true, is_wanted))
             .filter(|due| due.worth_sending > 0)
@@ -125,13 +133,13 @@ impl Agenda<'_> {
         }
     }
 
-    /// Puts the wanted sections in order of score, and those that score the same in their own order.
-    /// With `all_count`, sections that share no word with the call are worth sending too.
+    /// Puts the wanted sections in order of score, and those that score the same in the rule's order.
+    /// With `all_sections_count`, sections that share no word with the call are worth sending too.
     fn order(
         &self,
         rule: usize,
         history: History,
-        all_count: bool,
+        all_sections_count: bool,
         is_wanted: impl Fn(usize) -> bool,
     ) -> Due {
         let scores = self.selection.ranking.section_scores(rule);
@@ -140,7 +148,60 @@ impl Agenda<'_> {
         sections.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
         let best = sections.first().map_or(0.0, |&place| scores[place]);
         let worth_sending =
-            sections.iter().filter(|&&p| all_count || scores[p] >= best / 2.0).count();
+            sections.iter().filter(|&&p| all_sections_count || scores[p] >= best / 2.0).count();
         Due { rule, sections, worth_sending, history }
     }
+}
+
+impl Due {
+    /// As much of what is due as fits, and the places of the sections in it. The rule whole may take
+    /// `room` bytes; if it has to be cut anyway, it takes no more than `share`, unless nothing fits that.
+    pub(super) fn fit(
+        &self,
+        rule: &Rule,
+        room: usize,
+        share: usize,
+    ) -> Option<(String, Vec<usize>)> {
+        let remark = match self.history {
+            History::New | History::Repeated => "",
+            History::Continued => ", continued",
+            History::Changed => ", changed since it was sent",
+        };
+        let heading = heading(rule, remark);
+        let render = |mut places: Vec<usize>| {
+            places.sort_unstable();
+            let note = omission(rule, rule.sections.len() - places.len());
+            (format!("{heading}{}{note}", sections(rule, &places)), places)
+        };
+
+        let size: usize = self.sections.iter().map(|&place| rule.sections[place].range.len()).sum();
+        let whole = (size <= room).then(|| render(self.sections.clone()));
+        let part = |room: usize| {
+            let mut left =
+                room.checked_sub(heading.len() + omission(rule, rule.sections.len()).len())?;
+            let mut places = self.sections[..self.worth_sending].to_vec();
+            places.retain(|&place| {
+                left.checked_sub(cost(rule, place)).map(|rest| left = rest).is_some()
+            });
+            places.contains(self.sections.first()?).then_some(places)
+        };
+        let any_part = || {
+            let mut places =
+                self.sections[..self.worth_sending].iter().map(|&place| render(vec![place]));
+            places.find(|(text, _)| text.len() <= share)
+        };
+        (whole.filter(|(text, _)| text.len() <= room))
+            .or_else(|| part(share).or_else(|| part(room)).map(render))
+            .or_else(any_part)
+    }
+}
+
+fn omission(rule: &Rule, left_out: usize) -> String {
+    if left_out == 0 {
+        return String::new();
+    }
+    let total = rule.sections.len();
+    format!(
+        "\n\n[This rule has more: {left_out} of its {total} sections are not shown here. read_rules has all.]"
+    )
 }

@@ -1,8 +1,8 @@
 //! The last good version of each rule that holds, asks or denies, on disk, so that it serves across
 //! restarts while its file is broken.
 //!
-//! `HOME/kept/KEY.json` has those from one of the places that rules come from. Projects may
-//! share a place, and an empty `HOME/projects/PROJECT/KEY.json` says that one of them uses it.
+//! `HOME/kept/KEY.json` has the versions from one place, that is, one folder or file of rules.
+//! Projects may share a place, so each marks its use with an empty `HOME/projects/PROJECT/KEY.json`.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::DirEntry;
@@ -12,16 +12,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::find::Found;
+use super::find::FoundFile;
 use crate::config;
 use crate::disk;
 
 const VERSION: u32 = 1;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Kept {
+pub(super) struct LastGood {
     #[serde(flatten)]
-    pub(super) found: Found,
+    pub(super) found: FoundFile,
     pub(super) text: String,
 }
 
@@ -31,11 +31,11 @@ struct File {
     /// The project that stored them, for a person who reads the file.
     root: String,
     place: String,
-    rules: Vec<Kept>,
+    rules: Vec<LastGood>,
 }
 
 /// The error is the path of a file that is there and cannot be used.
-pub(super) fn read(place: &Path) -> Result<Vec<Kept>, PathBuf> {
+pub(super) fn read(place: &Path) -> Result<Vec<LastGood>, PathBuf> {
     let Some(path) = path_for(place) else { return Ok(Vec::new()) };
     match std::fs::read(&path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -45,7 +45,7 @@ pub(super) fn read(place: &Path) -> Result<Vec<Kept>, PathBuf> {
     }
 }
 
-pub(super) fn write(root: &Path, place: &Path, rules: Vec<Kept>) -> std::io::Result<()> {
+pub(super) fn write(root: &Path, place: &Path, rules: Vec<LastGood>) -> std::io::Result<()> {
     let path = path_for(place).ok_or_else(|| std::io::Error::other("there is no home folder"))?;
     if rules.is_empty() {
         return std::fs::remove_file(path).or(Ok(()));
@@ -62,7 +62,7 @@ pub(super) fn note_use(root: &Path, place: &Path) -> bool {
     let is_kept = path_for(place).is_some_and(|path| path.exists());
     let mark = marks_of(root).map(|marks| marks.join(file_name(place)));
     if let Some(mark) = mark.filter(|mark| is_kept && !mark.exists()) {
-        // A home that takes no more files has been reported by now.
+        // If the home cannot be written, storing the versions has already reported that.
         _ = disk::replace(&mark, b"");
     }
     is_kept
@@ -123,7 +123,7 @@ fn file_name(place: &Path) -> String {
     key(place) + ".json"
 }
 
-/// The same with or without a slash at the end.
+/// A file name for a path. It is the same with or without a slash at the path's end.
 pub(super) fn key(path: &Path) -> String {
     format!("{:032x}", xxh3_128(path.components().as_path().as_os_str().as_encoded_bytes()))
 }
