@@ -9,12 +9,15 @@ use briefgate_gate::RuleSet;
 use briefgate_wire::{Json, JsonBuf, Message, quote, rpc};
 use tracing::Level;
 
+use super::console::{exit_code, say, say_json};
 use super::project::{GatewayArgs, ProjectArgs, parse_arguments};
-use super::{block_on, exit_code, rules, say, say_json};
+use super::rules;
+use super::runtime::block_on;
 use crate::config::Config;
-use crate::gateway::{Caller, Gateway, Request, Session};
+use crate::intercept::{Caller, Gateway, Session};
 use crate::os::stop_signal;
 use crate::pipe::Outbox;
+use crate::proxy::Request;
 use crate::report::log;
 use crate::rules::Live;
 use crate::upstream::Upstream;
@@ -67,12 +70,12 @@ impl Client {
             let stop = stop_signal()?;
             let outbox = Outbox::spawn(tokio::io::sink());
             let gateway = Gateway::new(config, Live::fixed(rules), Duration::MAX);
-            let client = Self { session: gateway.open(Caller::Piped, outbox) };
+            let client = Self { session: Session::open(&gateway, None, Caller::Piped, outbox) };
             let outcome = tokio::select! {
                 outcome = work(&client) => outcome,
                 () = stop => Err(anyhow!("interrupted")),
             };
-            client.session.stop().await;
+            client.session.proxy.stop().await;
             gateway.journal.close();
             outcome
         })
@@ -80,17 +83,23 @@ impl Client {
 
     pub(super) async fn call(&self, tool: &str, arguments: Json<'_>) -> anyhow::Result<JsonBuf> {
         let params = format!(r#"{{"name":{},"arguments":{}}}"#, quote(tool), arguments.raw());
-        let depth = self.session.config.limits.json_depth + 2;
+        let depth = self.session.gateway.config.limits.json_depth + 2;
         let parse = |bytes| Message::parse(bytes, depth).map_err(|invalid| anyhow!(invalid.reason));
         let request = Request::new(parse(rpc::request(1, "tools/call", params.as_bytes()))?, None);
 
         self.session.admit(&request.message);
-        let reply = self.session.answer(&request).await;
-        self.session.sent(&request, reply.claim);
+        let (reply, claim) = self.session.answer(&request).await;
+        self.session.sent(&request, claim);
         let response = parse(reply.response)?;
         let Some(result) = response.result() else {
             let blank = |text: String, upstream: &Arc<Upstream>| upstream.secrets.blank(&text);
-            let text = self.session.upstreams.iter().fold(response.error_text().into(), blank);
+            let text = self
+                .session
+                .proxy
+                .catalogue
+                .upstreams
+                .iter()
+                .fold(response.error_text().into(), blank);
             bail!("{}", text.trim_start_matches("briefgate: "));
         };
         Ok(result.to_buf())

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use briefgate_gate::{Action, Problem, Rule, Severity, decode};
 use serde_json::{Value, json};
 
+use super::console::{exit_code, say, say_json};
 use super::project::ProjectArgs;
-use super::{exit_code, say, say_json};
 use crate::config::Purpose;
 use crate::report::{count, render};
 use crate::rules::{Loaded, Loader};

@@ -7,9 +7,10 @@ use briefgate_gate::{Action, MatchKind, Problem, RuleSet, Severity, decode};
 use briefgate_wire::Json;
 use serde_json::{Value, json};
 
+use super::console::{complain, exit_code, say, say_json};
 use super::explanation::Explanation;
 use super::project::ProjectArgs;
-use super::{complain, exit_code, rules, say, say_json};
+use super::rules;
 use crate::config::{Config, Error, Purpose};
 use crate::report::{count, render};
 

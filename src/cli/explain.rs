@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use briefgate_gate::{RuleSet, Severity};
 
+use super::console::{exit_code, say, say_json};
 use super::explanation::Explanation;
-use super::project::{ProjectArgs, imagine_call, parse_arguments};
-use super::{exit_code, rules, say, say_json};
+use super::project::{ProjectArgs, parse_arguments};
+use super::rules;
 use crate::config::{Error, Purpose};
 
 #[derive(clap::Args)]
@@ -38,10 +39,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let asked: Vec<usize> =
         args.why.iter().map(|name| find(rules, name)).collect::<Result<_, _>>()?;
 
-    let call = args.tool.as_deref().map(|tool| imagine_call(tool, Some(arguments), &config));
-    let explanation = match &call {
-        Some(call) => Explanation::of_call(rules, call, config.gate.budget),
-        None => Explanation::of_task(rules, &args.task.unwrap_or_default(), config.gate.budget),
+    let explanation = match &args.tool {
+        Some(tool) => Explanation::of_call(&config, rules, tool, Some(arguments))
+            .map_err(|reason| Error::Usage(format!("the call would be refused: {reason}")))?,
+        None => Explanation::of_task(&config, rules, &args.task.unwrap_or_default()),
     };
     if args.json {
         say_json(explanation.to_json(&asked));

@@ -2,25 +2,32 @@
 //! `eval`, `demo` and the page all show this.
 
 use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
 
 use briefgate_gate::{
-    Action, Briefing, BriefingContext, Budget, Call, Conversation, NATIVE, Notice, ProofOfReading,
-    RECEIPT_ARGUMENT, Receipts, ReleaseOptions, ResultSpace, RuleSet, Selection, SentRule, Verdict,
+    Action, Briefing, Budget, Call, NATIVE, Notice, RECEIPT_ARGUMENT, Receipts, ResultSpace,
+    RuleSet, Selection, SentRule,
 };
 use briefgate_wire::Json;
+use pollster::FutureExt;
 use serde_json::{Value, json};
 
 use super::project::imagine_call;
 use super::rules;
+use crate::agents::{self, Agent};
 use crate::config::Config;
+use crate::enforce::{AMBIGUOUS, Decision, Pipeline, Release, Turns};
+use crate::hook;
 use crate::report::count;
+use crate::state::{Claim, ConversationId, Conversations, Visit};
 
 const MOST_NAMES_SHOWN: usize = 20;
 
 /// What the gate does with a new conversation's first call or task.
 pub(super) struct Explanation<'a> {
     rules: &'a RuleSet,
-    call: Option<&'a Call<'a>>,
+    call: Option<Call<'a>>,
     budget: Budget,
     pub(super) selection: Selection,
     pub(super) action: Action,
@@ -36,43 +43,86 @@ pub(super) fn case_as_json(
     rules: &RuleSet,
     case: Json<'_>,
 ) -> Result<Value, String> {
-    Explanation::of_case(config, rules, case, |own| own.to_json(&[])).map_err(str::to_owned)
+    Explanation::of_case(config, rules, case, |explanation| explanation.to_json(&[]))
+        .map_err(str::to_owned)
+}
+
+/// A conversation in which no call has been refused.
+struct FirstTurn;
+
+impl Turns for FirstTurn {
+    fn mark(&self) -> String {
+        String::new()
+    }
+
+    fn has_passed(&self, _: &str, _: Duration) -> bool {
+        false
+    }
+}
+
+/// A store that nobody else sees, in which time stands still.
+fn scratch_store(config: &Config) -> Arc<Conversations> {
+    Conversations::with(config, None, Box::new(|| Duration::ZERO))
+}
+
+fn pipeline<'a>(config: &Config, rules: &'a RuleSet, conversation: &'a Visit<'a>) -> Pipeline<'a> {
+    let (loaded, budget) = (Agent::UNKNOWN.loads, config.gate.budget);
+    Pipeline { rules, conversation, loaded, budget, receipts: Some(Receipts::EXAMPLE), entry: None }
 }
 
 impl<'a> Explanation<'a> {
-    pub(super) fn of_call(rules: &'a RuleSet, call: &'a Call<'a>, budget: Budget) -> Self {
-        let (selection, mut conversation) = (rules.select(call), Conversation::default());
-        let (proof, receipts) = match call.server {
-            Some(NATIVE) => (ProofOfReading::Turn { mark: "", has_passed: &|_, _| false }, None),
-            _ => (
-                ProofOfReading::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" },
-                Some(Receipts::EXAMPLE),
-            ),
-        };
-        let occasion = BriefingContext { receipts, ..BriefingContext::stateless(budget) };
-        let attempt = ReleaseOptions { proof, can_ask: true };
-        let (verdict, delivery) = Verdict::of(rules, &selection, &conversation, attempt, occasion);
-        conversation.record(delivery);
-        let notice = if let Verdict::Stop(notice) = verdict { Some(notice) } else { None };
+    /// The error says why the call would be refused unread.
+    pub(super) fn of_call(
+        config: &'a Config,
+        rules: &'a RuleSet,
+        tool: &'a str,
+        arguments: Option<Json<'a>>,
+    ) -> Result<Self, &'static str> {
+        let (store, call) = (scratch_store(config), imagine_call(tool, arguments, config));
+        let conversation = store.local_visit(ConversationId::session(0));
+        let mut pipeline = pipeline(config, rules, &conversation);
+        let mut release = Release::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" };
+        if call.server == Some(NATIVE) {
+            let budgets = agents::hook_clients().map(|client| hook::budget(config, client));
+            let budget = budgets.min_by_key(|budget| budget.bytes()).unwrap_or(pipeline.budget);
+            (pipeline, release) =
+                (Pipeline { budget, receipts: None, ..pipeline }, Release::Turn(&FirstTurn));
+        }
 
-        let action = selection.action(rules);
-        let briefing = Briefing::for_call(rules, &selection, &conversation, occasion, || {
-            Some(ResultSpace::UNLIMITED)
-        });
-        let briefing =
-            briefing.filter(|_| !rules.is_empty() && action != Action::Deny).unwrap_or_default();
-        Self { rules, call: Some(call), budget, selection, action, notice, briefing }
+        let call = pipeline.scope(call, arguments);
+        let notice = match pipeline.before(&call, release, true).block_on() {
+            Decision::Run | Decision::Ask(_) => None,
+            Decision::Stop(notice, claim) => {
+                claim.into_iter().for_each(Claim::commit);
+                Some(notice)
+            }
+            Decision::Ambiguous => return Err(AMBIGUOUS),
+        };
+        let action = pipeline.rank(&call).action(rules);
+        let briefed = (!rules.is_empty() && action != Action::Deny)
+            .then(|| pipeline.after(&call, || Some(ResultSpace::UNLIMITED)).block_on());
+        let briefing = briefed.flatten().map(|sent| sent.briefing).unwrap_or_default();
+        let (call, selection) = call.into_parts(&pipeline);
+        Ok(Self {
+            rules,
+            call: Some(call),
+            budget: pipeline.budget,
+            selection,
+            action,
+            notice,
+            briefing,
+        })
     }
 
-    pub(super) fn of_task(rules: &'a RuleSet, task: &str, budget: Budget) -> Self {
-        let selection = rules.select_for_task(task, &[]);
-        let occasion = BriefingContext {
-            receipts: Some(Receipts::EXAMPLE),
-            ..BriefingContext::stateless(budget)
-        };
-        let briefing = (!rules.is_empty()).then(|| Briefing::for_task(rules, &selection, occasion));
-        let briefing = briefing.unwrap_or_default();
-        Self { rules, call: None, budget, selection, action: Action::Brief, notice: None, briefing }
+    pub(super) fn of_task(config: &Config, rules: &'a RuleSet, task: &str) -> Self {
+        let store = scratch_store(config);
+        let conversation = store.local_visit(ConversationId::session(0));
+        let (briefed, selection) =
+            pipeline(config, rules, &conversation).task(task, &[]).block_on();
+        let briefing =
+            briefed.filter(|_| !rules.is_empty()).map(|sent| sent.briefing).unwrap_or_default();
+        let (budget, action) = (config.gate.budget, Action::Brief);
+        Self { rules, call: None, budget, selection, action, notice: None, briefing }
     }
 
     /// Lets `read` see the explanation of `{"tool", "arguments"}` or `{"task"}`.
@@ -82,18 +132,13 @@ impl<'a> Explanation<'a> {
         case: Json<'_>,
         read: impl FnOnce(Explanation<'_>) -> T,
     ) -> Result<T, &'static str> {
-        let (arguments, budget) =
-            (case.get("arguments").filter(|own| !own.is_null()), config.gate.budget);
+        let arguments = case.get("arguments").filter(|given| !given.is_null());
         match (case.text("tool"), case.text("task")) {
-            _ if arguments.is_some_and(|own| !own.is_object()) => {
+            _ if arguments.is_some_and(|given| !given.is_object()) => {
                 Err("`arguments` must be an object")
             }
-            (Some(tool), None) => Ok(read(Explanation::of_call(
-                rules,
-                &imagine_call(&tool, arguments, config),
-                budget,
-            ))),
-            (None, Some(task)) => Ok(read(Explanation::of_task(rules, &task, budget))),
+            (Some(tool), None) => Explanation::of_call(config, rules, &tool, arguments).map(read),
+            (None, Some(task)) => Ok(read(Explanation::of_task(config, rules, &task))),
             _ => Err("a case needs either `tool` or `task`"),
         }
     }
@@ -151,10 +196,9 @@ impl<'a> Explanation<'a> {
             let places = rules::places(config);
             return format!("There are no rules in {places}, so nothing would be added.");
         }
-        let server = config
-            .servers
-            .iter()
-            .find(|server| server.name.as_deref() == self.call.and_then(|call| call.server));
+        let server = config.servers.iter().find(|server| {
+            server.name.as_deref() == self.call.as_ref().and_then(|call| call.server)
+        });
         let note = match server {
             _ if !config.gate.enabled => ", which is not sent while `[gate] enabled` is false",
             Some(server) if !server.brief => {
@@ -231,7 +275,7 @@ impl<'a> Explanation<'a> {
     }
 
     fn reasons(&self, rule: usize) -> Vec<String> {
-        let mut reasons = self.rules.reasons(&self.selection, self.call, rule);
+        let mut reasons = self.rules.reasons(&self.selection, self.call.as_ref(), rule);
         let applies = self.selection.sends_in_full(rule);
         if applies && self.action == Action::Deny && !self.full().contains(&rule) {
             reasons.push("not sent: the call is denied".to_owned());

@@ -12,10 +12,10 @@ use briefgate_gate::{Problem, Severity};
 use briefgate_wire::{Json, SyntaxError};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::say_json;
+use super::console::say_json;
 use crate::agents::{self, Answer, Event, HookClient, Stop};
 use crate::config::{Config, DEFAULT_RULES, Error, FILE_NAME, Limits, Request, RulePath};
-use crate::hook::Hook;
+use crate::hook::{self, Handled};
 use crate::journal::Journal;
 use crate::report::printable_json;
 use crate::rules::{Loader, places_of};
@@ -76,7 +76,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let mut problems = Vec::new();
-    let (mut answer, entry, claims) = Hook::new(client, &event, &config).answer(|| {
+    let Handled { mut answer, entry, claim } = hook::handle(client, &event, &config, || {
         let loaded = Loader::new(&config).load_quickly();
         problems = loaded.problems;
         // The process is about to end, and freeing them all takes a tenth of its time.
@@ -88,15 +88,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let problems =
         problems.iter().filter(|problem| problem.severity >= least).take(3).map(Problem::to_string);
     answer.warnings.extend(failure.into_iter().chain(problems));
-    answer.warnings.iter().for_each(|warning| super::complain(&format!("warning: {warning}")));
+    answer
+        .warnings
+        .iter()
+        .for_each(|warning| super::console::complain(&format!("warning: {warning}")));
 
     if let Some(json) = client.spell(Some(&event), answer) {
         writeln!(std::io::stdout(), "{}", printable_json(&json.to_string()))
             .context("cannot answer")?;
     }
-    claims.into_iter().for_each(Claim::commit);
+    claim.into_iter().for_each(Claim::commit);
     if let Some(Err(failure)) = entry.map(|entry| Journal::write_one(&config, entry)) {
-        super::complain(&format!("warning: {failure}"));
+        super::console::complain(&format!("warning: {failure}"));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
 
-use super::{exit_code, say};
+use super::console::{exit_code, say};
 use crate::clients::{Plan, Record, Undo, find_root};
 use crate::config::Error;
 use crate::report::count;

@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
-use super::complain;
+use super::console::complain;
 use super::project::ProjectArgs;
 use crate::config::{Config, Purpose, RulePath};
 use crate::journal::{Entry, Filter, Kind, Reader};

@@ -7,8 +7,9 @@ use anyhow::anyhow;
 use briefgate_gate::nearest;
 use url::Url;
 
+use super::console::{complain, say};
 use super::project::ProjectArgs;
-use super::{block_on, complain, say};
+use super::runtime::block_on;
 use crate::config::{Error, Purpose, Reach, Remote};
 use crate::oauth;
 use crate::os;

@@ -2,6 +2,8 @@
 
 mod call;
 mod check;
+mod commands;
+mod console;
 mod demo;
 mod doctor;
 mod eval;
@@ -13,126 +15,8 @@ mod log;
 mod login;
 mod project;
 mod rules;
+mod runtime;
 mod serve;
 mod ui;
 
-use std::io::Write;
-use std::process::ExitCode;
-
-use clap::{CommandFactory, Parser, Subcommand};
-
-use crate::config;
-use crate::oauth;
-use crate::report::{printable, printable_json};
-
-/// An MCP gateway that briefs agents on your team's rules at the moment they call a tool.
-#[derive(Parser)]
-#[command(name = "briefgate", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Run the gateway, on stdin and stdout or over HTTP
-    Serve(serve::Args),
-    /// Show a real intercept on a built-in example
-    Demo,
-    /// Make one call through the gateway, as a new conversation would see it
-    Call(call::Args),
-    /// Show what a call or task would be briefed, and why; starts no server
-    Explain(explain::Args),
-    /// Load the rules and config, and report what is wrong with them
-    Check(check::Args),
-    /// Test that calls and tasks bring the rules that they should
-    Eval(eval::Args),
-    /// Put briefgate in front of this project's agent clients
-    Init(init::Args),
-    /// Start every server, and check the rules' scopes against its real tools
-    Doctor(doctor::Args),
-    /// Log in to a remote server, in a browser
-    Login(login::Args),
-    /// Forget the login to a remote server
-    Logout(login::ServerArgs),
-    /// Show the calls that were made, and what each agent was told
-    Log(log::Args),
-    /// Open a local page that shows what each agent was told, and why
-    Ui(ui::Args),
-    /// Apply the rules to a client's built-in tools; the client runs this, with an event on stdin
-    Hook(hook::Args),
-    /// Print a script that completes briefgate's commands in a shell
-    Completions { shell: clap_complete::Shell },
-    /// The small server behind `demo`
-    #[command(hide = true)]
-    DemoServer,
-    /// Refreshes one login for a gateway, which may not live to see the answer
-    #[command(name = oauth::REFRESH_COMMAND, hide = true)]
-    RefreshLogin,
-}
-
-const USAGE_ERROR: u8 = 2;
-
-pub(crate) fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Serve(args) => serve::run(args),
-        Command::Demo => demo::run(),
-        Command::Call(args) => call::run(args),
-        Command::Explain(args) => explain::run(args),
-        Command::Check(args) => check::run(args),
-        Command::Eval(args) => eval::run(args),
-        Command::Init(args) => init::run(args),
-        Command::Doctor(args) => doctor::run(args),
-        Command::Login(args) => login::login(args),
-        Command::Logout(args) => login::logout(args),
-        Command::Log(args) => log::run(args),
-        Command::Ui(args) => ui::run(args),
-        Command::Hook(args) => hook::run(args),
-        Command::Completions { shell } => Ok(completions(shell)),
-        Command::DemoServer => demo::server::run(),
-        Command::RefreshLogin => login::refresh(),
-    };
-    outcome.unwrap_or_else(|error| match error.downcast::<config::Error>() {
-        Ok(error) => {
-            complain(&error.to_string());
-            ExitCode::from(USAGE_ERROR)
-        }
-        Err(error) => {
-            complain(&format!("error: {error:#}"));
-            ExitCode::FAILURE
-        }
-    })
-}
-
-fn completions(shell: clap_complete::Shell) -> ExitCode {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "briefgate", &mut script);
-    exit_code(std::io::stdout().write_all(&script).is_ok())
-}
-
-/// Prints a text to stdout. A reader that has left, such as `head`, is no error.
-fn say(text: &str) {
-    _ = writeln!(std::io::stdout(), "{}", printable(text));
-}
-
-fn say_json(json: impl std::fmt::Display) {
-    _ = writeln!(std::io::stdout(), "{}", printable_json(&format!("{json:#}")));
-}
-
-fn complain(text: &str) {
-    _ = writeln!(std::io::stderr(), "{}", printable(text));
-}
-
-fn exit_code(is_success: bool) -> ExitCode {
-    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// Runs `work` on this thread alone. For one client that is quicker than handing tasks between threads.
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(work);
-    runtime.block_on(oauth::finish_refreshes());
-    // A read of a terminal cannot be interrupted, so it is not waited for.
-    runtime.shutdown_background();
-    outcome
-}
+pub(crate) use commands::main;

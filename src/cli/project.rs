@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use briefgate_gate::Call;
+use briefgate_gate::{Call, NATIVE};
 use briefgate_wire::Json;
 
-use super::complain;
+use super::console::complain;
 use crate::config::{Config, Error, Purpose, Request};
-use crate::gateway::{flatten, split_name};
+use crate::enforce::{call_to, flatten, native_call};
+use crate::proxy::split_name;
 use crate::report::render;
 
 #[derive(clap::Args, Clone)]
@@ -89,18 +90,16 @@ pub(super) fn imagine_call<'a>(
     arguments: Option<Json<'a>>,
     config: &'a Config,
 ) -> Call<'a> {
-    let configured = split_name(name, config.servers.iter())
-        .map(|(server, tool)| (&config.servers[server], tool));
-    let alias = configured.and_then(|(server, _)| server.alias.as_deref());
-    let (server, tool) = match (configured, name.split_once('/').or_else(|| name.split_once("__")))
-    {
-        (Some((server, tool)), _) => (server.name.as_deref(), tool),
-        (None, Some((server, tool))) => (Some(server), tool),
-        (None, None) => match &config.servers[..] {
-            [only] if !only.prefix => (only.name.as_deref(), name),
-            _ => (None, name),
-        },
-    };
-    let kind = crate::agents::tool_kind(tool).filter(|_| server == Some(briefgate_gate::NATIVE));
-    Call { server, alias, tool, kind, arguments: flatten(arguments) }
+    let arguments = flatten(arguments);
+    if let Some((server, tool)) = split_name(name, config.servers.iter()) {
+        return call_to(&config.servers[server], tool, arguments);
+    }
+    match (name.split_once('/').or_else(|| name.split_once("__")), &config.servers[..]) {
+        (Some((NATIVE, tool)), _) => native_call(tool, arguments),
+        (Some((server, tool)), _) => {
+            Call { server: Some(server), tool, arguments, ..Call::default() }
+        }
+        (None, [only]) if !only.prefix => call_to(only, name, arguments),
+        (None, _) => Call { tool: name, arguments, ..Call::default() },
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use briefgate_gate::{RuleSet, Severity, nearest};
 use tokio::sync::oneshot;
 
-use super::complain;
+use super::console::complain;
 use crate::config::{Config, Error};
 use crate::report::{count, render};
 use crate::rules::{Live, Loaded, Loader, Watcher};

@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use tracing::Level;
 
+use super::console::complain;
 use super::project::{GatewayArgs, ProjectArgs};
-use super::{block_on, complain, explanation, rules};
+use super::runtime::block_on;
+use super::{explanation, rules};
 use crate::config::{Config, Error, listen_address};
 use crate::downstream::{http, stdio};
-use crate::gateway::{Gateway, START_PATIENCE};
+use crate::intercept::{Gateway, START_PATIENCE};
 use crate::os;
 use crate::report::{log, render};
 use crate::rules::Live;

@@ -20,8 +20,10 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tracing::Level;
 
+use super::console::say;
 use super::project::ProjectArgs;
-use super::{block_on, explanation, login, rules, say};
+use super::runtime::block_on;
+use super::{explanation, login, rules};
 use crate::config::Purpose;
 use crate::os::{Owner, owner_of_peer, stop_signal};
 use crate::report::log;

@@ -13,7 +13,7 @@ use crate::agents::{Forwarding, Inheritance, Role, Setup, Syntax};
 use crate::config::client::{Definition, Entry, Part};
 use crate::config::secrets::names_secret;
 use crate::config::{FILE_NAME, OUR_PREFIX, PASSED_PREFIX, WITHHOLD, is_inherited};
-use crate::gateway::qualified;
+use crate::proxy::qualified;
 
 /// Where the hooks and the gateway keep what they share. Both must see the same.
 const STATE_VARIABLES: &[&str] = &["BRIEFGATE_HOME", "XDG_STATE_HOME"];

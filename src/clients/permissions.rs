@@ -14,7 +14,7 @@ use super::guards::Guards;
 use crate::agents::{Format, Meaning, Mention, Setup};
 use crate::config::Error;
 use crate::config::client::{Cover, Listed, Lists, Node, mended};
-use crate::gateway::qualified;
+use crate::proxy::qualified;
 
 /// Exposed names that are too long keep this many characters, and end in a hash.
 const STABLE_LENGTH: usize = 41;

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::{AbortHandle, JoinHandle};
 
-use crate::gateway::{Reply, Request, Session};
+use crate::intercept::Session;
 use crate::pipe::Outbox;
+use crate::proxy::{self, Reply, Request};
 
 pub(super) struct Connection {
     pub(super) session: Arc<Session>,
@@ -68,14 +69,18 @@ impl Connection {
     ) -> Option<AbortHandle> {
         let need = match incoming {
             Incoming::Single(message) => self.sort(message, stream),
-            Incoming::Batch(messages) if self.session.revision().batches => {
+            Incoming::Batch(messages) if self.session.proxy.client.revision().batches => {
                 self.accept_batch(messages, back, stream).await;
                 return None;
             }
             Incoming::Batch(_) => {
                 let reason =
                     "batches exist only in revision 2025-03-26; send each message by itself";
-                Need::refusal(self.session.revision().unknown_id, Code::InvalidRequest, reason)
+                Need::refusal(
+                    self.session.proxy.client.revision().unknown_id,
+                    Code::InvalidRequest,
+                    reason,
+                )
             }
         };
         match need {
@@ -84,7 +89,7 @@ impl Connection {
             Need::Answer(ticket) => {
                 let task = self.spawn(ticket.number, async move {
                     let session = &ticket.connection.session;
-                    let Reply { response, error_code, claim } =
+                    let (Reply { response, error_code }, claim) =
                         session.answer(&ticket.request).await;
                     let is_alone = ticket.connection.in_flight.lock().requests.len() == 1;
                     if back.send(Response { message: response, error_code }, is_alone).await {
@@ -98,7 +103,7 @@ impl Connection {
 
     /// Ends the session, and then whatever it still waits for from a shared server.
     pub(super) async fn stop(&self) {
-        self.session.stop().await;
+        self.session.proxy.stop().await;
         // The calls that were cut off have their errors to send first.
         tokio::task::yield_now().await;
         let tasks = Vec::from_iter(
@@ -135,7 +140,7 @@ impl Connection {
         let respond = async move {
             let mut answered = Vec::new();
             for task in tasks {
-                if let Ok((Reply { response, claim, .. }, ticket)) = task.await {
+                if let Ok(((Reply { response, .. }, claim), ticket)) = task.await {
                     responses.push(response);
                     answered.push((ticket, claim));
                 }
@@ -161,14 +166,18 @@ impl Connection {
                 return self.admit(Request::new(message, stream));
             }
             Ok(message) if message.method() == "notifications/cancelled" => self.cancel(message),
-            Ok(message) => self.session.hear(message),
+            Ok(message) => proxy::hear(&self.session.proxy, message),
             Err(invalid) if invalid.outline.is_response() => {
-                self.session.hear_broken_response(&invalid)
+                proxy::hear_broken_response(&self.session.proxy, &invalid)
             }
             Err(invalid) => {
                 let own = invalid.outline.id();
-                let id =
-                    own.as_ref().map(|id| id.json().bytes()).or(self.session.revision().unknown_id);
+                let id = own.as_ref().map(|id| id.json().bytes()).or(self
+                    .session
+                    .proxy
+                    .client
+                    .revision()
+                    .unknown_id);
                 return Need::refusal(id, invalid.code, &invalid.reason);
             }
         }
@@ -176,7 +185,7 @@ impl Connection {
     }
 
     fn admit(self: &Arc<Self>, request: Request) -> Need {
-        let limit = self.session.config.limits.calls_in_flight;
+        let limit = self.session.gateway.config.limits.calls_in_flight;
         if self.in_flight.lock().requests.len() >= limit {
             let reason = format!(
                 "{limit} requests are in flight already (limits.calls_in_flight); this one did not run"

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::connection::{Connection, Return};
-use crate::gateway::{Caller, Gateway};
+use crate::intercept::{Caller, Gateway, Session};
 use crate::os::{Modes, input, output, stop_signal};
 use crate::pipe::{Inbox, Outbox};
 
@@ -24,7 +24,7 @@ pub(crate) async fn serve<T>(
     let stop = stop_signal()?;
     let _modes = Modes::save();
     let outbox = Outbox::spawn(output()?);
-    let connection = Connection::new(gateway.open(Caller::Piped, outbox.clone()));
+    let connection = Connection::new(Session::open(gateway, None, Caller::Piped, outbox.clone()));
     let mut inbox = Inbox::new(input()?, gateway.config.limits);
 
     let (reader, back) = (Arc::clone(&connection), outbox.clone());
@@ -32,7 +32,7 @@ pub(crate) async fn serve<T>(
         while let Some(incoming) = inbox.next().await {
             reader.accept(incoming, Return::Pipe(back.clone()), None).await;
         }
-        reader.session.wind_down();
+        reader.session.proxy.wind_down();
         _ = timeout(LAST_REQUESTS, reader.idle()).await;
     };
     // A task is woken at less cost than the future that the runtime blocks on.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use briefgate_gate::{Action, Briefing, Call, Notice, RuleSet, Selection};
-use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// Of a name that a client or a server chose.
@@ -17,11 +16,11 @@ pub(crate) struct Entry {
     pub(crate) time_ms: i64,
     pub(crate) project: String,
     /// Who was signed in; empty for the local user.
-    pub(crate) caller: CompactString,
-    pub(crate) client: CompactString,
-    pub(crate) conversation: CompactString,
+    pub(crate) caller: String,
+    pub(crate) client: String,
+    pub(crate) conversation: String,
     /// `server/tool`, or the bare name of ours or of an unnamed server's.
-    pub(crate) tool: CompactString,
+    pub(crate) tool: String,
     pub(crate) kind: Kind,
     pub(crate) outcome: Outcome,
     pub(crate) duration_us: i64,

@@ -144,7 +144,7 @@ fn rows<T>(
 
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
     let rules: Option<String> = row.get("rules")?;
-    let name = |column| row.get::<_, String>(column).map(Into::into);
+    let name = |column| row.get::<_, String>(column);
     Ok(Entry {
         id: row.get("id")?,
         time_ms: row.get("time_ms")?,

@@ -2,10 +2,9 @@
 
 use briefgate_gate::Conversation;
 use briefgate_wire::{Json, Token};
-use compact_str::CompactString;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
-use super::derive;
+use crate::token::derive;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ConversationId {
@@ -38,8 +37,8 @@ impl ConversationId {
     /// The one of this name that belongs to a signed-in subject. Callers choose names, so this hash
     /// is one with which they cannot hit on another's.
     pub(crate) fn of(self, subject: &str) -> Self {
-        let own = || u128::from_le_bytes(derive(&self.key.to_le_bytes(), subject));
-        Self { key: if subject.is_empty() { self.key } else { own() }, ..self }
+        let derived = || u128::from_le_bytes(derive(&self.key.to_le_bytes(), subject));
+        Self { key: if subject.is_empty() { self.key } else { derived() }, ..self }
     }
 
     pub(super) fn fresh(self) -> Conversation {
@@ -59,17 +58,9 @@ impl ConversationId {
     }
 
     /// How the journal names it. One that is kept in memory is another one in each process.
-    pub(super) fn label(self, process: u64) -> CompactString {
+    pub(super) fn label(self, process: u64) -> String {
         let seed = if self.kind == Kind::Hooked { 0 } else { process };
-        let hash = xxh3_64_with_seed(&self.key.to_le_bytes(), seed);
-        // Every call needs this, and `format!` takes several times as long.
-        let digit = |at| b"0123456789abcdef"[(hash >> (60 - 4 * at) & 15) as usize];
-        CompactString::from_utf8(std::array::from_fn::<_, 16, _>(digit)).unwrap_or_default()
-    }
-
-    /// The same for all requests that are known to be of one conversation.
-    pub(crate) fn identity(self) -> Option<u128> {
-        (self.kind != Kind::Unidentified).then_some(self.key)
+        format!("{:016x}", xxh3_64_with_seed(&self.key.to_le_bytes(), seed))
     }
 }
 

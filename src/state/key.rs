@@ -4,19 +4,11 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use aws_lc_rs::hmac;
-
 use crate::config;
 use crate::disk;
 
 /// 16 random bytes. The name ends with the format's version.
 const FILE: &str = "receipt-key-1";
-
-/// A secret for one purpose, which tells nothing of `key`: HMAC-SHA256, cut in half.
-pub(crate) fn derive(key: &[u8], purpose: &str) -> [u8; 16] {
-    let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), purpose.as_bytes());
-    std::array::from_fn(|place| tag.as_ref()[place])
-}
 
 /// `None` if the system gives no random numbers. Then no hold can be released.
 pub(super) fn load() -> Option<[u8; 16]> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use briefgate_gate::Conversation;
 use lru::LruCache;
 
-use super::ConversationId;
+use super::id::ConversationId;
 
 const MOST_UNPACKED: usize = 1024;
 

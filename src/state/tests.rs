@@ -40,7 +40,7 @@ async fn memory_keeps_as_many_conversations_as_its_limit() {
     for name in ["oldest", "old"] {
         assert!(stores.is_briefed(0, name, "Text.").await);
     }
-    (0..1099).for_each(|id| store.touch(ConversationId::session(id)));
+    (0..1099).for_each(|id| store.local_visit(ConversationId::session(id)).touch());
     assert_eq!(store.count(), 1100);
     assert!(!stores.is_briefed(0, "old", "Text.").await);
     assert!(stores.is_briefed(0, "oldest", "Text.").await);
@@ -76,7 +76,8 @@ async fn redis_passes_the_suite_and_outlives_a_replica() {
         tokio::time::sleep(Duration::from_millis(10)).await;
         join_all(clients.iter().map(|client| client.check())).await;
     }
-    let processes = clients.map(|client| Conversations::with(&config, Some(client)));
+    let processes =
+        clients.map(|client| Conversations::with(&config, Some(client), Box::new(super::now)));
     let stores = Stores { processes, id: |name| ConversationId::named("", name) };
     stores.pass_the_suite().await;
 

@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use briefgate_gate::{Conversation, Delivery};
 use parking_lot::Mutex;
 
+use super::conversations::{Claim, Conversations, Pending};
+use super::id::ConversationId;
 use super::redis::{LEASE, Redis, Session};
-use super::{Claim, ConversationId, Conversations, Pending};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
@@ -25,6 +26,11 @@ pub(crate) struct Visit<'a> {
 }
 
 impl Conversations {
+    /// For a process that has no Redis. Nothing that such a visit does ever waits.
+    pub(crate) fn local_visit(self: &Arc<Self>, id: ConversationId) -> Visit<'_> {
+        Visit { store: self, id, stored: Mutex::new(None) }
+    }
+
     /// `None` if another replica has ended the session.
     pub(crate) async fn visit(
         self: &Arc<Self>,
@@ -41,6 +47,20 @@ impl Conversations {
 }
 
 impl Visit<'_> {
+    pub(crate) fn now(&self) -> Duration {
+        (self.store.clock)()
+    }
+
+    /// How the journal names the conversation.
+    pub(crate) fn label(&self) -> String {
+        self.store.label(self.id)
+    }
+
+    /// The conversation as it is on this machine.
+    pub(crate) fn copy(&self) -> Conversation {
+        self.store.update(self.id, |conversation| Some(conversation.clone())).unwrap_or_default()
+    }
+
     /// As [`Conversations::claim`], but `decide` is asked again if another replica came between.
     pub(crate) async fn claim<T>(
         &self,
@@ -57,7 +77,7 @@ impl Visit<'_> {
     /// Counts a call that brings no briefing as activity. In Redis, reading it has done so.
     pub(crate) fn touch(&self) {
         if self.stored.lock().is_none() {
-            self.store.touch(self.id);
+            self.store.update(self.id, |_| Some(()));
         }
     }
 
@@ -85,7 +105,7 @@ impl Visit<'_> {
                     conversation.undo(undo);
                     lock.next = encode(&conversation)?;
                     *self.stored.lock() = Some(sent.clone());
-                    return Some(Some((value, Claim(Some(Pending::Locked { lock, sent })))));
+                    return Some(Some((value, Claim(Some(Box::new(Pending::Locked { lock, sent }))))));
                 }
                 Err(_) if began.elapsed() > 2 * LEASE => return None,
                 Err(latest) => {

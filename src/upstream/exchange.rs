@@ -7,7 +7,6 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
 use briefgate_wire::{Edits, JsonBuf, Message, rpc};
-use compact_str::ToCompactString;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Connection, Failure, Question};
@@ -90,7 +89,7 @@ impl Connection {
             }
         })?;
         token.inspect(|(own, ours)| edits.replace(*own, ours.json().bytes()));
-        let bytes = request.readdress(exchange.id.to_compact_string().as_bytes(), edits);
+        let bytes = request.readdress(exchange.id.to_string().as_bytes(), edits);
         let is_alone = self.state.lock().waiting.len() == 1;
         let Some(bytes) = (if is_alone { self.outbox.send_now(bytes) } else { Some(bytes) }) else {
             exchange.can_cancel = true;

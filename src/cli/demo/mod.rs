@@ -9,9 +9,9 @@ use anyhow::Context;
 use briefgate_wire::Json;
 
 use super::call::{Client, as_text};
+use super::console::say;
 use super::explanation::Explanation;
-use super::project::imagine_call;
-use super::{rules, say};
+use super::rules;
 use crate::config::Request;
 use crate::report::count;
 
@@ -54,9 +54,9 @@ pub(super) fn run() -> anyhow::Result<ExitCode> {
     let rules = rules::load(&config)?.rules;
     let (first, second) =
         (Json::parse(FIRST_CALL.as_bytes(), 1)?, Json::parse(SECOND_CALL.as_bytes(), 1)?);
-    let why =
-        Explanation::of_call(&rules, &imagine_call(TOOL, Some(first), &config), config.gate.budget)
-            .account(&[]);
+    let why = Explanation::of_call(&config, &rules, TOOL, Some(first))
+        .map_err(anyhow::Error::msg)?
+        .account(&[]);
 
     say(&format!(
         "A team has {} in .briefgate/rules, and briefgate in front of its feature-flag server.\n\

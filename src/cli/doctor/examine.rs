@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 
 use super::progress::Progress;
 use crate::config::{Config, Reach};
-use crate::gateway::known_tool;
+use crate::intercept::known_tool;
 use crate::oauth::Credentials;
 use crate::os::stop_signal;
 use crate::upstream::{Cause, Failure, ListKind, Upstream};

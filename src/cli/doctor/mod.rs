@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use tracing::Level;
 
 use super::check::{problem_json, with_excerpt};
+use super::console::{exit_code, say, say_json};
 use super::project::ProjectArgs;
-use super::{block_on, exit_code, say, say_json};
+use super::runtime::block_on;
 use crate::config::Config;
 use crate::report::{count, log, render};
 use crate::rules::{Loaded, Loader};

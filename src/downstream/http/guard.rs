@@ -5,8 +5,7 @@ use http::header::{self, HeaderName};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use url::Url;
 
-use super::Request;
-use super::response::Rejection;
+use super::response::{Rejection, Request};
 use crate::config::{Http, is_loopback};
 
 /// The headers that let an allowed page read our response; none for any other client.

@@ -7,57 +7,61 @@ use http::header::{CONTENT_TYPE, LOCATION};
 use http::{HeaderValue, StatusCode};
 use http_body_util::Either;
 
-use super::site::{Settings, Site};
-use super::{Request, Response, response};
+use super::response::{self, Request, Response};
+use super::sessions::HttpSessions;
+use super::settings::Settings;
 use crate::telemetry::Reading;
-use crate::ui::{Page, with_body};
+use crate::ui::{Explain, Page, with_body};
 
-impl Site {
-    /// Readiness does not depend on Redis, the issuer or a server: all replicas would fail together,
-    /// while they can still serve calls.
-    pub(super) fn probe(&self, path: &str) -> Option<Response> {
-        match path {
-            "/readyz" if !self.seats.gateway().rules.current().is_complete() => {
-                Some(text(StatusCode::SERVICE_UNAVAILABLE, "the rules are loading\n".to_owned()))
-            }
-            "/healthz" | "/readyz" => Some(text(StatusCode::OK, "ok\n".to_owned())),
-            _ => None,
+/// Readiness does not depend on Redis, the issuer or a server: all replicas would fail together,
+/// while they can still serve calls.
+pub(super) fn probe(sessions: &HttpSessions, path: &str) -> Option<Response> {
+    match path {
+        "/readyz" if !sessions.gateway().rules.current().is_complete() => {
+            Some(text(StatusCode::SERVICE_UNAVAILABLE, "the rules are loading\n".to_owned()))
         }
+        "/healthz" | "/readyz" => Some(text(StatusCode::OK, "ok\n".to_owned())),
+        _ => None,
     }
+}
 
-    pub(super) fn metrics(&self) -> Response {
-        let gateway = self.seats.gateway();
-        let (rules, conversations) = (gateway.rules.current(), &gateway.conversations);
-        let mut gauges: Vec<Reading> = vec![
-            ("briefgate_rules", "Rules that are loaded.", rules.rules().len()),
-            ("briefgate_sessions", "Legacy sessions and modern callers here.", self.seats.count()),
-            (
-                "briefgate_conversations",
-                "Conversations in this process's memory.",
-                conversations.count(),
-            ),
-        ];
-        let is_up = conversations.redis.as_ref().map(|redis| usize::from(redis.is_up()));
-        gauges.extend(is_up.map(|is_up| ("briefgate_redis_up", "Whether Redis answers.", is_up)));
-        let metrics = gateway.telemetry.as_ref().map(|own| own.metrics.render(&gauges));
-        text(StatusCode::OK, metrics.unwrap_or_default())
-    }
+pub(super) fn metrics(sessions: &HttpSessions) -> Response {
+    let gateway = sessions.gateway();
+    let (rules, conversations) = (gateway.rules.current(), &gateway.conversations);
+    let mut gauges: Vec<Reading> = vec![
+        ("briefgate_rules", "Rules that are loaded.", rules.rules().len()),
+        ("briefgate_sessions", "Legacy sessions and modern callers here.", sessions.count()),
+        (
+            "briefgate_conversations",
+            "Conversations in this process's memory.",
+            conversations.count(),
+        ),
+    ];
+    let is_up = conversations.redis.as_ref().map(|redis| usize::from(redis.is_up()));
+    gauges.extend(is_up.map(|is_up| ("briefgate_redis_up", "Whether Redis answers.", is_up)));
+    let metrics = gateway.telemetry.as_ref().map(|own| own.metrics.render(&gauges));
+    text(StatusCode::OK, metrics.unwrap_or_default())
+}
 
-    pub(super) async fn page(&self, settings: Arc<Settings>, request: Request) -> Response {
-        let (parts, body) = request.into_parts();
-        // The page's own addresses are relative.
-        let Some(path) = parts.uri.path().strip_prefix("/ui/").map(str::to_owned) else {
-            let mut response = response::empty(StatusCode::PERMANENT_REDIRECT);
-            response.headers_mut().insert(LOCATION, HeaderValue::from_static("ui/"));
-            return response;
-        };
-        let (rules, explain) = (self.seats.gateway().rules.clone(), self.explain);
-        let respond = move |body: &[u8]| {
-            let new = || Page::new(Arc::clone(&settings.config), rules, explain);
-            settings.page.get_or_init(new).respond(&parts.method, &path, body)
-        };
-        whole(with_body(body, respond).await)
-    }
+pub(super) async fn page(
+    sessions: &HttpSessions,
+    explain: Explain,
+    settings: Arc<Settings>,
+    request: Request,
+) -> Response {
+    let (parts, body) = request.into_parts();
+    // The page's own addresses are relative.
+    let Some(path) = parts.uri.path().strip_prefix("/ui/").map(str::to_owned) else {
+        let mut response = response::empty(StatusCode::PERMANENT_REDIRECT);
+        response.headers_mut().insert(LOCATION, HeaderValue::from_static("ui/"));
+        return response;
+    };
+    let rules = sessions.gateway().rules.clone();
+    let respond = move |body: &[u8]| {
+        let new = || Page::new(Arc::clone(&settings.config), rules, explain);
+        settings.page.get_or_init(new).respond(&parts.method, &path, body)
+    };
+    whole(with_body(body, respond).await)
 }
 
 fn text(status: StatusCode, text: String) -> Response {

@@ -13,36 +13,36 @@ use http_body_util::BodyExt;
 use hyper::body::Body;
 use tokio::time::timeout;
 
-use super::response::{self, Pending, Rejection};
-use super::seat::Lease;
-use super::seats::Seats;
-use super::sessions::{self, SESSION};
-use super::site::Site;
-use super::{Request, Response};
+use super::legacy::{self, SESSION};
+use super::response::{self, Pending, Rejection, Request, Response};
+use super::session::Lease;
+use super::sessions::HttpSessions;
 use crate::config::Member;
 use crate::downstream::connection::Connection;
+use crate::signin::Rates;
 
 /// How long a whole body may take to arrive.
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) async fn respond(
-    site: &Site,
+    sessions: &HttpSessions,
+    rates: &Rates,
     member: Option<&Arc<Member>>,
     request: Request,
 ) -> Result<Response, Rejection> {
     let (parts, body) = request.into_parts();
-    let (headers, seats) = (&parts.headers, &site.seats);
-    let limits = seats.gateway().config.limits;
+    let headers = &parts.headers;
+    let limits = sessions.gateway().config.limits;
     let can_stream = check_types(headers)?;
     let incoming = Incoming::parse(read(body, limits.message_bytes).await?, limits.json_depth);
     if let Some(member) = member.filter(|member| !member.subject.is_empty()) {
-        pace(site, member, &incoming, limits.requests_per_minute)?;
+        pace(rates, member, &incoming, limits.requests_per_minute)?;
     }
     let version = headers.get(mirror::VERSION).map(|value| value.to_str().unwrap_or_default());
     let is_legacy = |name: &str| Revision::named(name).is_some_and(|own| own.era == Era::Legacy);
 
-    let with_connection = |seat: Lease| (seat.connection(), seat);
-    let ((connection, seat), era, new_session) = match &incoming {
+    let with_connection = |session: Lease| (session.connection(), session);
+    let ((connection, session), era, new_session) = match &incoming {
         Incoming::Single(Err(invalid)) if !invalid.outline.is_response() => {
             let id = invalid.outline.id();
             return Err(Rejection::of(
@@ -62,8 +62,9 @@ pub(super) async fn respond(
                     message.id(),
                 )
             };
-            let (seat, id) = seats.open_session(member, params.ok_or_else(needs_params)?).await?;
-            (with_connection(seat), Era::Legacy, Some(id))
+            let (session, id) =
+                sessions.open_legacy(member, params.ok_or_else(needs_params)?).await?;
+            (with_connection(session), Era::Legacy, Some(id))
         }
         Incoming::Single(Ok(message))
             if !version.is_none_or(is_legacy) || !matches!(Envelope::read(message), Ok(None)) =>
@@ -72,20 +73,28 @@ pub(super) async fn respond(
             if message.kind() != Kind::Request && version.and_then(Revision::named).is_some() {
                 return Ok(response::empty(StatusCode::ACCEPTED));
             }
-            (seat_of_modern(seats, member, headers, version, message).await?, Era::Modern, None)
+            (
+                session_of_modern(sessions, member, headers, version, message).await?,
+                Era::Modern,
+                None,
+            )
         }
         _ => {
             let is_call =
                 matches!(&incoming, Incoming::Single(Ok(own)) if own.method() == "tools/call");
-            (with_connection(seats.of_session(member, headers, is_call).await?), Era::Legacy, None)
+            (
+                with_connection(sessions.of_legacy(member, headers, is_call).await?),
+                Era::Legacy,
+                None,
+            )
         }
     };
-    let key = seat.key.clone();
+    let key = session.key.clone();
     let mut response =
-        Pending::begin(seat, &connection, incoming, era, can_stream).await.response().await;
+        Pending::begin(session, &connection, incoming, era, can_stream).await.response().await;
     if connection.session.is_over.load(Relaxed) {
-        seats.remove(&key);
-        return Err(sessions::ended());
+        sessions.remove(&key);
+        return Err(legacy::ended());
     }
     if let Some(id) = new_session.and_then(|id| HeaderValue::try_from(id).ok()) {
         response.headers_mut().insert(SESSION, id);
@@ -94,13 +103,13 @@ pub(super) async fn respond(
 }
 
 /// Answers and notifications are free, so that a caller who is out of requests can still cancel one.
-fn pace(site: &Site, member: &Member, incoming: &Incoming, most: usize) -> Result<(), Rejection> {
+fn pace(rates: &Rates, member: &Member, incoming: &Incoming, most: usize) -> Result<(), Rejection> {
     let messages = match incoming {
         Incoming::Single(message) => std::slice::from_ref(message),
         Incoming::Batch(messages) => messages,
     };
     let requests = messages.iter().flatten().filter(|own| own.kind() == Kind::Request).count();
-    site.rates.spend(&member.subject, requests, most, Instant::now()).map_err(|wait| {
+    rates.spend(&member.subject, requests, most, Instant::now()).map_err(|wait| {
         let reason = format!(
             "this caller may make {most} requests a minute (limits.requests_per_minute); this one did not run"
         );
@@ -110,8 +119,8 @@ fn pace(site: &Site, member: &Member, incoming: &Incoming, most: usize) -> Resul
 }
 
 /// Something between the client and us may act on the headers, so they must say what the body does.
-async fn seat_of_modern(
-    seats: &Seats,
+async fn session_of_modern(
+    sessions: &HttpSessions,
     member: Option<&Arc<Member>>,
     headers: &HeaderMap,
     version: Option<&str>,
@@ -129,12 +138,12 @@ async fn seat_of_modern(
         .map_err(reject)?;
     standard.try_for_each(|own| check(headers, own)).map_err(reject)?;
 
-    let (seat, connection) = seats.of_modern(member, &envelope, request)?;
+    let (session, connection) = sessions.of_modern(member, &envelope, request)?;
     if request.method() == "tools/call" && request.param("name").is_some_and(Json::is_string) {
         let mirrors = connection.session.mirrors(request).await;
         mirrors.iter().try_for_each(|own| check(headers, own.expected(request))).map_err(reject)?;
     }
-    Ok((connection, seat))
+    Ok((connection, session))
 }
 
 fn check(headers: &HeaderMap, (name, text): Expected<'_>) -> Result<(), Refusal> {

@@ -20,10 +20,12 @@ use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout};
 
-use super::Response;
-use super::seat::Lease;
+use super::session::Lease;
 use crate::downstream::connection::{self, Connection, Return};
 use crate::pipe::{Outbox, Outgoing};
+
+pub(super) type Request = http::Request<hyper::body::Incoming>;
+pub(super) type Response = http::Response<Body>;
 
 /// Clients and proxies give up on a response that stays silent, and we learn that a client has
 /// vanished only by writing to it.
@@ -73,7 +75,7 @@ enum Source {
 
 impl Pending {
     pub(super) async fn begin(
-        seat: Lease,
+        session: Lease,
         connection: &Arc<Connection>,
         incoming: Incoming,
         era: Era,
@@ -84,7 +86,7 @@ impl Pending {
         let is_subscription = matches!(&incoming, Incoming::Single(Ok(own)) if own.method() == "subscriptions/listen");
         let task = connection.accept(incoming, Return::Own(back), stream).await;
         Self {
-            _seat: seat,
+            _seat: session,
             era,
             is_subscription,
             asides,
@@ -185,7 +187,7 @@ impl Source {
                 }
                 Next::End => None,
             },
-            Self::Session(seat, number) => match &mut *seat.unsent.lock() {
+            Self::Session(session, number) => match &mut *session.unsent.lock() {
                 (unsent, latest) if latest == number => {
                     ready!(unsent.poll_next(context)).map(|own| own.message)
                 }
@@ -197,13 +199,13 @@ impl Source {
 }
 
 /// A client that opens the stream again has lost the earlier one, so the newest takes over.
-pub(super) fn session_stream(seat: Lease) -> Response {
+pub(super) fn session_stream(session: Lease) -> Response {
     let number = {
-        let (_, latest) = &mut *seat.unsent.lock();
+        let (_, latest) = &mut *session.unsent.lock();
         *latest += 1;
         *latest
     };
-    events(sse::KEEP_ALIVE.into(), Source::Session(seat, number))
+    events(sse::KEEP_ALIVE.into(), Source::Session(session, number))
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {

@@ -1,122 +1,250 @@
-//! Legacy sessions: opening, finding and ending one, whichever replica it began on.
+//! The sessions that are open. A legacy client has one of its own. Modern clients have one for each
+//! member, name and set of capabilities, since that is what a legacy server behind it is told.
+//!
+//! A session has servers of its own, so one that lies idle is given up, with all that it holds.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use briefgate_wire::{Json, Revision, mirror};
-use http::{HeaderMap, StatusCode};
-use serde_json::json;
+use briefgate_wire::{Envelope, Message};
+use foldhash::HashMap;
+use futures_util::future::join_all;
+use http::StatusCode;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::response::Rejection;
-use super::seat::{Key, Lease, Origin};
-use super::seats::{self, Seats};
+use super::session::{HttpSession, Key, Lease, Origin, is_in_use};
 use crate::config::Member;
-use crate::gateway::Caller;
-use crate::state::{Redis, StoredSession, derive};
-use crate::token;
+use crate::downstream::connection::Connection;
+use crate::intercept::{Caller, Gateway};
 
-pub(super) const SESSION: &str = "mcp-session-id";
-/// Of the params of `initialize`, where they go to Redis with each call.
-const MOST_SHARED_BYTES: usize = 64 << 10;
+/// How often we look whether what is retiring has finished its calls.
+const RETIRING_PAUSE: Duration = Duration::from_millis(200);
 
-impl Seats {
-    /// A seat for a client that sends `initialize` with these params, and its session's id.
-    pub(super) async fn open_session(
+pub(super) struct HttpSessions {
+    gateway: Mutex<Arc<Gateway>>,
+    taken: Mutex<HashMap<Key, Arc<HttpSession>>>,
+    /// Connections that have been replaced, until their calls have ended.
+    retiring: Mutex<Vec<(Key, Arc<Connection>)>>,
+    /// Gateways of earlier configs, until no session uses their shared servers.
+    former: Mutex<Vec<Arc<Gateway>>>,
+    has_retired: Notify,
+    /// Servers that are ending.
+    leaving: Mutex<JoinSet<()>>,
+}
+
+impl HttpSessions {
+    pub(super) fn new(gateway: Arc<Gateway>) -> Self {
+        let (taken, retiring, former, has_retired, leaving) = Default::default();
+        Self { gateway: Mutex::new(gateway), taken, retiring, former, has_retired, leaving }
+    }
+
+    pub(super) fn gateway(&self) -> Arc<Gateway> {
+        Arc::clone(&self.gateway.lock())
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.taken.lock().len()
+    }
+
+    pub(super) fn keys(&self) -> Vec<Key> {
+        self.taken.lock().keys().cloned().collect()
+    }
+
+    /// Gives a session its member's new groups now, rather than with its next request.
+    pub(super) fn regroup(&self, key: &Key, member: &Arc<Member>) {
+        let is_outdated = |session: &Arc<HttpSession>| {
+            session.connection().session.member.as_ref() != Some(member)
+        };
+        if self.taken.lock().get(key).is_some_and(is_outdated) {
+            self.find(key, Some(member));
+        }
+    }
+
+    /// A session, and the connection for this request: an earlier one if it has the call's last round.
+    pub(super) fn of_modern(
         &self,
         member: Option<&Arc<Member>>,
-        params: Json<'_>,
-    ) -> Result<(Lease, String), Rejection> {
-        if self.redis().is_some() && params.bytes().len() > MOST_SHARED_BYTES {
-            let reason = format!("the params of `initialize` are over {MOST_SHARED_BYTES} bytes");
-            return Err(Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, reason));
-        }
-        let id = token::fresh().map_err(|refusal| {
-            Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, refusal.message)
-        })?;
-        let seat = self.seat(key(member, id.as_bytes()), member, params.bytes(), Origin::Here)?;
-        self.keep(&seat).await?;
-        Ok((seat, id))
+        envelope: &Envelope<'_>,
+        request: &Message,
+    ) -> Result<(Lease, Arc<Connection>), Rejection> {
+        let name = envelope.client.and_then(|client| client.text("name")).unwrap_or_default();
+        let seed = (member.iter().flat_map(|member| &member.groups))
+            .fold(xxh3_64(name.as_bytes()), |seed, own| xxh3_64_with_seed(own.as_bytes(), seed));
+        let key = key(member, false, xxh3_128_with_seed(envelope.capabilities.bytes(), seed));
+        let session =
+            self.take(key, member, || (Caller::Namesakes(name.into_owned()), Origin::Here))?;
+        let retiring = self.retiring.lock();
+        let earlier = (retiring.iter())
+            .find(|(key, own)| *key == session.key && own.session.proxy.is_resumed_by(request));
+        let connection = earlier.map_or_else(|| session.connection(), |(_, own)| Arc::clone(own));
+        Ok((session, connection))
     }
 
-    /// A tool call asks Redis about its session along with its conversation, so here it does not.
-    pub(super) async fn of_session(
-        &self,
-        member: Option<&Arc<Member>>,
-        headers: &HeaderMap,
-        is_call: bool,
-    ) -> Result<Lease, Rejection> {
-        let id = headers.get(SESSION).ok_or_else(|| {
-            let reason = "a request needs the `Mcp-Session-Id` that `initialize` gave, or its revision in `_meta`";
-            Rejection::new(StatusCode::BAD_REQUEST, reason)
-        })?;
-        let (key, redis) = (key(member, id.as_bytes()), self.redis());
-        let is_up = redis.as_ref().is_some_and(|redis| redis.is_up());
-        match self.find(&key, member) {
-            Some(seat) if seat.origin == Origin::Unknown && is_up => self.vacate(&key),
-            Some(seat) if is_call => return Ok(seat),
-            Some(seat) => return self.keep(&seat).await.map(|()| seat),
-            None => {}
+    pub(super) fn find(&self, key: &Key, member: Option<&Arc<Member>>) -> Option<Lease> {
+        let session = self.taken.lock().get(key).map(Lease::new)?;
+        if let Some(earlier) = session.renew(&self.gateway(), member) {
+            self.retire(key.clone(), earlier);
         }
-        match redis.ok_or_else(ended)?.session(key.id).await {
-            Some(params) if params.is_empty() => Err(ended()),
-            Some(params) => self.seat(key, member, &params, Origin::Elsewhere),
-            // Calls must go on, and whatever this id is, it can only be the caller's own.
-            None => self.seat(key, member, stand_in(headers).as_bytes(), Origin::Unknown),
-        }
+        Some(session)
     }
 
-    pub(super) async fn end_session(&self, seat: Lease) {
-        self.remove(&seat.key);
-        if let (Some(redis), Caller::Client(_, session)) = (self.redis(), &seat.caller) {
-            redis.end_session(session).await;
-        }
-    }
-
-    fn seat(
+    /// Past a limit, the session that has been idle longest is given up.
+    pub(super) fn take(
         &self,
         key: Key,
         member: Option<&Arc<Member>>,
-        params: &[u8],
-        origin: Origin,
+        caller: impl FnOnce() -> (Caller, Origin),
     ) -> Result<Lease, Rejection> {
-        let limits = self.gateway().config.limits;
-        let read = Json::parse(params, limits.json_depth).map_err(|_| ended())?;
-        let name = read.get("clientInfo").and_then(|own| own.text("name")).unwrap_or_default();
-        let stored =
-            StoredSession { id: key.id, params: params.to_vec(), idle: limits.session_idle };
-        self.take(key, member, || (Caller::Client(name.into_owned(), Arc::new(stored)), origin))
-    }
-
-    /// Tells the other replicas that the session is in use, unless one of them has ended it.
-    async fn keep(&self, seat: &Lease) -> Result<(), Rejection> {
-        if let (Some(redis), Caller::Client(_, session)) = (self.redis(), &seat.caller)
-            && redis.keep_session(session).await == Some(true)
-        {
-            self.remove(&seat.key);
-            return Err(ended());
+        if let Some(session) = self.find(&key, member) {
+            return Ok(session);
         }
-        Ok(())
+        let (gateway, mut taken) = (self.gateway(), self.taken.lock());
+        let limits = gateway.config.limits;
+        let is_own = |other: &Key| !key.subject.is_empty() && other.subject == key.subject;
+        let is_greedy =
+            taken.keys().filter(|own| is_own(own)).count() >= limits.sessions_per_caller;
+        if is_greedy || taken.len() >= limits.sessions {
+            let rivals = taken.values().filter(|session| !is_greedy || is_own(&session.key));
+            let idle =
+                rivals.filter_map(|session| Some((session.idle_since()?, session.key.clone())));
+            let (_, oldest) = idle.min_by_key(|(since, _)| *since).ok_or_else(|| {
+                let (status, most, key) = if is_greedy {
+                    (
+                        StatusCode::TOO_MANY_REQUESTS,
+                        limits.sessions_per_caller,
+                        "sessions_per_caller",
+                    )
+                } else {
+                    (StatusCode::SERVICE_UNAVAILABLE, limits.sessions, "sessions")
+                };
+                let reason =
+                    format!("{most} sessions are busy already (limits.{key}); try again later");
+                Rejection::new(status, reason)
+            })?;
+            self.give_up(taken.remove(&oldest));
+        }
+        let session = taken.entry(key.clone());
+        Ok(Lease::new(session.or_insert_with(|| HttpSession::new(key, caller(), &gateway, member))))
     }
 
-    fn redis(&self) -> Option<Arc<Redis>> {
-        self.gateway().conversations.redis.clone()
+    /// Ends a session, and its calls with it.
+    pub(super) fn remove(&self, key: &Key) {
+        self.give_up(self.taken.lock().remove(key));
+    }
+
+    /// Ends a session once its calls have ended.
+    pub(super) fn remove_when_idle(&self, key: &Key) {
+        let session = self.taken.lock().remove(key);
+        if let Some(session) = session {
+            self.retire(key.clone(), session.connection());
+        }
+    }
+
+    /// From now on requests go to `next`. Those in flight end where they began.
+    pub(super) fn reload(&self, next: Arc<Gateway>) {
+        let earlier = std::mem::replace(&mut *self.gateway.lock(), next);
+        self.former.lock().push(earlier);
+        for session in self.all() {
+            session.connection().session.announce_all();
+            if !session.key.is_legacy_session {
+                self.remove_when_idle(&session.key);
+            }
+        }
+        self.has_retired.notify_one();
+    }
+
+    /// Never returns.
+    pub(super) async fn expire(&self) {
+        loop {
+            let limit = self.gateway().config.limits.session_idle;
+            let is_retiring = !self.retiring.lock().is_empty() || !self.former.lock().is_empty();
+            let longest = if is_retiring { RETIRING_PAUSE } else { Duration::from_secs(60) };
+            let pause = (limit / 4).clamp(Duration::from_millis(10), longest);
+            _ = timeout(pause, self.has_retired.notified()).await;
+
+            let has_expired = |session: &HttpSession| {
+                session.idle_since().is_some_and(|since| since.elapsed() >= limit)
+            };
+            self.give_up(
+                self.taken
+                    .lock()
+                    .extract_if(|_, session| has_expired(session))
+                    .map(|(_, session)| session),
+            );
+            for (_, done) in self.retiring.lock().extract_if(.., |(_, own)| !is_in_use(own)) {
+                self.leave(async move { done.stop().await });
+            }
+            for unused in self.former.lock().extract_if(.., |own| Arc::strong_count(own) == 1) {
+                self.leave(async move { unused.stop().await });
+            }
+        }
+    }
+
+    /// Ends the streams that never would by themselves.
+    pub(super) fn wind_down(&self) {
+        for session in self.all() {
+            session.connection().session.proxy.wind_down();
+            session.outbox.close();
+        }
+    }
+
+    /// Returns when no request is in flight.
+    pub(super) async fn idle(&self) {
+        join_all(self.connections().iter().map(|connection| connection.idle())).await;
+    }
+
+    /// Returns when every server is gone.
+    pub(super) async fn stop(&self) {
+        self.wind_down();
+        let (connections, mut gateways) = (self.connections(), self.former.lock().clone());
+        gateways.push(self.gateway());
+        let leaving = std::mem::take(&mut *self.leaving.lock());
+        tokio::join!(
+            join_all(connections.iter().map(|connection| connection.stop())),
+            join_all(gateways.iter().map(|gateway| gateway.stop())),
+            leaving.join_all()
+        );
+    }
+
+    fn all(&self) -> Vec<Arc<HttpSession>> {
+        self.taken.lock().values().cloned().collect()
+    }
+
+    fn connections(&self) -> Vec<Arc<Connection>> {
+        let mut all: Vec<_> = self.all().iter().map(|session| session.connection()).collect();
+        all.extend(self.retiring.lock().iter().map(|(_, own)| Arc::clone(own)));
+        all
+    }
+
+    fn retire(&self, key: Key, connection: Arc<Connection>) {
+        connection.session.proxy.wind_down();
+        self.retiring.lock().push((key, connection));
+        self.has_retired.notify_one();
+    }
+
+    fn give_up(&self, sessions: impl IntoIterator<Item = Arc<HttpSession>>) {
+        for session in sessions {
+            session.outbox.close();
+            self.leave(async move { session.connection().stop().await });
+        }
+    }
+
+    fn leave(&self, ending: impl Future<Output = ()> + Send + 'static) {
+        let mut leaving = self.leaving.lock();
+        while leaving.try_join_next().is_some() {}
+        leaving.spawn(ending);
     }
 }
 
-pub(super) fn ended() -> Rejection {
-    let reason = "this session has ended; send `initialize` to begin another";
-    Rejection::new(StatusCode::NOT_FOUND, reason)
-}
-
-/// To any other subject, the id is of another session. Redis never sees the id itself.
-fn key(member: Option<&Arc<Member>>, id: &[u8]) -> Key {
-    let subject = member.map_or("", |member| &member.subject);
-    seats::key(member, true, u128::from_le_bytes(derive(id, subject)))
-}
-
-/// The params of a client of which we know only the revision.
-fn stand_in(headers: &HeaderMap) -> String {
-    let version = headers.get(mirror::VERSION).and_then(|own| own.to_str().ok());
-    let revision = Revision::negotiate(version.unwrap_or("2025-03-26"));
-    json!({"protocolVersion": revision.name, "capabilities": {}, "clientInfo": {"name": "", "version": ""}})
-        .to_string()
+pub(super) fn key(member: Option<&Arc<Member>>, is_legacy_session: bool, id: u128) -> Key {
+    Key {
+        subject: member.map(|own| own.subject.clone()).unwrap_or_default(),
+        is_legacy_session,
+        id,
+    }
 }

@@ -27,9 +27,6 @@ const LAYERS: &[&[&str]] = &[
 const STILL_TANGLED: &[&str] = &[
     "crates/gate",
     "crates/wire",
-    "src/cli",
-    "src/downstream",
-    "src/gateway",
     "src/rules",
     "src/clients",
     "src/config",

@@ -1,0 +1,13 @@
+//! The one pipeline between a call and the rules. The gateway, the hook and `explain` only
+//! translate for it.
+//!
+//! It must not know how a call arrives or is answered. The rules, the conversation's store and its
+//! clock are passed in.
+
+mod arguments;
+mod pipeline;
+mod release;
+
+pub(crate) use arguments::{call_to, flatten, flatten_without, native_call};
+pub(crate) use pipeline::{AMBIGUOUS, Decision, Pipeline, ScopedCall};
+pub(crate) use release::{Release, Turns};
