@@ -101,7 +101,10 @@ impl Conversations {
             let (value, delivery) = decide(conversation)?;
             Some((value, conversation.record(delivery)))
         })?;
-        Some((value, Claim(Some(Box::new(Pending::Recorded { store: Arc::clone(self), id, undo })))))
+        Some((
+            value,
+            Claim(Some(Box::new(Pending::Recorded { store: Arc::clone(self), id, undo }))),
+        ))
     }
 
     pub(super) fn label(&self, id: ConversationId) -> String {
@@ -159,7 +162,10 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let Some(Pending::Recorded { store, id, undo }) = self.0.take().map(|pending| *pending) else { return };
+        let Some(Pending::Recorded { store, id, undo }) = self.0.take().map(|pending| *pending)
+        else {
+            return;
+        };
         store.update(id, |conversation| {
             conversation.undo(undo);
             Some(())

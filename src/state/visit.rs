@@ -105,7 +105,10 @@ impl Visit<'_> {
                     conversation.undo(undo);
                     lock.next = encode(&conversation)?;
                     *self.stored.lock() = Some(sent.clone());
-                    return Some(Some((value, Claim(Some(Box::new(Pending::Locked { lock, sent }))))));
+                    return Some(Some((
+                        value,
+                        Claim(Some(Box::new(Pending::Locked { lock, sent }))),
+                    )));
                 }
                 Err(_) if began.elapsed() > 2 * LEASE => return None,
                 Err(latest) => {
