@@ -9,6 +9,7 @@ mod catalogue;
 mod commands;
 mod config;
 mod framing;
+mod front_ends;
 mod git_rules;
 mod gone_projects;
 mod holds;
