@@ -85,14 +85,13 @@ impl Connection {
         };
         match need {
             Need::Nothing => None,
-            Need::Refusal(error) => back.send(error, false).await.then_some(()).and(None),
+            Need::Refusal(error) => back.send(error).await.then_some(()).and(None),
             Need::Answer(ticket) => {
                 let task = self.spawn(ticket.number, async move {
                     let session = &ticket.connection.session;
                     let (Reply { response, error_code }, claim) =
                         session.answer(&ticket.request).await;
-                    let is_alone = ticket.connection.in_flight.lock().requests.len() == 1;
-                    if back.send(Response { message: response, error_code }, is_alone).await {
+                    if back.send(Response { message: response, error_code }).await {
                         session.sent(&ticket.request, claim);
                     }
                 });
@@ -146,7 +145,7 @@ impl Connection {
                 }
             }
             let all = Response { message: rpc::array(&responses), error_code: None };
-            if !responses.is_empty() && back.send(all, false).await {
+            if !responses.is_empty() && back.send(all).await {
                 answered
                     .into_iter()
                     .for_each(|(ticket, claim)| connection.session.sent(&ticket.request, claim));
@@ -243,13 +242,9 @@ impl Need {
 }
 
 impl Return {
-    /// Returns whether the client is still there. `is_alone` if no other request is in flight.
-    async fn send(self, response: Response, is_alone: bool) -> bool {
+    /// Returns whether the client is still there.
+    async fn send(self, response: Response) -> bool {
         match self {
-            Self::Pipe(outbox) if is_alone => match outbox.send_now(response.message) {
-                Some(unsent) => outbox.send(unsent).await.is_ok(),
-                None => true,
-            },
             Self::Pipe(outbox) => outbox.send(response.message).await.is_ok(),
             Self::Own(sender) => sender.send(response).is_ok(),
         }

@@ -4,7 +4,6 @@
 //! could leave the two of us waiting on each other.
 
 mod inbox;
-mod lines;
 mod outbox;
 
 pub(crate) use inbox::Inbox;

@@ -1,12 +1,11 @@
 //! The writing end: a queue of messages that is bounded in bytes.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use tokio::io::AsyncWrite;
+use briefgate_wire::flatten;
+use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-
-use super::lines::{Attempt, Lines};
 
 /// A message larger than this takes all the room, and so travels alone.
 const ROOM_BYTES: usize = 4 << 20;
@@ -22,8 +21,6 @@ pub(crate) struct Outbox {
     /// The channel has no bound of its own: `room` is the bound. `None` closes the stream.
     queue: mpsc::UnboundedSender<Option<Queued>>,
     room: Arc<Semaphore>,
-    /// Where the queue leads, if that is a stream. It closes when its task ends.
-    lines: Weak<Lines>,
 }
 
 /// The other end of an [`Outbox`]. Dropping it closes the stream.
@@ -39,26 +36,14 @@ impl Outbox {
     pub(crate) fn new() -> (Self, Outgoing) {
         let (queue, queued) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(ROOM_BYTES));
-        (Self { queue, room, lines: Weak::new() }, Outgoing(queued))
+        (Self { queue, room }, Outgoing(queued))
     }
 
     /// One that a task empties into `stream`, a message a line.
     pub(crate) fn spawn(stream: impl AsyncWrite + Send + 'static) -> Self {
-        let (lines, (outbox, outgoing)) = (Arc::new(Lines::new(stream)), Self::new());
-        let outbox = Self { lines: Arc::downgrade(&lines), ..outbox };
-        tokio::spawn(async move { lines.write_all(outgoing).await });
+        let (outbox, outgoing) = Self::new();
+        tokio::spawn(outgoing.write_lines(stream));
         outbox
-    }
-
-    /// For a message that no other is about to follow. It skips the queue if that is empty, and so
-    /// need not wait for the writing task's turn. Returns it if it is still to be sent.
-    pub(crate) fn send_now(&self, mut message: Vec<u8>) -> Option<Vec<u8>> {
-        match self.lines.upgrade().map(|lines| lines.write_now(&mut message)) {
-            Some(Attempt::Written) => {}
-            Some(Attempt::Buffered) => self.push(Vec::new()),
-            Some(Attempt::Declined) | None => return Some(message),
-        }
-        None
     }
 
     /// Queues a message, waiting for room. If this is cancelled, the message is not sent.
@@ -96,7 +81,6 @@ impl Outbox {
     }
 
     fn enqueue(&self, queued: Option<Queued>) -> Result<(), Closed> {
-        self.lines.upgrade().inspect(|lines| lines.note_queued());
         self.queue.send(queued).map_err(|_| Closed)
     }
 }
@@ -113,6 +97,20 @@ impl Outgoing {
 
     pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Queued>> {
         self.0.poll_recv(context).map(Option::flatten)
+    }
+
+    /// Messages that wait together are written together.
+    async fn write_lines(mut self, stream: impl AsyncWrite) -> std::io::Result<()> {
+        let mut writer = std::pin::pin!(BufWriter::new(stream));
+        while let Some(mut queued) = self.next().await {
+            flatten(&mut queued.message);
+            writer.write_all(&queued.message).await?;
+            writer.write_all(b"\n").await?;
+            if self.is_empty() {
+                writer.flush().await?;
+            }
+        }
+        writer.flush().await
     }
 }
 
@@ -131,16 +129,14 @@ mod tests {
     #[derive(Debug, Clone)]
     enum Step {
         Queue(usize),
-        SendNow(usize),
         Read(usize),
         Yield,
     }
 
     fn any_step() -> impl Strategy<Value = Step> {
-        let length = || prop_oneof![4 => 1..100_usize, 1 => 8189..8195_usize];
+        let length = prop_oneof![4 => 1..100_usize, 1 => 8189..8195_usize];
         prop_oneof![
-            length().prop_map(Step::Queue),
-            length().prop_map(Step::SendNow),
+            length.prop_map(Step::Queue),
             (1..9000_usize).prop_map(Step::Read),
             Just(Step::Yield),
         ]
@@ -152,13 +148,10 @@ mod tests {
         let (outbox, mut sent, mut received) = (Outbox::spawn(near), Vec::new(), Vec::new());
         for (step, letter) in steps.into_iter().zip(b'A'..) {
             match step {
-                Step::Queue(length) | Step::SendNow(length) => {
-                    let mut message = Some(vec![letter; length]);
-                    sent.extend(message.iter().flatten().chain(b"\n"));
-                    if matches!(step, Step::SendNow(_)) {
-                        message = message.and_then(|own| outbox.send_now(own));
-                    }
-                    message.into_iter().for_each(|own| outbox.push(own));
+                Step::Queue(length) => {
+                    let message = vec![letter; length];
+                    sent.extend(message.iter().chain(b"\n"));
+                    outbox.push(message);
                 }
                 Step::Read(most) => {
                     let due = most.min(sent.len() - received.len());

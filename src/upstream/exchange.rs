@@ -90,11 +90,6 @@ impl Connection {
         })?;
         token.inspect(|(own, ours)| edits.replace(*own, ours.json().bytes()));
         let bytes = request.readdress(exchange.id.to_string().as_bytes(), edits);
-        let is_alone = self.state.lock().waiting.len() == 1;
-        let Some(bytes) = (if is_alone { self.outbox.send_now(bytes) } else { Some(bytes) }) else {
-            exchange.can_cancel = true;
-            return Ok(exchange);
-        };
         tokio::select! {
             biased;
             // If sending fails the server is on its way out, and the reason will come as the response.

@@ -32,7 +32,6 @@ const STILL_TANGLED: &[&str] = &[
     "src/clients",
     "src/config",
     "src/os",
-    "src/pipe",
     "src/signin",
     "src/upstream",
 ];
