@@ -2,7 +2,6 @@
 
 mod agents;
 mod cli;
-mod clients;
 mod config;
 mod database;
 mod disk;
@@ -18,6 +17,7 @@ mod pipe;
 mod proxy;
 mod report;
 mod rules;
+mod setup;
 mod signin;
 mod state;
 mod telemetry;

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow};
 
 use super::console::{exit_code, say};
-use crate::clients::{Plan, Record, Undo, find_root};
 use crate::config::Error;
 use crate::report::count;
+use crate::setup::{Plan, Record, Undo, find_root};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 const LAYERS: &[&[&str]] = &[
     &["main"],
     &["cli"],
-    &["downstream", "clients", "hook"],
+    &["downstream", "setup", "hook"],
     &["intercept", "ui"],
     &["enforce", "proxy"],
     &["upstream", "rules", "state", "journal", "signin", "telemetry"],
@@ -29,7 +29,7 @@ const STILL_TANGLED: &[&str] = &[
     "crates/gate",
     "crates/wire",
     "src/rules",
-    "src/clients",
+    "src/setup",
     "src/config",
     "src/os",
     "src/signin",
