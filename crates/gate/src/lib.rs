@@ -18,6 +18,8 @@
 //! This crate knows rules. It must not know MCP, and it has no clock, file or socket: the caller
 //! reads the files and says what time it is.
 
+#![forbid(unsafe_code)]
+
 mod call;
 mod conversation;
 mod decide;

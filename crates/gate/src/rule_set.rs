@@ -13,7 +13,9 @@ use crate::scope::{KnownTool, Root, ScopeInput};
 use crate::template::Template;
 
 /// Its serialized form is the hook's cache, which only the same build of the program reads.
+/// A set that is read back points into those bytes.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub struct RuleSet {
     /// In order of name. A rule's place here is its number everywhere else.
     rules: Vec<Arc<Rule>>,
@@ -34,7 +36,7 @@ pub struct RuleSet {
 
 /// Building the index takes longer than parsing the rules, so it waits until it is needed.
 #[derive(Debug, Default, Deserialize)]
-#[serde(from = "Option<Ranker>")]
+#[serde(from = "Option<Ranker>", bound(deserialize = "'de: 'static"))]
 struct LazyRanker(OnceLock<Ranker>);
 
 impl RuleSet {

@@ -7,6 +7,8 @@
 //!
 //! This crate knows MCP. It must not know rules, and it has no clock, file or socket.
 
+#![forbid(unsafe_code)]
+
 mod edit;
 mod envelope;
 mod frame;

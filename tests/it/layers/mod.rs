@@ -25,16 +25,7 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// The folders that still have circles.
-const STILL_TANGLED: &[&str] = &[
-    "crates/gate",
-    "crates/wire",
-    "src/rules",
-    "src/setup",
-    "src/config",
-    "src/os",
-    "src/signin",
-    "src/upstream",
-];
+const STILL_TANGLED: &[&str] = &["src/setup", "src/config", "src/os", "src/signin", "src/upstream"];
 
 #[test]
 fn imports_run_one_way() {

@@ -60,18 +60,18 @@ pub(super) fn strength(index: &Index, query: &Query, rule: usize, section: u32) 
 }
 
 /// The share of these terms that the query has, from 0 to 1. Everyday words count for less.
-pub(super) fn coverage(index: &Index, query: &Query, terms: &[TermId]) -> f32 {
+pub(super) fn coverage(index: &Index, query: &Query, terms: impl Iterator<Item = TermId>) -> f32 {
     let (mut found, mut all) = (0.0, 0.0);
     for id in terms {
-        let weight = index.vocabulary.commonness(*id).weight();
-        found += query.terms.get(id).map_or(0.0, |term| weight * term.likeness);
+        let weight = index.vocabulary.commonness(id).weight();
+        found += query.terms.get(&id).map_or(0.0, |term| weight * term.likeness);
         all += weight;
     }
     if found > 0.0 { found / all } else { 0.0 }
 }
 
 /// How many pairs of words follow each other both in the query and in the text.
-fn shared_pairs(query: &Query, text: &[TermId]) -> usize {
+fn shared_pairs(query: &Query, text: impl Iterator<Item = TermId> + Clone) -> usize {
     let mut unmet: HashSet<_> = query.pairs().collect();
-    text.windows(2).filter(|pair| unmet.remove(&(pair[0], pair[1]))).count()
+    text.clone().zip(text.skip(1)).filter(|pair| unmet.remove(pair)).count()
 }

@@ -4,12 +4,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::common::Commonness;
 use super::language::{Language, units};
-use super::packed::Lists;
+use super::packed::{Array, Lists};
 use super::vocabulary::{TermId, Vocabulary};
 use crate::rule::Rule;
 use crate::words::{camel_parts, normalize, runs, words};
@@ -27,6 +28,7 @@ const IMAGINED_RULES: f32 = 30.0;
 
 /// Sections are numbered through all the rules, in order.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(super) struct Index {
     pub(super) vocabulary: Vocabulary,
     /// The number of each rule's first section, and then the number of sections.
@@ -36,7 +38,7 @@ pub(super) struct Index {
     /// For each term, the sections that have it, in order.
     pub(super) postings: Lists<Posting>,
     /// For each term, how many rules have it.
-    rule_counts: Vec<u32>,
+    rule_counts: Array<u32>,
     /// For each rule, the distinct terms of its name, title, description and first heading.
     pub(super) topics: Lists<TermId>,
     /// For each rule, the distinct terms of its first sentence, which may be all that it has.
@@ -49,7 +51,8 @@ pub(super) struct Index {
     pub(super) keywords: HashMap<TermId, Vec<Keyword>>,
 }
 
-#[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Posting {
     pub(super) section: u32,
     /// Between 0 and 1.
@@ -100,15 +103,13 @@ impl Index {
 
     /// The weight of the term in this section, if the section has it.
     pub(super) fn weight_in(&self, term: TermId, section: u32) -> Option<f32> {
-        let postings = self.postings.get(term);
-        let found = postings.binary_search_by_key(&section, |posting| posting.section);
-        found.ok().map(|at| postings[at].weight)
+        Some(self.postings.find(term, section, |posting| posting.section)?.weight)
     }
 
     /// How much it says that a text has this term. `None` stands for a term that no rule has.
     pub(super) fn rarity(&self, term: Option<TermId>) -> f32 {
         let rules = self.first_sections.len() as f32 - 1.0 + IMAGINED_RULES;
-        let having = term.map_or(0, |term| self.rule_counts[term as usize]).max(1) as f32;
+        let having = term.map_or(0, |term| self.rule_counts.get(term as usize)).max(1) as f32;
         (1.0 + (rules - having + 0.5) / (having + 0.5)).ln()
     }
 

@@ -21,6 +21,7 @@ const MOST_SHARED_WORDS: usize = 8;
 
 /// Ranks one set of rules.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Ranker {
     index: Arc<Index>,
     #[serde(skip)]
@@ -107,7 +108,7 @@ impl Ranking {
     pub(crate) fn shared_words(&self, rule: usize) -> Vec<String> {
         let sections = self.index.sections_of(rule);
         let is_in_rule = |id| {
-            let mut postings = self.index.postings.get(id).iter();
+            let mut postings = self.index.postings.get(id);
             postings.any(|posting| sections.contains(&(posting.section as usize)))
         };
         let mut shared = Vec::from_iter(self.query.terms.iter().filter(|(id, _)| is_in_rule(**id)));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::common::{self, Commonness};
 use super::language::{LANGUAGES, Language, stem};
-use super::packed::Words;
+use super::packed::{Array, Words};
 
 pub(super) type TermId = u32;
 
@@ -20,6 +20,7 @@ const MOST_LONGER_RELATIVES: usize = 8;
 pub(super) type TermByLanguage = [Option<TermId>; LANGUAGES.len()];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 pub(super) struct Vocabulary {
     /// A term is the number of its stem.
     stems: Words,
@@ -33,14 +34,15 @@ pub(super) struct Vocabulary {
 
 /// The words as the rules write them, so that each is stemmed only once, and the term of each.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
 struct Written {
     words: Words,
-    terms: Vec<TermId>,
+    terms: Array<TermId>,
 }
 
 impl Written {
     fn find(&self, word: &str) -> Option<TermId> {
-        self.words.find(word).map(|number| self.terms[number as usize])
+        self.words.find(word).map(|number| self.terms.get(number as usize))
     }
 }
 
@@ -52,8 +54,9 @@ impl Vocabulary {
     /// The term for one of a word's `units`, which is added if it is new.
     pub(super) fn add(&mut self, unit: &str, language: Language) -> TermId {
         let written = &mut self.written[language as usize];
-        if let Some(&term) = written.terms.get(written.words.add(unit) as usize) {
-            return term;
+        let number = written.words.add(unit) as usize;
+        if number < written.terms.len() {
+            return written.terms.get(number);
         }
         let stem = stem(unit, language);
         let term = self.stems.add(&stem);
@@ -77,7 +80,7 @@ impl Vocabulary {
         let terms = LANGUAGES.map(|language| {
             let written = &self.written[language as usize];
             let by_stem = || self.stems.find(&stem(unit, language));
-            if written.terms.is_empty() { None } else { written.find(unit).or_else(by_stem) }
+            if written.terms.len() == 0 { None } else { written.find(unit).or_else(by_stem) }
         });
         let known = terms.iter().flatten().next().map(|&term| self.stem(term).into());
         (terms, known.unwrap_or_else(|| stem(unit, Language::English)))

@@ -8,6 +8,8 @@ mod sections;
 mod settings;
 mod yaml;
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -53,7 +55,8 @@ pub struct Rule {
     /// Of signed-in callers, only those in one of these see it. Empty for everyone.
     pub groups: Vec<String>,
     /// The text after the front matter, with `\n` for every line ending.
-    pub body: String,
+    #[serde(borrow)]
+    pub body: Cow<'static, str>,
     /// A `title` or `name` from the front matter, for the ranker.
     pub(crate) title: String,
     /// They cover the whole body, in order.
@@ -139,7 +142,7 @@ impl Rule {
             id: xxh3_64(file.name.as_bytes()),
             version: xxh3_64(body.as_bytes()),
             lines: Lines { body: body_line, always: settings.trigger_line.unwrap_or(1) },
-            body,
+            body: body.into(),
         }
     }
 
