@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Action, Briefing, Budget, BriefingContext, Page, Root, Rule, RuleFile, RuleSet, Severity, decode,
-    is_unfinished,
+    Action, Briefing, BriefingContext, Budget, Page, Root, Rule, RuleFile, RuleSet, Severity,
+    decode, is_unfinished,
 };
 
 #[allow(dead_code)]

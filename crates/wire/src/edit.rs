@@ -35,7 +35,7 @@ impl Edits {
     /// may be added to it.
     pub fn remove(&mut self, object: Json<'_>, keys: &[&str]) {
         let members: Vec<_> = object.members().collect();
-        let goes = |&(key, _): &(Json<'_>, Json<'_>)| keys.iter().any(|own| key.is_text(own));
+        let goes = |&(key, _): &(Json<'_>, Json<'_>)| keys.iter().any(|name| key.is_text(name));
         // Up to the last member that stays, each takes the comma after it; past that, the one before.
         let kept = members.iter().rposition(|member| !goes(member)).map_or(0, |last| last + 1);
         for pair in members[..kept].windows(2).filter(|pair| goes(&pair[0])) {

@@ -104,28 +104,28 @@ impl Hello {
 
     /// The eras' tasks are two protocols with one name, so neither is promised to the other.
     fn capabilities_in(&self, era: Era) -> String {
-        let (own, mut edits) = (self.capabilities(), Edits::new());
+        let (capabilities, mut edits) = (self.capabilities(), Edits::new());
         if era != self.revision.era {
-            edits.remove(own, &["tasks"]);
-            if let Some(all) = own.get("extensions") {
+            edits.remove(capabilities, &["tasks"]);
+            if let Some(all) = capabilities.get("extensions") {
                 edits.remove(all, &[tasks::EXTENSION]);
             }
             let roots = if era == Era::Legacy { r#"{"listChanged":true}"# } else { "{}" };
-            if let Some(value) = own.get("roots") {
+            if let Some(value) = capabilities.get("roots") {
                 edits.replace(value, roots);
             }
         }
-        String::from_utf8_lossy(&edits.apply(own)).into_owned()
+        String::from_utf8_lossy(&edits.apply(capabilities)).into_owned()
     }
 }
 
 /// The capability that a client lacks for a server's request with this method, if it lacks one.
 pub fn lacking(capabilities: Json<'_>, method: &str) -> Option<&'static str> {
-    let &(_, needed) = NEEDS.iter().find(|(own, _)| *own == method)?;
+    let &(_, needed) = NEEDS.iter().find(|(name, _)| *name == method)?;
     capabilities.get(needed).is_none_or(Json::is_null).then_some(needed)
 }
 
 /// Whether a server's request can be put to a modern client.
 pub fn is_input_request(method: &str) -> bool {
-    NEEDS.iter().any(|(own, _)| *own == method)
+    NEEDS.iter().any(|(name, _)| *name == method)
 }

@@ -35,7 +35,7 @@ pub enum Token<'a> {
 impl<'a> Json<'a> {
     pub fn parse(source: &'a [u8], max_depth: usize) -> Result<Self, SyntaxError> {
         syntax::check(source, max_depth, &mut |_, _, _| ())
-            .map(|own| Self::checked(source, own.whole))
+            .map(|checked| Self::checked(source, checked.whole))
     }
 
     /// `span` must be a whole value that [`syntax::check`] has accepted.
@@ -112,7 +112,7 @@ impl<'a> Json<'a> {
     pub fn is_text(self, text: &str) -> bool {
         // An escape is longer than what it stands for.
         self.span().len() >= text.len() + 2
-            && self.decoded().is_some_and(|own| own == text.as_bytes())
+            && self.decoded().is_some_and(|decoded| decoded == text.as_bytes())
     }
 
     /// Whether two ids or tokens name the same thing. `1` and `"1"` do not.
@@ -122,7 +122,7 @@ impl<'a> Json<'a> {
 
     /// An object's member. Of two with one key the last counts, as in JavaScript and Python.
     pub fn get(self, key: &str) -> Option<Json<'a>> {
-        self.members().filter(|(own, _)| own.is_text(key)).last().map(|(_, value)| value)
+        self.members().filter(|(name, _)| name.is_text(key)).last().map(|(_, value)| value)
     }
 
     /// The text of an object's member, if it is a string.

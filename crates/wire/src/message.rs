@@ -175,7 +175,7 @@ impl Message {
 
     /// This message under another id, with `edits` made.
     pub fn readdress(&self, id: &[u8], edits: Edits) -> Vec<u8> {
-        edits.apply_with(self.json(), self.id().map(|own| (own.span(), id)))
+        edits.apply_with(self.json(), self.id().map(|old| (old.span(), id)))
     }
 
     pub fn into_bytes(self) -> Vec<u8> {

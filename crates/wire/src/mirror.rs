@@ -39,7 +39,7 @@ pub type Expected<'a> = (&'a str, Option<Cow<'a, str>>);
 /// The headers that every request has.
 pub fn standard(request: &Message) -> impl Iterator<Item = Expected<'_>> {
     let method = request.method();
-    let name = NAMED_BY.iter().find(|(own, _)| *own == method);
+    let name = NAMED_BY.iter().find(|(known, _)| *known == method);
     let name = name.map(|(_, key)| ("mcp-name", request.param(key).and_then(Json::as_str)));
     [(VERSION, Envelope::version(request)), (METHOD, Some(method.into()))].into_iter().chain(name)
 }
@@ -115,7 +115,7 @@ fn collect(schema: Json<'_>, path: &[String], found: &mut Vec<Mirror>) -> Result
         let Some(name) = property.text(ANNOTATION) else { continue };
         let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
         let is_primitive = |kind: Json<'_>| {
-            ["string", "integer", "boolean", "null"].iter().any(|own| kind.is_text(own))
+            ["string", "integer", "boolean", "null"].iter().any(|name| kind.is_text(name))
         };
         let kind = property.get("type").filter(|kind| !kind.is_text("null"));
         let header = format!("mcp-param-{}", name.to_lowercase());

@@ -54,7 +54,9 @@ impl Revision {
 
     /// The revision that `initialize` asked for if we speak it, and otherwise our latest that has one.
     pub fn negotiate(requested: &str) -> Self {
-        Self::named(requested).filter(|own| own.era == Era::Legacy).unwrap_or(Self::LATEST_LEGACY)
+        Self::named(requested)
+            .filter(|revision| revision.era == Era::Legacy)
+            .unwrap_or(Self::LATEST_LEGACY)
     }
 
     /// All of their names, as a JSON array.
@@ -66,6 +68,6 @@ impl Revision {
 impl Era {
     /// Whether a method belongs to the other era alone.
     pub fn lacks(self, method: &str) -> bool {
-        OWN_METHODS.iter().any(|&(own, era)| own == method && era != self)
+        OWN_METHODS.iter().any(|&(name, era)| name == method && era != self)
     }
 }

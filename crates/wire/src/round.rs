@@ -27,7 +27,7 @@ impl<'a> Round<'a> {
     pub fn retry(self, request: &Message, answers: &[Json<'_>], edits: &mut Edits) {
         let Some(params) = request.params().filter(|params| params.is_object()) else { return };
         let members =
-            self.questions().zip(answers).map(|((key, _), own)| format!("{key:?}:{own:?}"));
+            self.questions().zip(answers).map(|((key, _), answer)| format!("{key:?}:{answer:?}"));
         let members: Vec<String> = members.collect();
         if !members.is_empty() {
             edits.set(params, "inputResponses", &format!("{{{}}}", members.join(",")));

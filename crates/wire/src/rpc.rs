@@ -17,7 +17,9 @@ pub fn notification(method: &str, params: Option<&str>) -> Vec<u8> {
 
 /// Cancels the request with this id. If a `notice` asked for that, it goes on with all its fields.
 pub fn cancellation(id: u64, notice: Option<&Message>) -> Vec<u8> {
-    let Some((notice, theirs)) = notice.and_then(|own| Some((own, own.param("requestId")?))) else {
+    let Some((notice, theirs)) =
+        notice.and_then(|notice| Some((notice, notice.param("requestId")?)))
+    else {
         return notification("notifications/cancelled", Some(&format!(r#"{{"requestId":{id}}}"#)));
     };
     let mut edits = Edits::new();

@@ -71,8 +71,12 @@ impl<'a> ToolResult<'a> {
             },
             _ => {
                 // Clients fall back on the structured form only while there is no text at all.
-                let own = self.structured.map(Json::raw).unwrap_or_default();
-                edits.set(self.result, "content", &format!("[{}]", text_block(&(opening + &own))));
+                let structured = self.structured.map(Json::raw).unwrap_or_default();
+                edits.set(
+                    self.result,
+                    "content",
+                    &format!("[{}]", text_block(&(opening + &structured))),
+                );
             }
         }
         if let (Some(key), Some(object)) = (key, self.structured.filter(|v| v.is_object())) {

@@ -117,7 +117,7 @@ fn add_meta(message: &Message, members: &str, edits: &mut Edits) {
 /// Removes `keys` from `_meta`, itself if that empties it, and `beside` from the params.
 fn remove_meta(message: &Message, keys: &[&str], beside: &[&str], edits: &mut Edits) {
     let (Some(params), Some(meta)) = (message.params(), message.meta()) else { return };
-    if meta.members().all(|(key, _)| keys.iter().any(|own| key.is_text(own))) {
+    if meta.members().all(|(key, _)| keys.iter().any(|name| key.is_text(name))) {
         return edits.remove(params, &[beside, &["_meta"]].concat());
     }
     edits.remove(meta, keys);
