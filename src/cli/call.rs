@@ -92,7 +92,7 @@ impl Client {
         self.session.sent(&request, claim);
         let response = parse(reply.response)?;
         let Some(result) = response.result() else {
-            let blank = |text: String, upstream: &Arc<Upstream>| upstream.secrets.blank(&text);
+            let blank = |text: String, upstream: &Arc<Upstream>| upstream.secrets().blank(&text);
             let text = self
                 .session
                 .proxy

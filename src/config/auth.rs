@@ -6,9 +6,8 @@ use briefgate_gate::Problem;
 use globset::GlobSet;
 use url::Url;
 
-use super::file::glob_set;
-use super::http::is_secure;
-use super::table::{Item, Located};
+use super::address::is_secure;
+use super::table::{Item, Located, glob_set};
 
 /// Begins the subject of a static token, and no subject from an issuer.
 pub(crate) const TOKEN_SUBJECT: &str = "token:";

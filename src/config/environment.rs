@@ -8,6 +8,8 @@ use super::secrets::{Label, is_plain, names_secret, secrets_in};
 use crate::agents::Inheritance;
 use crate::os;
 
+/// The variable that is always the project's root.
+pub(crate) const ROOT: &str = "BRIEFGATE_ROOT";
 /// Begins the variables that a client sets for us on behalf of one server. No server inherits them.
 pub(crate) const OUR_PREFIX: &str = "BRIEFGATE_";
 /// The variable that lists others which no server inherits, between commas.

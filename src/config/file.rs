@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use briefgate_gate::{Budget, NATIVE, Problem};
-use globset::{Glob, GlobSet};
+use briefgate_gate::{NATIVE, Problem};
+use globset::GlobSet;
 
 use super::client::Hidden;
-use super::table::{self, Item, Located};
-use super::{Access, Gate, Http, Journal, Limits, auth, oauth, team};
+use super::settings::{Gate, Journal, Limits, gate, journal, limits};
+use super::table::{self, Item, Located, glob_set};
+use super::{Access, Http, auth, oauth, team};
 use crate::agents::Inheritance;
-
-const SMALLEST_JOURNAL: usize = 1 << 20;
 
 #[derive(Debug, Default)]
 pub(super) struct File {
@@ -211,88 +210,6 @@ fn server(item: Item<'_>) -> Result<ServerEntry, Problem> {
 
 fn globs(item: Item<'_>) -> Result<GlobSet, Problem> {
     glob_set(item.key, item.strings()?.into_iter())
-}
-
-pub(super) fn glob_set(
-    key: &str,
-    texts: impl Iterator<Item = Located<String>>,
-) -> Result<GlobSet, Problem> {
-    let bad = |line, error: globset::Error| {
-        let message = format!("bad glob in `{key}`: {}", error.kind());
-        Problem::error(line, message, "a glob may use `*`, `?`, `[ab]` and `{a,b}`")
-    };
-    let (mut globs, mut last_line) = (Vec::new(), 1);
-    for text in texts {
-        globs.push(Glob::new(&text.value).map_err(|error| bad(text.line, error))?);
-        last_line = text.line;
-    }
-    GlobSet::new(globs).map_err(|error| bad(last_line, error))
-}
-
-fn gate(item: Item<'_>) -> Result<Gate, Problem> {
-    let table = item.table(&["enabled", "budget", "hide_tools", "idle"])?;
-    let default = Gate::default();
-    let budget = table.get("budget", |item| item.number(Budget::SMALLEST..=usize::MAX))?;
-    Ok(Gate {
-        enabled: table.get("enabled", Item::flag)?.unwrap_or(default.enabled),
-        budget: budget.and_then(Budget::new).unwrap_or(default.budget),
-        hide_tools: table.get("hide_tools", Item::flag)?.unwrap_or(default.hide_tools),
-        idle: table.get("idle", Item::duration)?.unwrap_or(default.idle),
-    })
-}
-
-fn journal(item: Item<'_>) -> Result<Journal, Problem> {
-    let table = item.table(&["enabled", "max_age", "max_bytes"])?;
-    let default = Journal::default();
-    let max_bytes = table.get("max_bytes", |item| item.number(SMALLEST_JOURNAL..=usize::MAX))?;
-    Ok(Journal {
-        enabled: table.get("enabled", Item::flag)?.unwrap_or(default.enabled),
-        max_age: table.get("max_age", Item::duration)?.unwrap_or(default.max_age),
-        max_bytes: max_bytes.unwrap_or(default.max_bytes),
-    })
-}
-
-fn limits(item: Item<'_>) -> Result<Limits, Problem> {
-    let table = item.table(&[
-        "message_bytes",
-        "json_depth",
-        "rule_file_bytes",
-        "rules",
-        "conversations",
-        "calls_in_flight",
-        "start_timeout",
-        "sessions",
-        "session_idle",
-        "sessions_per_caller",
-        "requests_per_minute",
-        "drain",
-    ])?;
-    let default = Limits::default();
-    let number = |key, most, default| -> Result<usize, Problem> {
-        Ok(table.get(key, |item| item.number(1..=most))?.unwrap_or(default))
-    };
-    Ok(Limits {
-        message_bytes: number("message_bytes", usize::MAX, default.message_bytes)?,
-        json_depth: number("json_depth", Limits::DEEPEST_JSON, default.json_depth)?,
-        rule_file_bytes: number("rule_file_bytes", usize::MAX, default.rule_file_bytes)?,
-        rules: number("rules", usize::MAX, default.rules)?,
-        conversations: number("conversations", usize::MAX, default.conversations)?,
-        calls_in_flight: number("calls_in_flight", usize::MAX, default.calls_in_flight)?,
-        start_timeout: table.get("start_timeout", Item::duration)?.unwrap_or(default.start_timeout),
-        sessions: number("sessions", usize::MAX, default.sessions)?,
-        session_idle: table.get("session_idle", Item::duration)?.unwrap_or(default.session_idle),
-        sessions_per_caller: number(
-            "sessions_per_caller",
-            usize::MAX,
-            default.sessions_per_caller,
-        )?,
-        requests_per_minute: number(
-            "requests_per_minute",
-            usize::MAX,
-            default.requests_per_minute,
-        )?,
-        drain: table.get("drain", Item::duration)?.unwrap_or(default.drain),
-    })
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
-//! The `[http]` table, what may be listened on, and which addresses are safe.
+//! The `[http]` table, and what may be listened on.
 
 use std::net::{Ipv4Addr, SocketAddr};
 
 use briefgate_gate::Problem;
-use url::{Host, Url};
+use url::Url;
 
 use super::table::{Item, Located};
 use super::{Auth, SignIn};
@@ -63,20 +63,6 @@ pub(crate) fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
         .map(|port| (Ipv4Addr::LOCALHOST, port).into());
     (local.or_else(|_| text.parse()))
         .map_err(|_| "write a port, or an address and port such as 127.0.0.1:8080")
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// Whether tokens and keys can travel to and from this address unread.
-pub(crate) fn is_secure(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
 fn origin(text: Located<String>) -> Result<String, Problem> {

@@ -3,15 +3,37 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use briefgate_gate::Problem;
+
 use super::environment::absolute;
 use super::file::File;
-use super::rule_paths::{self, DEFAULT_RULES};
-use super::source::Source;
+use super::rule_paths::{self, DEFAULT_RULES, Purpose, RulePath};
+use super::source::{FILE_NAME, Source};
 use super::variables::Variables;
-use super::{Config, Error, Server, client, servers};
+use super::{Error, Gate, Http, Journal, Limits, Server, Team, client, servers};
 use crate::os;
 
-pub(crate) const FILE_NAME: &str = "briefgate.toml";
+#[derive(Debug, Default)]
+pub(crate) struct Config {
+    /// The project's root: where `briefgate.toml` or `.briefgate` is.
+    pub(crate) root: PathBuf,
+    /// The absolute path of the config file in use, if there is one.
+    pub(crate) file: Option<PathBuf>,
+    /// There is such a file, and it sets nothing.
+    pub(crate) is_blank: bool,
+    pub(crate) servers: Vec<Server>,
+    pub(crate) rule_paths: Vec<RulePath>,
+    pub(crate) rules_as_prompts: bool,
+    pub(crate) gate: Gate,
+    pub(crate) http: Http,
+    pub(crate) journal: Journal,
+    pub(crate) limits: Limits,
+    pub(crate) team: Team,
+    /// Changes with any setting in the file but those of `[http]`.
+    pub(crate) edition: u64,
+    /// What is in the config file and has no effect.
+    pub(crate) warnings: Vec<Problem>,
+}
 
 /// What the command line asks for.
 #[derive(Debug, Default)]
@@ -23,16 +45,6 @@ pub(crate) struct Request {
     /// A server to use in place of the file's.
     pub(crate) command: Vec<OsString>,
     pub(crate) purpose: Purpose,
-}
-
-/// What a command does with the config, which says how far the user trusts it.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// It may be a stranger's, so it cannot send our variables to a host of its choice.
-    #[default]
-    Read,
-    /// Its servers are started, and they could send any variable anywhere.
-    StartServers,
 }
 
 impl Request {

@@ -10,12 +10,22 @@ use super::source::Source;
 use super::table::Located;
 use super::url_variables::without_variable_credentials;
 use super::variables::Variables;
-use super::{Error, Purpose, git_hosts};
+use super::{Error, git_hosts};
 
 pub(crate) const DEFAULT_RULES: &str = ".briefgate/rules";
 
 const GIT_SCHEMES: &[&str] = &["https", "http", "ssh", "git", "file"];
 const GIT_FORM: &str = "a git source is URL, URL#ref, URL#ref:folder or URL#:folder";
+
+/// What a command does with the config, which says how far the user trusts it.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It may be a stranger's, so it cannot send our variables to a host of its choice.
+    #[default]
+    Read,
+    /// Its servers are started, and they could send any variable anywhere.
+    StartServers,
+}
 
 #[derive(Clone)]
 pub(crate) enum RulePath {

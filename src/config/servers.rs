@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use briefgate_gate::{Problem, nearest};
+use globset::GlobSet;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
@@ -15,8 +17,55 @@ use super::secrets::{HOLE, Label, is_plain, secrets_in};
 use super::source::Source;
 use super::table::Located;
 use super::variables::Variables;
-use super::{Access, Error, Launch, Reach, Remote, Server};
+use super::{Access, Error, OAuth};
 use crate::agents::Inheritance;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Server {
+    /// `None` for the server given after `--`.
+    pub(crate) name: Option<String>,
+    /// A further name by which rules know it.
+    pub(crate) alias: Option<String>,
+    /// How to reach it, or why that is impossible. Such a problem fails this server alone.
+    pub(crate) reach: Result<Reach, Problem>,
+    pub(crate) prefix: bool,
+    pub(crate) brief: bool,
+    /// Whether one connection to it serves all callers, rather than one each.
+    pub(crate) shared: bool,
+    pub(crate) timeout: Option<Duration>,
+    /// Replaces `limits.start_timeout` for this server.
+    pub(crate) start_timeout: Option<Duration>,
+    pub(crate) access: Access,
+    allow: Option<GlobSet>,
+    deny: Option<GlobSet>,
+    hidden: Hidden,
+}
+
+#[derive(Clone)]
+pub(crate) enum Reach {
+    Launch(Launch),
+    Remote(Remote),
+}
+
+#[derive(Clone)]
+pub(crate) struct Remote {
+    pub(crate) url: Url,
+    pub(crate) headers: HeaderMap,
+    pub(crate) oauth: OAuth,
+    /// Values to blank out when we repeat what the server said.
+    pub(crate) secrets: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Launch {
+    pub(crate) program: PathBuf,
+    pub(crate) args: Vec<OsString>,
+    /// The server's whole environment.
+    pub(crate) env: Vec<(OsString, OsString)>,
+    pub(crate) cwd: PathBuf,
+    /// Values to blank out when we repeat what the server printed.
+    pub(crate) secrets: Vec<String>,
+}
 
 /// The enabled servers, or those of them that `--only` names.
 pub(super) fn select(
@@ -152,6 +201,18 @@ fn without_root(text: &str, root: &Path) -> String {
 }
 
 impl Server {
+    /// How messages refer to it.
+    pub(crate) fn label(&self) -> String {
+        self.name.as_ref().map_or("the server".to_owned(), |name| format!("server `{name}`"))
+    }
+
+    /// Whether the config lets this tool through.
+    pub(crate) fn exposes(&self, tool: &str) -> bool {
+        self.allow.as_ref().is_none_or(|allow| allow.is_match(tool))
+            && !self.deny.as_ref().is_some_and(|deny| deny.is_match(tool))
+            && !self.hidden.hides(tool)
+    }
+
     /// The server given after `--`. It is the only one, so all of our environment is meant for it.
     pub(crate) fn unnamed(
         program: &OsString,
@@ -177,5 +238,15 @@ impl Server {
             deny: None,
             hidden: Hidden::default(),
         })
+    }
+}
+
+/// Arguments, variables, headers and URLs may hold secrets, so they are left out.
+impl std::fmt::Debug for Reach {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Launch(launch) => write!(formatter, "Launch({:?})", launch.program),
+            Self::Remote(remote) => write!(formatter, "Remote({:?})", remote.url.host_str()),
+        }
     }
 }

@@ -8,6 +8,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Error;
 use super::secrets::{Label, is_plain};
 
+pub(crate) const FILE_NAME: &str = "briefgate.toml";
+
 /// Tables that hold only numbers and switches.
 const HARMLESS_TABLES: &[&str] = &["[gate]", "[journal]", "[limits]"];
 

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use briefgate_gate::{Problem, nearest};
+use globset::{Glob, GlobSet};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -69,6 +70,22 @@ pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
         Err(_) => humantime::parse_duration(text).ok(),
     };
     duration.filter(|duration| !duration.is_zero()).map(|duration| duration.min(A_CENTURY))
+}
+
+pub(super) fn glob_set(
+    key: &str,
+    texts: impl Iterator<Item = Located<String>>,
+) -> Result<GlobSet, Problem> {
+    let bad = |line, error: globset::Error| {
+        let message = format!("bad glob in `{key}`: {}", error.kind());
+        Problem::error(line, message, "a glob may use `*`, `?`, `[ab]` and `{a,b}`")
+    };
+    let (mut globs, mut last_line) = (Vec::new(), 1);
+    for text in texts {
+        globs.push(Glob::new(&text.value).map_err(|error| bad(text.line, error))?);
+        last_line = text.line;
+    }
+    GlobSet::new(globs).map_err(|error| bad(last_line, error))
 }
 
 impl Lines {

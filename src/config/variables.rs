@@ -7,11 +7,9 @@ use std::path::Path;
 use briefgate_gate::Problem;
 
 use super::client::kept_variables;
-use super::environment::{SHORTEST_SECRET, is_inherited};
+use super::environment::{ROOT, SHORTEST_SECRET, is_inherited};
 use super::table::Located;
 
-/// The variable that is always the project's root.
-pub(crate) const ROOT: &str = "BRIEFGATE_ROOT";
 /// A client gives `${NAME}` its value through this and `NAME`, so that no other server inherits it.
 pub(crate) const PASSED_PREFIX: &str = "BRIEFGATE_PASS_";
 
@@ -48,8 +46,10 @@ impl<'a> Variables<'a> {
             let (name, default) =
                 reference.split_once(":-").map_or((reference, None), |(n, d)| (n, Some(d)));
             let value = match default {
-                Some(_) => self.own(name).filter(|value| !value.is_empty()),
-                None => self.own(name).or_else(|| passed(name)).or_else(|| self.kept(name)),
+                Some(_) => self.in_environment(name).filter(|value| !value.is_empty()),
+                None => {
+                    self.in_environment(name).or_else(|| passed(name)).or_else(|| self.kept(name))
+                }
             };
             let is_public = is_inherited(name) || name == ROOT;
             secrets.extend(value.clone().filter(|v| v.len() >= SHORTEST_SECRET && !is_public));
@@ -64,7 +64,7 @@ impl<'a> Variables<'a> {
         Ok(expanded + rest)
     }
 
-    fn own(&self, name: &str) -> Option<String> {
+    fn in_environment(&self, name: &str) -> Option<String> {
         match name {
             ROOT => Some(self.root.to_string_lossy().into_owned()),
             // Claude Code passes a variable that is not set as the text `${NAME}`.

@@ -106,7 +106,8 @@ impl Drop for Record<'_> {
     }
 }
 
-fn summary(tool: Json<'_>, Upstream { server, secrets, .. }: &Upstream) -> Value {
+fn summary(tool: Json<'_>, upstream: &Upstream) -> Value {
+let (server, secrets) = (&upstream.server, upstream.secrets());
     let (known, description) =
         (known_tool(server, tool), secrets.excerpt(&tool.text("description").unwrap_or_default()));
     let arguments: Vec<&String> =

@@ -17,7 +17,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{self, SignalKind, signal};
 
-use super::{FileId, Stamp};
+use super::files::{FileId, Stamp};
 
 pub(crate) const BROWSER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-use super::{FileId, Stamp};
+use super::files::{FileId, Stamp};
 
 pub(crate) const BROWSER: &str = "rundll32 url.dll,FileProtocolHandler";
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;

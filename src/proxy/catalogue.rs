@@ -201,7 +201,7 @@ impl Catalogue {
             .iter()
             .map(|shelf| shelf.known.as_ref().map_or(&[][..], |known| &known.items));
         let lists: Vec<_> =
-            self.upstreams.iter().map(|upstream| &upstream.server).zip(items).collect();
+            self.upstreams.iter().map(|upstream| &*upstream.server).zip(items).collect();
         let view = Arc::new(View::new(kind, &lists, *self.reserved.lock()));
         list.view = Some(Arc::clone(&view));
         view
@@ -224,7 +224,7 @@ impl Catalogue {
         kind: ListKind,
         name: &str,
     ) -> Result<Route, Refusal> {
-        let servers = || self.upstreams.iter().map(|upstream| &upstream.server);
+        let servers = || self.upstreams.iter().map(|upstream| &*upstream.server);
         let unprefixed: Vec<usize> =
             servers().enumerate().filter(|(_, s)| !s.prefix).map(|(n, _)| n).collect();
         let owner = split_name(name, servers()).or(match unprefixed[..] {

@@ -28,7 +28,8 @@ impl Proxy {
 }
 
 impl Listener for Proxy {
-    fn heard<'a>(&'a self, upstream: &'a Upstream, aside: Aside) -> BoxFuture<'a, ()> {
+    fn heard(&self, number: usize, aside: Aside) -> BoxFuture<'_, ()> {
+        let upstream = &self.catalogue.upstreams[self.catalogue.place(number)];
         let onward = match aside {
             Aside::Question(question) if self.client.is_legacy() => {
                 self.questions.relay(question, None, self.task_ids.prefix(upstream));

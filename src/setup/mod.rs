@@ -19,6 +19,7 @@ mod limits;
 mod matcher;
 mod permissions;
 mod plan;
+mod planner;
 mod record;
 mod rule_files;
 mod servers;

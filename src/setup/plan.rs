@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::draft::{Change, Draft, real};
+use super::planner::Planner;
 use super::servers::{Mover, update_entry};
 use super::tables::Tables;
 use super::{NAME, rule_files};
@@ -22,21 +23,6 @@ pub(crate) struct Plan {
     pub(crate) moves: Vec<String>,
     /// What stays as it is and why, and what is left to the user.
     pub(crate) notes: Vec<String>,
-}
-
-/// What the steps of planning add to.
-pub(super) struct Planner {
-    pub(super) draft: Draft,
-    pub(super) our_config: PathBuf,
-    /// The servers that it had to begin with.
-    pub(super) earlier_servers: Vec<String>,
-    pub(super) tables: Tables,
-    /// Remote servers that have moved, and that no header signs in.
-    pub(super) may_need_login: BTreeSet<String>,
-    /// How clients are to start briefgate.
-    pub(super) program: String,
-    pub(super) moves: Vec<String>,
-    pub(super) notes: Vec<String>,
 }
 
 /// `cwd` if a client's config is there, or else the nearest folder with our config or a repository.

@@ -9,7 +9,7 @@ use serde_json::Map;
 use super::gateway_entry::{GatewayEntry, settings};
 use super::limits::TimeLimits;
 use super::permissions::{self, Approval, Permissions};
-use super::plan::Planner;
+use super::planner::Planner;
 use super::tables::Placed;
 use crate::agents::{Inheritance, Role, Setup, Syntax};
 use crate::config::client::{Definition, Entry, Part, Place};

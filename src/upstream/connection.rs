@@ -4,7 +4,7 @@
 //! Every request goes out under an id of ours, so that clients' ids and our own errands cannot
 //! collide.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use briefgate_wire::rpc::{self, Code};
@@ -14,19 +14,14 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::exchange::{Aside, Party, Waiter};
-use super::{Failure, Question, Upstream};
+use super::peer::Peer;
+use super::waiter::{Aside, Party, Waiter};
+use super::{Failure, Question};
 use crate::pipe::Outbox;
-use crate::report::Secrets;
 
 pub(crate) struct Connection {
-    pub(super) label: String,
-    /// What to blank out when we repeat the server's words.
-    pub(super) secrets: Arc<Secrets>,
+    pub(super) peer: Arc<Peer>,
     pub(super) outbox: Outbox,
-    pub(super) timeout: Option<Duration>,
-    most_questions: usize,
-    upstream: Weak<Upstream>,
     pub(super) state: Mutex<State>,
 }
 
@@ -51,16 +46,13 @@ enum Parent {
 }
 
 impl Connection {
-    pub(super) fn new(upstream: &Arc<Upstream>, outbox: Outbox) -> Arc<Self> {
-        Arc::new(Self {
-            label: upstream.server.label(),
-            secrets: Arc::clone(&upstream.secrets),
-            outbox,
-            timeout: upstream.server.timeout,
-            most_questions: upstream.limits.calls_in_flight,
-            upstream: Arc::downgrade(upstream),
-            state: Mutex::default(),
-        })
+    pub(super) fn new(peer: &Arc<Peer>, outbox: Outbox) -> Arc<Self> {
+        Arc::new(Self { peer: Arc::clone(peer), outbox, state: Mutex::default() })
+    }
+
+    /// How long a call may go without progress.
+    pub(super) fn timeout(&self) -> Option<Duration> {
+        self.peer.server.timeout
     }
 
     /// Takes in a frame from the server, and returns those parts of it that were meant as no
@@ -91,8 +83,8 @@ impl Connection {
             Kind::Request => self.take_request(message, stream),
             Kind::Notification => self.take_notification(message, stream),
         };
-        if let Some((aside, upstream)) = unclaimed.zip(self.upstream.upgrade()) {
-            upstream.tell_listeners(aside).await;
+        if let Some(aside) = unclaimed {
+            self.peer.listeners.tell(aside).await;
         }
     }
 
@@ -101,7 +93,7 @@ impl Connection {
         let Invalid { reason, outline, .. } = &invalid;
         match outline.id() {
             Some(id) if outline.is_response() => {
-                let text = format!("the answer from {} was refused: {reason}", self.label);
+                let text = format!("the answer from {} was refused: {reason}", self.peer.label);
                 self.resolve(our_id(id.json())?, Err(Failure::new(text)));
             }
             Some(id) if outline.is_request() => {
@@ -120,7 +112,7 @@ impl Connection {
         state.asked.retain(|(_, withdraw)| !withdraw.is_closed());
         let answer = match state.parent(stream) {
             _ if request.method() == "ping" => rpc::result(id.json().bytes(), b"{}"),
-            _ if state.asked.len() >= self.most_questions => {
+            _ if state.asked.len() >= self.peer.limits.calls_in_flight => {
                 refuse("too many requests are waiting for the client (limits.calls_in_flight)")
             }
             Parent::Unclear => {
@@ -173,7 +165,7 @@ impl Connection {
     /// Sends a notification, unless the server has stopped reading.
     pub(crate) fn offer(&self, message: Vec<u8>) {
         if !self.outbox.offer(message) && self.end().is_none() {
-            let label = &self.label;
+            let label = &self.peer.label;
             tracing::warn!("{label} is not reading its input, so a message to it was dropped");
         }
     }

@@ -1,43 +1,14 @@
 //! One request to a server, and all that the server says in the course of it. An exchange that is
 //! dropped before its response arrives is cancelled at the server.
 
-use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Waker};
 
 use briefgate_wire::{Edits, JsonBuf, Message, rpc};
 use tokio::time::{Instant, sleep_until};
 
+use super::waiter::{Heard, Party, Waiter};
 use super::{Connection, Failure, Question};
-
-/// How much may wait for a client that is not reading. Past it, notifications are dropped, so that
-/// the server's other clients are not held up.
-const MOST_BYTES_WAITING: usize = 4 << 20;
-
-/// Who is behind a request, as far as that decides who hears the server's asides.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Party {
-    /// The server's only client, which has one pipe for everything. Listeners hear its asides.
-    Piped,
-    /// The server's only client.
-    Only,
-    /// One of several. Modern clients that announce one name are one caller, and of its requests
-    /// only those with the same `client` are known to be one client's.
-    OneOf { caller: u64, client: u128 },
-}
-
-/// What a server says besides responses.
-pub(crate) enum Aside {
-    Notice(Message),
-    Question(Question),
-}
-
-pub(crate) enum Heard {
-    Aside(Aside),
-    /// It still has our id.
-    Response(Result<Message, Failure>),
-}
 
 pub(crate) struct Exchange {
     connection: Arc<Connection>,
@@ -45,25 +16,6 @@ pub(crate) struct Exchange {
     can_cancel: bool,
     /// The client's own notice, if it cancels, to be passed on with all its fields.
     pub(crate) cancellation: Option<Arc<OnceLock<Message>>>,
-}
-
-/// An exchange as its connection knows it.
-#[derive(Default)]
-pub(super) struct Waiter {
-    /// `None` for an errand of ours.
-    pub(super) party: Option<Party>,
-    /// The progress token that the server knows.
-    pub(super) token: Option<JsonBuf>,
-    pub(super) is_subscription: bool,
-    /// Its client has been asked something, and has not come back yet.
-    pub(super) is_parked: bool,
-    /// For a request with a time limit: when we last heard of it.
-    active: Option<Instant>,
-    asides: VecDeque<Aside>,
-    bytes: usize,
-    response: Option<Result<Message, Failure>>,
-    is_answered: bool,
-    waker: Option<Waker>,
 }
 
 impl Connection {
@@ -81,12 +33,8 @@ impl Connection {
                 Party::OneOf { .. } => (own, JsonBuf::number(id)),
                 Party::Piped | Party::Only => (own, own.to_buf()),
             });
-            Waiter {
-                party: Some(party),
-                token: token.as_ref().map(|(_, ours)| ours.clone()),
-                active: self.timeout.map(|_| Instant::now()),
-                ..Waiter::default()
-            }
+            let ours = token.as_ref().map(|(_, ours)| ours.clone());
+            Waiter::for_call(party, ours, self.timeout().map(|_| Instant::now()))
         })?;
         token.inspect(|(own, ours)| edits.replace(*own, ours.json().bytes()));
         let bytes = request.readdress(exchange.id.to_string().as_bytes(), edits);
@@ -106,7 +54,7 @@ impl Connection {
         params: &[u8],
     ) -> Result<Exchange, Failure> {
         let is_subscription = method == "subscriptions/listen";
-        let mut exchange = self.register(|_| Waiter { is_subscription, ..Waiter::default() })?;
+        let mut exchange = self.register(|_| Waiter::for_errand(is_subscription))?;
         exchange.can_cancel = !["initialize", "server/discover"].contains(&method);
         self.outbox.push(rpc::request(exchange.id, method, params));
         Ok(exchange)
@@ -126,14 +74,14 @@ impl Connection {
 
     /// Returns when the request has gone without progress for as long as the server's `timeout`.
     async fn time_out(&self, id: u64) -> Failure {
-        let deadline = || Some(self.state.lock().waiting.get(&id)?.active? + self.timeout?);
-        let Some(limit) = self.timeout.filter(|_| deadline().is_some()) else {
+        let deadline = || Some(self.state.lock().waiting.get(&id)?.last_heard? + self.timeout()?);
+        let Some(limit) = self.timeout().filter(|_| deadline().is_some()) else {
             return std::future::pending().await;
         };
         while let Some(deadline) = deadline().filter(|&deadline| deadline > Instant::now()) {
             sleep_until(deadline).await;
         }
-        let (label, limit) = (&self.label, humantime::format_duration(limit));
+        let (label, limit) = (&self.peer.label, humantime::format_duration(limit));
         Failure::new(format!(
             "{label} did not answer within its `timeout` of {limit}; the call was cancelled, but may have run"
         ))
@@ -144,7 +92,7 @@ impl Exchange {
     /// Nothing follows the response. Nothing is lost if this is cancelled.
     pub(crate) async fn next(&mut self) -> Heard {
         let hearing = poll_fn(|context| self.with(|waiter| waiter.poll(context)));
-        if self.connection.timeout.is_none() {
+        if self.connection.timeout().is_none() {
             return hearing.await;
         }
         tokio::select! {
@@ -165,16 +113,7 @@ impl Exchange {
 
     /// The questions that have come and not been heard yet.
     pub(crate) fn take_questions(&mut self) -> Vec<Question> {
-        let mut questions = Vec::new();
-        self.with(|waiter| {
-            for aside in std::mem::take(&mut waiter.asides) {
-                match aside {
-                    Aside::Question(question) => questions.push(question),
-                    notice => waiter.asides.push_back(notice),
-                }
-            }
-        });
-        questions
+        self.with(Waiter::take_questions)
     }
 
     /// The time that a call spends parked does not count against its limit.
@@ -193,63 +132,10 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         let waiter = self.connection.state.lock().waiting.remove(&self.id);
-        if !self.can_cancel || waiter.is_none_or(|waiter| waiter.is_answered) {
+        if !self.can_cancel || waiter.is_none_or(|waiter| !waiter.is_open()) {
             return;
         }
         let notice = self.cancellation.as_deref().and_then(OnceLock::get);
         self.connection.outbox.push(rpc::cancellation(self.id, notice));
-    }
-}
-
-impl Waiter {
-    pub(super) fn is_open(&self) -> bool {
-        !self.is_answered
-    }
-
-    pub(super) fn hears_asides(&self) -> bool {
-        self.is_open() && self.party.is_some_and(|party| party != Party::Piped)
-    }
-
-    pub(super) fn caller(&self) -> Option<u64> {
-        match self.party? {
-            Party::OneOf { caller, .. } => Some(caller),
-            Party::Piped | Party::Only => None,
-        }
-    }
-
-    pub(super) fn note_activity(&mut self) {
-        self.active = self.active.map(|_| Instant::now());
-    }
-
-    /// Questions have a bound of their own.
-    pub(super) fn hear(&mut self, aside: Aside) {
-        if self.bytes < MOST_BYTES_WAITING || matches!(aside, Aside::Question(_)) {
-            self.bytes += aside.notice_bytes();
-            self.asides.push_back(aside);
-            self.waker.take().into_iter().for_each(Waker::wake);
-        }
-    }
-
-    pub(super) fn finish(&mut self, response: Result<Message, Failure>) {
-        if !std::mem::replace(&mut self.is_answered, true) {
-            self.response = Some(response);
-            self.waker.take().into_iter().for_each(Waker::wake);
-        }
-    }
-
-    fn poll(&mut self, context: &Context<'_>) -> Poll<Heard> {
-        let aside = self.asides.pop_front().inspect(|aside| self.bytes -= aside.notice_bytes());
-        let heard = aside.map(Heard::Aside).or_else(|| self.response.take().map(Heard::Response));
-        self.waker = heard.is_none().then(|| context.waker().clone());
-        heard.map_or(Poll::Pending, Poll::Ready)
-    }
-}
-
-impl Aside {
-    fn notice_bytes(&self) -> usize {
-        match self {
-            Self::Notice(notice) => notice.json().bytes().len(),
-            Self::Question(_) => 0,
-        }
     }
 }

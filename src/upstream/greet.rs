@@ -14,7 +14,8 @@ use tokio::time::{Instant, timeout};
 
 use super::exchange::Exchange;
 use super::failure::Cause;
-use super::{Connection, Failure, Upstream, http, stdio};
+use super::peer::Peer;
+use super::{Connection, Failure, http, stdio};
 use crate::config::Reach;
 
 /// Some legacy servers on stdio never answer a method that they do not know. After this long,
@@ -34,7 +35,7 @@ pub(crate) struct Ready {
     pub(super) since: Instant,
 }
 
-impl Upstream {
+impl Peer {
     pub(super) async fn greet(
         self: &Arc<Self>,
         hello: Arc<Hello>,
@@ -86,11 +87,7 @@ impl Upstream {
             Ok(Reach::Remote(remote)) => http::connect(self, remote),
             Err(p) => Err(Failure::new(format!(
                 "{} cannot start: {} ({}:{}); {}",
-                self.server.label(),
-                p.message,
-                p.source,
-                p.line,
-                p.help
+                self.label, p.message, p.source, p.line, p.help
             ))),
         }
     }
@@ -126,8 +123,8 @@ async fn discover(connection: &Arc<Connection>, hello: &Hello) -> Greeted {
 }
 
 pub(super) fn refused(connection: &Connection, method: &str, response: &Message) -> Failure {
-    let text = format!("{} refused `{method}`", connection.label);
-    let reason = connection.secrets.excerpt(&response.error_text());
+    let text = format!("{} refused `{method}`", connection.peer.label);
+    let reason = connection.peer.secrets.excerpt(&response.error_text());
     Failure::because(Cause::Refused, text).quoting(": ", &reason)
 }
 
@@ -152,7 +149,7 @@ impl Ready {
             Era::Modern => Revision::LATEST.name.into(),
             Era::Legacy => self.greeting.json().text("protocolVersion")?,
         };
-        Some(self.connection.secrets.excerpt(&name).chars().take(LONGEST_REVISION).collect())
+        Some(self.connection.peer.secrets.excerpt(&name).chars().take(LONGEST_REVISION).collect())
     }
 
     /// The server's own name and version.

@@ -10,33 +10,12 @@ use briefgate_wire::{Era, Json, JsonBuf, Message};
 use tokio::time::{sleep, timeout};
 
 use super::greet::refused;
+use super::list_kind::{ListKind, Spelling};
 use super::{Cause, Failure, Ready, Upstream};
 
 const MOST_PAGES: usize = 1000;
 /// A page that has not come after this long is asked for a second time.
 const PAGE_PATIENCE: Duration = Duration::from_secs(10);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ListKind {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
-}
-
-/// How the protocol spells the parts of one kind of list.
-#[derive(Clone, Copy)]
-pub(crate) struct Spelling {
-    pub(crate) method: &'static str,
-    /// The result's key for the array.
-    pub(crate) array: &'static str,
-    /// Each item's key for what identifies it.
-    pub(crate) handle: &'static str,
-    pub(crate) capability: &'static str,
-    pub(crate) changed: &'static str,
-    /// The key that asks for that notification in `subscriptions/listen`.
-    pub(crate) filter: &'static str,
-}
 
 pub(crate) struct Listing {
     pub(crate) era: Era,
@@ -54,49 +33,6 @@ pub(crate) struct Item {
     pub(crate) json: JsonBuf,
 }
 
-impl ListKind {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
-
-    /// Those with a notification of their own. Templates share that of resources.
-    pub(crate) const NOTIFIED: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
-
-    pub(crate) fn spelling(self) -> Spelling {
-        match self {
-            Self::Tools => Spelling {
-                method: "tools/list",
-                array: "tools",
-                handle: "name",
-                capability: "tools",
-                changed: "notifications/tools/list_changed",
-                filter: "toolsListChanged",
-            },
-            Self::Prompts => Spelling {
-                method: "prompts/list",
-                array: "prompts",
-                handle: "name",
-                capability: "prompts",
-                changed: "notifications/prompts/list_changed",
-                filter: "promptsListChanged",
-            },
-            Self::Resources => Spelling {
-                method: "resources/list",
-                array: "resources",
-                handle: "uri",
-                capability: "resources",
-                changed: "notifications/resources/list_changed",
-                filter: "resourcesListChanged",
-            },
-            Self::Templates => Spelling {
-                method: "resources/templates/list",
-                array: "resourceTemplates",
-                handle: "uriTemplate",
-                ..Self::Resources.spelling()
-            },
-        }
-    }
-}
-
 impl Upstream {
     pub(crate) async fn list(self: &Arc<Self>, kind: ListKind) -> Result<Listing, Failure> {
         let mut listing = match self.read_in_time(kind).await {
@@ -109,11 +45,22 @@ impl Upstream {
         Ok(listing)
     }
 
+    /// When to read a list again that has failed this many times in a row, if at all.
+    pub(crate) fn pause_before_listing(
+        &self,
+        kind: ListKind,
+        failure: &Failure,
+        failures: u32,
+    ) -> Option<Duration> {
+        let is_up = matches!(self.status(), Some(Ok(ready)) if ready.connection.end().is_none());
+        self.peer.pause_before_listing(kind, is_up, failure, failures)
+    }
+
     async fn read_in_time(self: &Arc<Self>, kind: ListKind) -> Result<Listing, Failure> {
         let ready = self.ready_soon().await?;
         let ready = ready.on_behalf_of(Arc::clone(&self.state.lock().hello));
         let listing = timeout(self.start_timeout(), self.read_pages(&ready, kind)).await;
-        listing.map_err(|_| self.too_slow(&format!("answer `{}`", kind.spelling().method)))?
+        listing.map_err(|_| self.peer.too_slow(&format!("answer `{}`", kind.spelling().method)))?
     }
 
     async fn read_pages(&self, ready: &Ready, kind: ListKind) -> Result<Listing, Failure> {
@@ -163,7 +110,7 @@ impl Upstream {
             params = format!(r#""cursor":{cursor}"#);
             if !cursors.insert(cursor)
                 || cursors.len() >= MOST_PAGES
-                || bytes > self.limits.message_bytes
+                || bytes > self.peer.limits.message_bytes
             {
                 tracing::warn!(
                     "{label} repeats a cursor or never ends `{method}`; using the pages read so far"
@@ -175,7 +122,7 @@ impl Upstream {
 
     /// A tool whose headers cannot be written is left out, if they would have to be.
     fn note_mirrors(&self, tools: &mut Listing) {
-        let needs_them = tools.era == Era::Modern && self.is_remote();
+        let needs_them = tools.era == Era::Modern && self.peer.is_remote();
         let mut all = HashMap::new();
         tools.items.retain(|tool| match Mirror::of_tool(tool.json.json()) {
             Ok(mirrors) => {
@@ -184,7 +131,7 @@ impl Upstream {
             }
             Err(reason) if needs_them => {
                 let [name, reason] =
-                    [&tool.handle, &reason.to_string()].map(|text| self.secrets.excerpt(text));
+                    [&tool.handle, &reason.to_string()].map(|text| self.peer.secrets.excerpt(text));
                 tracing::warn!(
                     "the tool `{name}` of {} is left out: {reason}",
                     self.server.label()
@@ -194,8 +141,8 @@ impl Upstream {
             Err(_) => true,
         });
         match tools.refusal {
-            Some(_) => self.mirrors.lock().extend(all),
-            None => *self.mirrors.lock() = all,
+            Some(_) => self.peer.mirrors.lock().extend(all),
+            None => *self.peer.mirrors.lock() = all,
         }
     }
 }

@@ -7,15 +7,19 @@ mod exchange;
 mod failure;
 mod greet;
 mod http;
+mod interests;
 mod list;
+mod list_kind;
+mod listeners;
+mod peer;
 mod policy;
 mod process;
 mod question;
-mod standing;
 mod stderr;
 mod stdio;
+mod subscription;
+mod waiter;
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -24,52 +28,40 @@ use briefgate_wire::{Era, Hello};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
-use tokio::sync::watch;
 use tokio::time::Instant;
 
 pub(crate) use connection::Connection;
-pub(crate) use exchange::{Aside, Exchange, Heard, Party};
+pub(crate) use exchange::Exchange;
 pub(crate) use failure::{Cause, Failure};
 pub(crate) use greet::Ready;
-pub(crate) use list::{Item, ListKind, Listing};
+pub(crate) use list::{Item, Listing};
+pub(crate) use list_kind::ListKind;
+pub(crate) use listeners::Listener;
 pub(crate) use question::Question;
-pub(crate) use standing::Subscription;
+pub(crate) use subscription::Subscription;
+pub(crate) use waiter::{Aside, Heard, Party};
 
-use crate::config::{Limits, Reach, Server};
+use crate::config::{Limits, Server};
 use crate::report::Secrets;
-use standing::Standing;
+use interests::Interests;
+use listeners::Listeners;
+use peer::Peer;
 
 /// A call sits out a backoff this short, rather than fail.
 const BEARABLE_BACKOFF: Duration = Duration::from_secs(1);
 /// A server that has run this long is not in a crash loop.
 const STEADY_AFTER: Duration = Duration::from_secs(10);
 
-/// Hears what a server says that belongs to no call.
-pub(crate) trait Listener: Send + Sync {
-    /// The server's next message is not read until this is done.
-    fn heard<'a>(&'a self, upstream: &'a Upstream, aside: Aside) -> BoxFuture<'a, ()>;
-
-    /// The server was out of our hearing for a while, and may offer other things than before.
-    fn missed(&self, upstream: usize);
-}
-
 /// One configured server, through all of its restarts.
 pub(crate) struct Upstream {
-    pub(crate) server: Server,
+    pub(crate) server: Arc<Server>,
     /// Its place among the config's servers.
     pub(crate) number: usize,
     /// Whether it serves all callers. Otherwise it has one listener.
     pub(crate) is_shared: bool,
-    /// What to blank out wherever we repeat its words.
-    pub(crate) secrets: Arc<Secrets>,
-    limits: Limits,
-    listeners: Mutex<Vec<Weak<dyn Listener>>>,
+    peer: Arc<Peer>,
     state: Mutex<State>,
-    standing: Mutex<Standing>,
-    /// By tool, for those that have any, as of the last listing.
-    mirrors: Mutex<HashMap<String, Vec<Mirror>>>,
-    /// Each connection's transport holds a receiver until all of it is gone.
-    stop: watch::Sender<bool>,
+    interests: Arc<Interests>,
 }
 
 /// One attempt to start the server. Everyone who needs the server meanwhile waits on the same one.
@@ -88,29 +80,39 @@ struct State {
 impl Upstream {
     pub(crate) fn new(server: Server, number: usize, limits: Limits, is_shared: bool) -> Arc<Self> {
         let hello = Arc::new(if is_shared { Hello::shared() } else { Hello::ours() });
-        let secrets = match &server.reach {
-            Ok(Reach::Launch(launch)) => Secrets::new(&launch.secrets),
-            Ok(Reach::Remote(remote)) => Secrets::new(&remote.secrets),
-            Err(_) => Secrets::default(),
-        };
+        let server = Arc::new(server);
+        let peer = Peer::new(Arc::clone(&server), limits, Listeners::new(number, is_shared));
         Arc::new(Self {
-            secrets: Arc::new(secrets),
             server,
             number,
             is_shared,
-            limits,
-            listeners: Mutex::default(),
+            peer: Arc::new(peer),
             state: Mutex::new(State { hello, era: None, start: None, failures: 0 }),
-            standing: Mutex::default(),
-            mirrors: Mutex::default(),
-            stop: watch::Sender::new(false),
+            interests: Arc::default(),
         })
     }
 
+    /// What to blank out wherever we repeat its words.
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.peer.secrets
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.peer.is_remote()
+    }
+
+    /// The arguments that this tool wants repeated in HTTP headers.
+    pub(crate) fn mirrors(&self, tool: &str) -> Vec<Mirror> {
+        self.peer.mirrors(tool)
+    }
+
+    /// How long the server may take to start, and then to give a list.
+    pub(crate) fn start_timeout(&self) -> Duration {
+        self.peer.start_timeout()
+    }
+
     pub(crate) fn add_listener(&self, listener: Weak<dyn Listener>) {
-        let mut listeners = self.listeners.lock();
-        listeners.retain(|earlier| earlier.strong_count() > 0);
-        listeners.push(listener);
+        self.peer.listeners.add(listener);
     }
 
     /// Starts the server, in this client's name unless it is shared.
@@ -129,15 +131,16 @@ impl Upstream {
         }
     }
 
-    /// What nearly every request finds.
+    /// The server, if it is up and needs no restart.
     fn running(&self) -> Option<Ready> {
         let state = self.state.lock();
         let ready = state.start.as_ref()?.0.peek()?.as_ref().ok()?;
-        let is_fit = ready.connection.end().is_none() && !is_underinformed(ready, &state.hello);
+        let is_fit =
+            ready.connection.end().is_none() && !has_missed_capabilities(ready, &state.hello);
         is_fit.then(|| ready.clone())
     }
 
-    /// The same for errands that should sit out only the shortest backoff.
+    /// Like `ready`, for our own requests, which should sit out only the shortest backoff.
     async fn ready_soon(self: &Arc<Self>) -> Result<Ready, Failure> {
         self.start(policy::FIRST_BACKOFF)?.await.map_err(|(failure, _)| failure)
     }
@@ -169,35 +172,10 @@ impl Upstream {
         self.status().is_some_and(|status| status.is_ok_and(|ready| ready.offers(capability)))
     }
 
-    pub(crate) fn is_remote(&self) -> bool {
-        matches!(self.server.reach, Ok(Reach::Remote(_)))
-    }
-
-    /// How long the server may take to start, and then to give a list.
-    pub(crate) fn start_timeout(&self) -> Duration {
-        self.server.start_timeout.unwrap_or(self.limits.start_timeout)
-    }
-
-    /// The failure when that time has run out. `what` completes "did not".
-    fn too_slow(&self, what: &str) -> Failure {
-        let (label, limit) =
-            (self.server.label(), humantime::format_duration(self.start_timeout()));
-        let key = match self.server.start_timeout {
-            Some(_) => "its `start_timeout`",
-            None => "limits.start_timeout",
-        };
-        Failure::new(format!("{label} did not {what} within {limit} ({key})"))
-    }
-
-    /// The arguments that this tool wants repeated in HTTP headers.
-    pub(crate) fn mirrors(&self, tool: &str) -> Vec<Mirror> {
-        self.mirrors.lock().get(tool).cloned().unwrap_or_default()
-    }
-
     /// Ends the server and all that it started, and returns when they are gone.
     pub(crate) async fn stop(&self) {
-        self.stop.send_replace(true);
-        self.stop.closed().await;
+        self.peer.stop.send_replace(true);
+        self.peer.stop.closed().await;
     }
 
     fn start(self: &Arc<Self>, bearable: Duration) -> Result<Start, Failure> {
@@ -212,7 +190,7 @@ impl Upstream {
                 }
                 Some(Err((failure, ended))) => (failure.clone(), *ended, state.failures + 1),
                 Some(Ok(ready)) => {
-                    if is_underinformed(ready, &state.hello) {
+                    if has_missed_capabilities(ready, &state.hello) {
                         let text = format!(
                             "{} starts again, to learn what its client can do",
                             self.server.label()
@@ -230,7 +208,7 @@ impl Upstream {
             if self.server.reach.is_err() {
                 return Err(failure);
             }
-            not_before = ended + self.pause_before_starting(failures);
+            not_before = ended + self.peer.pause_before_starting(failures);
             let wait = not_before.saturating_duration_since(Instant::now());
             if wait > bearable {
                 let seconds = wait.as_secs() + 1;
@@ -260,44 +238,20 @@ impl Upstream {
             let state = self.state.lock();
             (Arc::clone(&state.hello), state.era.unwrap_or(state.hello.revision.era))
         };
-        let ready = self.greet(hello, era).await.map_err(|failure| (failure, Instant::now()))?;
+        let ready =
+            self.peer.greet(hello, era).await.map_err(|failure| (failure, Instant::now()))?;
         self.state.lock().era = Some(ready.era);
-        self.restore(&ready).await;
+        self.interests.restore(&ready).await;
         if is_restart {
-            self.tell_of_gap();
+            self.peer.listeners.tell_of_gap();
         }
         Ok(ready)
-    }
-
-    /// A shared server's question that comes from no call is nobody's, and so is refused.
-    async fn tell_listeners(&self, aside: Aside) {
-        match aside {
-            Aside::Question(_) if self.is_shared => {}
-            Aside::Notice(notice) if self.is_shared => {
-                for listener in self.listeners() {
-                    listener.heard(self, Aside::Notice(notice.clone())).await;
-                }
-            }
-            aside => {
-                if let Some(listener) = self.listeners().pop() {
-                    listener.heard(self, aside).await;
-                }
-            }
-        }
-    }
-
-    fn tell_of_gap(&self) {
-        self.listeners().iter().for_each(|listener| listener.missed(self.number));
-    }
-
-    fn listeners(&self) -> Vec<Arc<dyn Listener>> {
-        self.listeners.lock().iter().filter_map(Weak::upgrade).collect()
     }
 }
 
 /// A legacy server hears a client's capabilities once, and a modern client may name more after its
 /// probe. Until the server has done anything for it, a restart loses nothing.
-fn is_underinformed(ready: &Ready, hello: &Arc<Hello>) -> bool {
+fn has_missed_capabilities(ready: &Ready, hello: &Arc<Hello>) -> bool {
     let is_news = |key: briefgate_wire::Json<'_>| {
         ready.hello.capabilities().get(&key.as_str().unwrap_or_default()).is_none()
     };

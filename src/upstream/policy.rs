@@ -12,7 +12,8 @@ use http::header::WWW_AUTHENTICATE;
 use http::{HeaderMap, StatusCode};
 
 use super::connection::our_id;
-use super::{Cause, Failure, ListKind, Upstream};
+use super::peer::Peer;
+use super::{Cause, Failure, ListKind};
 
 /// The wait before the third try in a row. It doubles from there.
 pub(super) const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -153,16 +154,16 @@ impl Failure {
     }
 }
 
-impl Upstream {
+impl Peer {
     /// When to read a list again that has failed this many times in a row, if at all. Tools are
     /// worth asking for until they come, but a program that will not start is not run for ever.
-    pub(crate) fn pause_before_listing(
+    pub(super) fn pause_before_listing(
         &self,
         kind: ListKind,
+        is_up: bool,
         failure: &Failure,
         failures: u32,
     ) -> Option<Duration> {
-        let is_up = matches!(self.status(), Some(Ok(ready)) if ready.connection.end().is_none());
         let persists = kind == ListKind::Tools && (self.is_remote() || is_up);
         let can_start = self.server.reach.is_ok() && !*self.stop.borrow();
         (can_start && (persists || failures <= MOST_RETRIES)).then(|| failure.pause(failures))

@@ -8,9 +8,10 @@ use tokio::process::ChildStdout;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::peer::Peer;
 use super::process::Process;
 use super::stderr::Stderr;
-use super::{Connection, Failure, Upstream};
+use super::{Connection, Failure};
 use crate::config::Launch;
 use crate::pipe::{Inbox, Outbox};
 use crate::report::log::Throttle;
@@ -19,35 +20,24 @@ use crate::report::log::Throttle;
 /// it left behind may hold its pipes open for ever.
 const LAST_WORDS: Duration = Duration::from_millis(250);
 
-pub(super) fn connect(
-    upstream: &Arc<Upstream>,
-    launch: &Launch,
-) -> Result<Arc<Connection>, Failure> {
-    let label = upstream.server.label();
+pub(super) fn connect(peer: &Arc<Peer>, launch: &Launch) -> Result<Arc<Connection>, Failure> {
+    let label = peer.label.clone();
     let (process, pipes) = Process::spawn(launch).map_err(|error| {
-        let program = upstream.secrets.blank(&launch.program.to_string_lossy());
+        let program = peer.secrets.blank(&launch.program.to_string_lossy());
         let failure = Failure::new(format!("{label} cannot start: {program}: {error}"));
         tracing::warn!("{failure}");
         failure
     })?;
-    let outbox = Outbox::spawn(pipes.stdin);
-    let connection = Connection::new(upstream, outbox.clone());
-    let stderr = Stderr::spawn(pipes.stderr, label, Arc::clone(&upstream.secrets));
-    let running = Running {
-        upstream: Arc::clone(upstream),
-        connection: Arc::clone(&connection),
-        stderr,
-        outbox,
-    };
-    tokio::spawn(running.supervise(process, pipes.stdout, upstream.stop.subscribe()));
+    let connection = Connection::new(peer, Outbox::spawn(pipes.stdin));
+    let stderr = Stderr::spawn(pipes.stderr, label, Arc::clone(&peer.secrets));
+    let running = Running { connection: Arc::clone(&connection), stderr };
+    tokio::spawn(running.supervise(process, pipes.stdout, peer.stop.subscribe()));
     Ok(connection)
 }
 
 struct Running {
-    upstream: Arc<Upstream>,
     connection: Arc<Connection>,
     stderr: Stderr,
-    outbox: Outbox,
 }
 
 impl Running {
@@ -64,14 +54,14 @@ impl Running {
             _ = stop.wait_for(|&stop| stop) => running.connection.close(Failure::stopping()),
             _ = &mut reading => {}
             _ = process.wait() => {}
-            () = running.outbox.closed() => {}
+            () = running.connection.outbox.closed() => {}
         }
         if !*stop.borrow() {
             let finish_reading = async { reading.is_finished() || (&mut reading).await.is_ok() };
             let last_words =
                 async { tokio::join!(process.wait(), finish_reading, running.stderr.ended()) };
             _ = timeout(LAST_WORDS, last_words).await;
-            let (label, how) = (running.upstream.server.label(), process.how_it_ended());
+            let (label, how) = (&running.connection.peer.label, process.how_it_ended());
             let failure = Failure::new(format!("{label} {how}"));
             running
                 .connection
@@ -83,7 +73,7 @@ impl Running {
     }
 
     async fn read(self: Arc<Self>, stdout: ChildStdout) {
-        let mut inbox = Inbox::new(stdout, self.upstream.limits);
+        let mut inbox = Inbox::new(stdout, self.connection.peer.limits);
         let mut throttle = Throttle::default();
         while let Some(incoming) = inbox.next().await {
             for stray in self.connection.receive(incoming, None).await {
@@ -94,7 +84,8 @@ impl Running {
 
     /// A banner or a log line on stdout is only logged, and never answered.
     fn log(&self, stray: &Invalid, throttle: &mut Throttle) {
-        let (label, Invalid { reason, outline, excerpt, .. }) = (&self.connection.label, stray);
+        let (label, Invalid { reason, outline, excerpt, .. }) =
+            (&self.connection.peer.label, stray);
         if !throttle.allows(label) {
             return;
         }
@@ -102,7 +93,10 @@ impl Running {
         if outline.is_request() || outline.is_response() || excerpt.is_empty() {
             tracing::warn!("skipped a message from {label}: {reason}");
         } else {
-            tracing::info!("{label}, on stdout: {}", self.upstream.secrets.blank_output(excerpt));
+            tracing::info!(
+                "{label}, on stdout: {}",
+                self.connection.peer.secrets.blank_output(excerpt)
+            );
         }
     }
 }

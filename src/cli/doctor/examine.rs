@@ -116,7 +116,7 @@ async fn ask(upstream: &Arc<Upstream>, health: &mut Health) -> Result<(), Failur
     health.software = ready.info().and_then(|info| {
         let software =
             format!("{} {}", info.text("name")?, info.text("version").unwrap_or_default());
-        Some(upstream.secrets.excerpt(&software).trim().chars().take(80).collect())
+        Some(upstream.secrets().excerpt(&software).trim().chars().take(80).collect())
     });
 
     let listing = upstream.list(ListKind::Tools).await?;

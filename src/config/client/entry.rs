@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use briefgate_gate::{Problem, nearest};
 
+use super::definition::{ClientKey, Definition, Place};
 use super::template::{Part, Template};
 use super::tree::{Node, Value};
-use super::{Definition, Place};
 use crate::agents::{Dialect, Limit, Role};
 
 const KEYS: &[(&str, Role)] = &[
@@ -74,15 +74,6 @@ const OAUTH_KEYS: &[(&str, Role)] = &[
 
 const TRANSPORTS: &[&str] = &["stdio", "local", "http", "streamablehttp", "sse", "remote"];
 const OTHER_TRANSPORTS: &[&str] = &["ws", "websocket", "sdk"];
-
-/// A key that the client acts on itself.
-#[derive(Debug)]
-pub(crate) struct ClientKey {
-    pub(crate) node: Node,
-    pub(crate) role: Role,
-    /// The known key that an unknown one resembles.
-    pub(super) meant: Option<&'static str>,
-}
 
 struct Reader<'a> {
     dialect: &'a Dialect,

@@ -1,29 +1,31 @@
 //! The agent clients' own config files, read into one form whatever the dialect.
 //!
-//! Reading touches neither the disk nor the environment. `direct` does, to serve such a file as it
-//! is; `init` writes the same form out as `briefgate.toml`.
+//! Reading touches neither the disk nor the environment. `fill` does, so that `direct` can serve such
+//! a file as it is; `init` writes the same form out as `briefgate.toml`.
 
+mod definition;
 mod dialect;
 mod direct;
 mod entry;
+mod fill;
 mod lists;
 mod template;
 mod tree;
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::time::Duration;
 
 use briefgate_gate::Problem;
 
-pub(super) use direct::{kept_variables, read};
+pub(crate) use definition::{Definition, Place};
+pub(super) use direct::read;
+pub(super) use fill::kept_variables;
 pub(super) use lists::Hidden;
 pub(crate) use lists::{Cover, Listed, Lists, mended};
-pub(crate) use template::{Part, Template, variable_name};
+pub(crate) use template::{Part, variable_name};
 pub(crate) use tree::Node;
 
 use crate::agents::{Dialect, Format};
-use entry::ClientKey;
 
 #[derive(Debug)]
 pub(crate) struct Entry {
@@ -33,35 +35,6 @@ pub(crate) struct Entry {
     pub(crate) line: usize,
     pub(crate) enabled: bool,
     pub(crate) definition: Result<Definition, Problem>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Definition {
-    /// In the order of `Place`. Unless there is an obstacle, a command or a URL is among them.
-    pub(crate) fields: Vec<(Place, Template)>,
-    pub(crate) scopes: Vec<String>,
-    /// Globs on tool names.
-    pub(crate) allow: Option<Vec<String>>,
-    pub(crate) deny: Vec<String>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) start_timeout: Option<Duration>,
-    pub(crate) client_keys: Vec<ClientKey>,
-    /// Why briefgate cannot reach a server that the client can.
-    pub(crate) obstacle: Option<Problem>,
-    /// Its entry has the name that `init` gives ours, whatever the program is called.
-    has_our_name: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Place {
-    Command,
-    Url,
-    Arg,
-    Cwd,
-    Env(String),
-    Header(String),
-    /// A key of our `oauth` table.
-    OAuth(&'static str),
 }
 
 impl Format {
@@ -111,42 +84,6 @@ fn is_enabled(entry: &Node) -> Result<bool, Problem> {
         Some((node, _)) => Err(entry::must_be(node, "true or false")),
     };
     Ok(flag("enabled", true)? && !flag("disabled", false)?)
-}
-
-impl Definition {
-    /// The command and its arguments, as they are written.
-    pub(crate) fn words(&self) -> Vec<&str> {
-        let words = self.fields.iter().filter(|(p, _)| matches!(p, Place::Command | Place::Arg));
-        words.map(|(_, word)| word.written.as_str()).collect()
-    }
-
-    /// Whether it starts a gateway of ours, by itself or through a launcher such as `npx` or `sh -c`.
-    pub(crate) fn is_briefgate(&self) -> bool {
-        let is_ours = |word: &str| {
-            let file = word.rsplit(['/', '\\']).next().unwrap_or_default();
-            let name = file.split(['@', '=']).next().unwrap_or_default();
-            ["briefgate", "briefgate.exe", "briefgate.cmd"].contains(&name)
-        };
-        let all = self.words();
-        let words: Vec<&str> = all.iter().flat_map(|word| word.split_whitespace()).collect();
-        let from_ours =
-            words.iter().position(|word| self.has_our_name || is_ours(word)).map(|at| &words[at..]);
-        from_ours
-            .is_some_and(|words| words.contains(&"serve") || (all.len() == 1 && is_ours(words[0])))
-    }
-}
-
-impl Place {
-    fn rank(&self) -> u8 {
-        match self {
-            Self::Command | Self::Url => 0,
-            Self::Arg => 1,
-            Self::Cwd => 2,
-            Self::Env(_) => 3,
-            Self::Header(_) => 4,
-            Self::OAuth(_) => 5,
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! A text with variables in it, read from a client's syntax and written in ours.
 
 use crate::agents::{self, Syntax};
+use crate::config::environment::ROOT;
 use crate::config::secrets::HOLE;
-use crate::config::variables::ROOT;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Template {

@@ -45,7 +45,7 @@ async fn ask(trip: Trip<'_>, question: Json<'_>) -> Result<Message, Refusal> {
     if !is_input_request(&method)
         || lacking(trip.proxy.client.hello().capabilities(), &method).is_some()
     {
-        let method = trip.upstream.secrets.excerpt(&method);
+        let method = trip.upstream.secrets().excerpt(&method);
         return Err(give_up(trip, &format!("needs `{method}`, which the client does not support")));
     }
     let asked = trip

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use briefgate_gate::Problem;
 use serde_json::Value;
 
-use super::{LONGEST_LIST, comment_length};
+use super::layout::{LONGEST_LIST, comment_length};
 use crate::config::client::Node;
 
 pub(super) fn rewrite(text: &str, tree: &Node, value: &Value) -> Result<String, Problem> {

@@ -3,6 +3,7 @@
 //! An edit changes a plain value. The text is written once at the end, from what has changed.
 
 mod json;
+mod layout;
 mod toml;
 
 use std::collections::{HashMap, HashSet};
@@ -13,9 +14,7 @@ use serde_json::{Map, Value};
 
 use crate::agents::Format;
 use crate::config::client::Node;
-
-/// A list that would be longer than this on one line gets a line for each item.
-const LONGEST_LIST: usize = 80;
+use layout::comment_length;
 
 pub(super) struct Document {
     format: Format,
@@ -146,15 +145,6 @@ pub(super) fn comments(format: Format, text: &str, tree: &Node) -> Vec<Range<usi
         comments.extend(around.is_none().then_some(start..at));
     }
     comments
-}
-
-/// The length of the comment that `text` begins with.
-fn comment_length(text: &str) -> usize {
-    let end = match text.strip_prefix("/*") {
-        Some(inside) => inside.find("*/").map(|end| end + 4),
-        None => text.find(['\r', '\n']),
-    };
-    end.unwrap_or(text.len())
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::LONGEST_LIST;
+use super::layout::LONGEST_LIST;
 
 type Members = Map<String, Value>;
 

@@ -12,22 +12,20 @@ use reqwest::{Client, Response};
 use tokio::time::timeout;
 use url::Url;
 
-use crate::config::{Limits, Remote};
+use crate::config::Remote;
 use crate::net;
 use crate::oauth::Credentials;
-use crate::report::Secrets;
+use crate::upstream::peer::Peer;
 use crate::upstream::policy::{Meaning, Rejection, Sent};
-use crate::upstream::{Cause, Failure, Upstream};
+use crate::upstream::{Cause, Failure};
 
 /// How long the body of a rejection may take. Its status says enough without it.
 const BODY_PATIENCE: Duration = Duration::from_secs(5);
 const LONGEST_JUDGED_TEXT: usize = 1024;
 
 pub(super) struct Endpoint {
-    label: String,
+    peer: Arc<Peer>,
     pub(super) remote: Remote,
-    limits: Limits,
-    secrets: Arc<Secrets>,
     client: &'static Client,
     credentials: Credentials,
 }
@@ -36,15 +34,13 @@ pub(super) struct Endpoint {
 pub(super) type Answer = Result<Response, Box<Rejection>>;
 
 impl Endpoint {
-    pub(super) fn new(upstream: &Upstream, remote: &Remote) -> Result<Self, Failure> {
-        let Upstream { server, limits, secrets, .. } = upstream;
-        let label = server.label();
+    pub(super) fn new(peer: &Arc<Peer>, remote: &Remote) -> Result<Self, Failure> {
+        let Peer { server, label, secrets, .. } = &**peer;
         let client = net::client(&remote.url).map_err(|reason| {
             Failure::new(format!("{label} cannot be reached: {}", secrets.blank(&reason)))
         })?;
         let credentials = Credentials::new(server.name.as_deref().unwrap_or_default(), remote);
-        let (remote, limits, secrets) = (remote.clone(), *limits, Arc::clone(secrets));
-        Ok(Self { label, remote, limits, secrets, client, credentials })
+        Ok(Self { peer: Arc::clone(peer), remote: remote.clone(), client, credentials })
     }
 
     /// Sends a request to `url`, which has the server's origin, or else to the server's own. It is
@@ -57,7 +53,7 @@ impl Endpoint {
         body: Option<Bytes>,
         sent: Sent<'_>,
     ) -> Result<Answer, Failure> {
-        let (label, url) = (&self.label, url.unwrap_or(&self.remote.url));
+        let (label, url) = (&self.peer.label, url.unwrap_or(&self.remote.url));
         let denied = |reason: &str| Failure::because(Cause::Denied, format!("{label} {reason}"));
         for _ in 0..2 {
             let token = self.credentials.header().await;
@@ -65,7 +61,7 @@ impl Endpoint {
             request = request.headers(self.remote.headers.clone()).headers(headers.clone());
             if let Some(token) = &token {
                 let text = token.to_str().unwrap_or_default();
-                self.secrets.add_token(text.rsplit(' ').next().unwrap_or(text));
+                self.peer.secrets.add_token(text.rsplit(' ').next().unwrap_or(text));
                 request = request.header(AUTHORIZATION, token);
             }
             if let Some(body) = &body {
@@ -82,7 +78,7 @@ impl Endpoint {
             let renewed =
                 self.credentials.rejected(rejection.status, &rejection.headers, token.as_ref());
             if let Err(reason) = renewed.await {
-                return Err(self.quote(denied(&self.secrets.blank(&reason)), &rejection));
+                return Err(self.quote(denied(&self.peer.secrets.blank(&reason)), &rejection));
             }
             if !rejection.precedes_running(sent) {
                 let reason = "denied the call, which may have run; its token has been renewed";
@@ -95,19 +91,20 @@ impl Endpoint {
 
     async fn read_rejection(&self, response: Response) -> Box<Rejection> {
         let (status, headers) = (response.status(), response.headers().clone());
-        let body = timeout(BODY_PATIENCE, net::body(response, self.limits.message_bytes)).await;
+        let body =
+            timeout(BODY_PATIENCE, net::body(response, self.peer.limits.message_bytes)).await;
         let body = body.ok().and_then(Result::ok).flatten().unwrap_or_default();
         let beginning = |text: &[u8]| {
             String::from_utf8_lossy(&text[..text.len().min(LONGEST_JUDGED_TEXT)]).into()
         };
         let plain = beginning(&body);
-        let error = Message::parse(body, self.limits.json_depth).ok().filter(is_error);
+        let error = Message::parse(body, self.peer.limits.json_depth).ok().filter(is_error);
         let text = error.as_ref().map_or(plain, |error| beginning(error.error_text().as_bytes()));
         Box::new(Rejection { status, headers, error, text })
     }
 
     pub(super) fn rejected(&self, rejection: &Rejection, cause: Cause) -> Failure {
-        let (label, Rejection { status, headers, .. }) = (&self.label, rejection);
+        let (label, Rejection { status, headers, .. }) = (&self.peer.label, rejection);
         let wait = retry_after(headers);
         let when = wait.map_or("later".to_owned(), |wait| format!("in {} s", wait.as_secs()));
         let answered = |help: &str| self.answered(*status, headers, help);
@@ -146,31 +143,31 @@ impl Endpoint {
             _ if status.is_success() => " with no response to the request".to_owned(),
             _ => String::new(),
         };
-        format!("{} answered HTTP {}{detail}; {help}", self.label, status.as_u16())
+        format!("{} answered HTTP {}{detail}; {help}", self.peer.label, status.as_u16())
     }
 
     fn quote(&self, failure: Failure, rejection: &Rejection) -> Failure {
         let words = rejection.error.as_ref().map(Message::error_text).unwrap_or_default();
-        failure.quoting(". It said: ", &self.secrets.excerpt(&words))
+        failure.quoting(". It said: ", &self.peer.secrets.excerpt(&words))
     }
 
     fn origin(&self, url: &Url) -> String {
-        self.secrets.blank(&url.origin().ascii_serialization())
+        self.peer.secrets.blank(&url.origin().ascii_serialization())
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Failure {
         if !error.is_connect() {
             return self.broken(&net::describe(error));
         }
-        let (label, origin) = (&self.label, self.origin(&self.remote.url));
-        let reason = self.secrets.blank(&net::describe(error));
+        let (label, origin) = (&self.peer.label, self.origin(&self.remote.url));
+        let reason = self.peer.secrets.blank(&net::describe(error));
         Failure::new(format!(
             "{label} cannot be reached at {origin}: {reason}; check its `url`, and that it is running"
         ))
     }
 
     pub(super) fn broken(&self, reason: &str) -> Failure {
-        let (label, reason) = (&self.label, self.secrets.blank(reason));
+        let (label, reason) = (&self.peer.label, self.peer.secrets.blank(reason));
         Failure::new(format!(
             "the connection to {label} broke ({reason}); the request may have run, and was not sent again"
         ))

@@ -17,8 +17,9 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::connection::our_id;
+use super::peer::Peer;
 use super::policy::Sent;
-use super::{Cause, Connection, Failure, Upstream};
+use super::{Cause, Connection, Failure};
 use crate::config::Remote;
 use crate::pipe::{Outbox, Outgoing, Queued};
 use endpoint::Endpoint;
@@ -31,7 +32,7 @@ const STREAM_PATIENCE: Duration = Duration::from_millis(250);
 const FAREWELL: Duration = Duration::from_secs(1);
 
 struct Link {
-    upstream: Arc<Upstream>,
+    peer: Arc<Peer>,
     connection: Arc<Connection>,
     endpoint: Endpoint,
     /// What a legacy server said in answer to `initialize`, to be repeated in every request.
@@ -48,21 +49,18 @@ struct Tasks {
     requests: HashMap<u64, AbortHandle>,
 }
 
-pub(super) fn connect(
-    upstream: &Arc<Upstream>,
-    remote: &Remote,
-) -> Result<Arc<Connection>, Failure> {
+pub(super) fn connect(peer: &Arc<Peer>, remote: &Remote) -> Result<Arc<Connection>, Failure> {
     let (outbox, outgoing) = Outbox::new();
-    let connection = Connection::new(upstream, outbox);
+    let connection = Connection::new(peer, outbox);
     let link = Link {
-        upstream: Arc::clone(upstream),
+        peer: Arc::clone(peer),
         connection: Arc::clone(&connection),
-        endpoint: Endpoint::new(upstream, remote)?,
+        endpoint: Endpoint::new(peer, remote)?,
         session: OnceLock::new(),
         version: OnceLock::new(),
         old_inbox: OnceLock::new(),
     };
-    tokio::spawn(Arc::new(link).run(outgoing, upstream.stop.subscribe()));
+    tokio::spawn(Arc::new(link).run(outgoing, peer.stop.subscribe()));
     Ok(connection)
 }
 
@@ -144,7 +142,7 @@ impl Link {
     /// No request may overtake `initialized`, so this is waited for. A server that missed it may
     /// refuse all that follows, so the session is then given up, before any request has been sent.
     async fn begin_session(self: &Arc<Self>, initialized: Message, tasks: &mut Tasks) {
-        match self.deliver(initialized, DELIVERY.min(self.upstream.start_timeout())).await {
+        match self.deliver(initialized, DELIVERY.min(self.peer.start_timeout())).await {
             Ok(()) => {}
             Err(failure) if failure.cause == Cause::Refused => tracing::warn!("{failure}"),
             Err(mut failure) => {

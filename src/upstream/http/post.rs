@@ -41,7 +41,7 @@ impl Link {
         }
 
         let (status, headers) = (response.status(), response.headers().clone());
-        let limits = self.upstream.limits;
+        let limits = self.peer.limits;
         let body = net::body(response, limits.message_bytes).await;
         let body =
             body.map_err(|reason| self.endpoint.broken(&reason))?.ok_or_else(|| self.oversize())?;
@@ -61,7 +61,7 @@ impl Link {
         let sent = self.sent(method, Some(id));
         let meaning = rejection.meaning(sent);
         if meaning != Meaning::Failed(Cause::Stale) && rejection.casts_doubt(sent) {
-            self.upstream.tell_of_gap();
+            self.peer.listeners.tell_of_gap();
         }
         if let (Meaning::ServersOwn, Some(error)) = (meaning, &rejection.error) {
             self.resolve_error(error, id, self.blank_error(error));
@@ -87,7 +87,7 @@ impl Link {
 
     /// An error under an HTTP status may be a proxy's or a framework's, and repeat our URL or headers.
     fn blank_error(&self, response: &Message) -> Edits {
-        let (mut edits, secrets) = (Edits::new(), &self.upstream.secrets);
+        let (mut edits, secrets) = (Edits::new(), &self.peer.secrets);
         let Some(error) = response.error() else { return edits };
         let (message, data) = (response.error_text(), error.get("data").map(|data| data.raw()));
         let blanked = secrets.blank(&message);
@@ -129,8 +129,7 @@ impl Link {
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         if self.is_modern() && Envelope::version(&message).is_some() {
             let tool = message.param("name").filter(|_| message.method() == "tools/call");
-            let mirrors =
-                tool.and_then(|name| name.as_str()).map(|name| self.upstream.mirrors(&name));
+            let mirrors = tool.and_then(|name| name.as_str()).map(|name| self.peer.mirrors(&name));
             let custom = mirrors.iter().flatten().map(|mirror| Mirror::expected(mirror, &message));
             headers.extend(mirror::standard(&message).chain(custom).filter_map(|(name, text)| {
                 Some((
@@ -169,7 +168,7 @@ impl Link {
     }
 
     pub(super) fn oversize(&self) -> Failure {
-        let (label, limit) = (&self.connection.label, self.upstream.limits.message_bytes);
+        let (label, limit) = (&self.peer.label, self.peer.limits.message_bytes);
         Failure::new(format!(
             "the answer from {label} was refused: it is larger than {limit} bytes (limits.message_bytes)"
         ))

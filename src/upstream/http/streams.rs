@@ -79,7 +79,7 @@ impl Link {
 
     /// Opens a request's stream again, unless the answer comes on the session's stream meanwhile.
     async fn poll(&self, stream: &mut Stream, id: u64) -> Result<(), Failure> {
-        if stream.heard.elapsed() > LONGEST_SILENCE && self.connection.timeout.is_none() {
+        if stream.heard.elapsed() > LONGEST_SILENCE && self.connection.timeout().is_none() {
             let silence = humantime::format_duration(LONGEST_SILENCE);
             return Err(Failure::new(format!("it has been empty for {silence}")));
         }
@@ -113,7 +113,7 @@ impl Link {
             let pause = match (outcome, &mut earlier) {
                 (Ok(response), earlier) => {
                     if std::mem::take(&mut failures) > 0 && !is_resuming {
-                        self.upstream.tell_of_gap();
+                        self.peer.listeners.tell_of_gap();
                     }
                     let stream = match earlier {
                         Some(stream) => stream.resume(response),
@@ -128,7 +128,7 @@ impl Link {
                 }
                 (Err(failure), _) if failure.cause == Cause::Stale => {
                     self.end_session(&failure);
-                    return self.upstream.tell_of_gap();
+                    return self.peer.listeners.tell_of_gap();
                 }
                 (Err(failure), earlier) => {
                     failures += 1;
@@ -162,7 +162,7 @@ impl Link {
         let own = &self.endpoint.remote.url;
         let inbox = own.join(String::from_utf8_lossy(&path).trim()).ok();
         let inbox = inbox.filter(|inbox| inbox.origin() == own.origin()).ok_or_else(|| {
-            let label = &self.connection.label;
+            let label = &self.peer.label;
             Failure::new(format!(
                 "{label} wants its messages sent to another origin, where credentials do not follow"
             ))
@@ -179,7 +179,7 @@ impl Link {
         id: u64,
     ) -> Result<(), Failure> {
         let greeting = async {
-            if let Err(failure) = self.deliver(initialize, self.upstream.start_timeout()).await {
+            if let Err(failure) = self.deliver(initialize, self.peer.start_timeout()).await {
                 self.connection.resolve(id, Err(failure));
             }
             std::future::pending().await
@@ -206,8 +206,7 @@ impl Link {
 
     async fn take(&self, event: Event, stream: Option<u64>) {
         if event.kind.is_empty() {
-            self.receive(Incoming::parse(event.data, self.upstream.limits.json_depth), stream)
-                .await;
+            self.receive(Incoming::parse(event.data, self.peer.limits.json_depth), stream).await;
         }
     }
 
@@ -227,7 +226,7 @@ impl Link {
     }
 
     fn stream(&self, response: Response) -> Stream {
-        let events = Events::new(self.upstream.limits.message_bytes);
+        let events = Events::new(self.peer.limits.message_bytes);
         let ending = "its stream ended".to_owned();
         Stream { response, unread: Bytes::new(), events, heard: Instant::now(), ending }
     }

@@ -24,9 +24,6 @@ const LAYERS: &[&[&str]] = &[
     &["report", "os"],
 ];
 
-/// The folders that still have circles.
-const STILL_TANGLED: &[&str] = &["src/setup", "src/config", "src/os", "src/signin", "src/upstream"];
-
 #[test]
 fn imports_run_one_way() {
     let layer = |module: &str| {
@@ -75,7 +72,6 @@ fn no_files_use_each_other_in_a_circle() {
         assert!(imports.values().flatten().count() > 20, "the imports of {root} are not found");
         found.extend(circles(&imports, repository));
     }
-    found.retain(|circle| !STILL_TANGLED.iter().any(|folder| circle.starts_with(folder)));
     assert!(found.is_empty(), "these files use each other in circles:\n\n{}", found.join("\n"));
 }
 

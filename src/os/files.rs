@@ -1,0 +1,21 @@
+//! What tells one file, or one state of a file, from another.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Differs whenever a file has been changed or replaced, unless that was within one tick of the clock.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stamp {
+    pub(super) identity: u64,
+    pub(super) size: u64,
+    /// Since 1970.
+    pub(crate) changed: Duration,
+}
+
+/// Tells a file or folder from another that later takes its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FileId {
+    pub(crate) disk: u64,
+    pub(super) number: u64,
+}

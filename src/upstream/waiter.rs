@@ -1,0 +1,132 @@
+//! A request that waits on a connection, and what the server has said to it so far.
+
+use std::collections::VecDeque;
+use std::task::{Context, Poll, Waker};
+
+use briefgate_wire::{JsonBuf, Message};
+use tokio::time::Instant;
+
+use super::{Failure, Question};
+
+/// How much may wait for a client that is not reading. Past it, notifications are dropped, so that
+/// the server's other clients are not held up.
+const MOST_BYTES_WAITING: usize = 4 << 20;
+
+/// Who is behind a request, as far as that decides who hears the server's asides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Party {
+    /// The server's only client, which has one pipe for everything. Listeners hear its asides.
+    Piped,
+    /// The server's only client.
+    Only,
+    /// One of several. Modern clients that announce one name are one caller, and of its requests
+    /// only those with the same `client` are known to be one client's.
+    OneOf { caller: u64, client: u128 },
+}
+
+/// What a server says besides responses.
+pub(crate) enum Aside {
+    Notice(Message),
+    Question(Question),
+}
+
+pub(crate) enum Heard {
+    Aside(Aside),
+    /// It still has our id.
+    Response(Result<Message, Failure>),
+}
+
+#[derive(Default)]
+pub(super) struct Waiter {
+    /// `None` for an errand of ours.
+    pub(super) party: Option<Party>,
+    /// The progress token that the server knows.
+    pub(super) token: Option<JsonBuf>,
+    pub(super) is_subscription: bool,
+    /// Its client has been asked something, and has not come back yet.
+    pub(super) is_parked: bool,
+    /// For a request with a time limit: when we last heard of it.
+    pub(super) last_heard: Option<Instant>,
+    asides: VecDeque<Aside>,
+    bytes: usize,
+    response: Option<Result<Message, Failure>>,
+    is_answered: bool,
+    waker: Option<Waker>,
+}
+
+impl Waiter {
+    /// A client's request. It has a time limit if `last_heard` is given.
+    pub(super) fn for_call(
+        party: Party,
+        token: Option<JsonBuf>,
+        last_heard: Option<Instant>,
+    ) -> Self {
+        Self { party: Some(party), token, last_heard, ..Self::default() }
+    }
+
+    pub(super) fn for_errand(is_subscription: bool) -> Self {
+        Self { is_subscription, ..Self::default() }
+    }
+
+    pub(super) fn take_questions(&mut self) -> Vec<Question> {
+        let mut questions = Vec::new();
+        for aside in std::mem::take(&mut self.asides) {
+            match aside {
+                Aside::Question(question) => questions.push(question),
+                notice => self.asides.push_back(notice),
+            }
+        }
+        questions
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.is_answered
+    }
+
+    pub(super) fn hears_asides(&self) -> bool {
+        self.is_open() && self.party.is_some_and(|party| party != Party::Piped)
+    }
+
+    pub(super) fn caller(&self) -> Option<u64> {
+        match self.party? {
+            Party::OneOf { caller, .. } => Some(caller),
+            Party::Piped | Party::Only => None,
+        }
+    }
+
+    pub(super) fn note_activity(&mut self) {
+        self.last_heard = self.last_heard.map(|_| Instant::now());
+    }
+
+    /// Questions have a bound of their own.
+    pub(super) fn hear(&mut self, aside: Aside) {
+        if self.bytes < MOST_BYTES_WAITING || matches!(aside, Aside::Question(_)) {
+            self.bytes += aside.notice_bytes();
+            self.asides.push_back(aside);
+            self.waker.take().into_iter().for_each(Waker::wake);
+        }
+    }
+
+    pub(super) fn finish(&mut self, response: Result<Message, Failure>) {
+        if !std::mem::replace(&mut self.is_answered, true) {
+            self.response = Some(response);
+            self.waker.take().into_iter().for_each(Waker::wake);
+        }
+    }
+
+    pub(super) fn poll(&mut self, context: &Context<'_>) -> Poll<Heard> {
+        let aside = self.asides.pop_front().inspect(|aside| self.bytes -= aside.notice_bytes());
+        let heard = aside.map(Heard::Aside).or_else(|| self.response.take().map(Heard::Response));
+        self.waker = heard.is_none().then(|| context.waker().clone());
+        heard.map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Aside {
+    fn notice_bytes(&self) -> usize {
+        match self {
+            Self::Notice(notice) => notice.json().bytes().len(),
+            Self::Question(_) => 0,
+        }
+    }
+}
