@@ -55,7 +55,9 @@ impl Database {
     /// The earlier connection, or a new one if there is none or its file has been deleted or
     /// replaced. SQLite would go on writing to a deleted file, where nobody can read.
     pub(crate) fn reopen(&self, earlier: Option<Open>) -> Result<Open, Error> {
-        earlier.filter(|own| own.file == os::file_id(&own.path)).map_or_else(|| self.open(), Ok)
+        earlier
+            .filter(|opened| opened.file == os::file_id(&opened.path))
+            .map_or_else(|| self.open(), Ok)
     }
 
     /// Creates it if need be. A damaged file is set aside, as `NAME.damaged`, for a new one.

@@ -86,9 +86,9 @@ impl Access {
     }
 
     pub(super) fn parse_tools(item: Item<'_>) -> Result<Vec<(GlobSet, Vec<String>)>, Problem> {
-        let entry = |own: Item<'_>| {
-            let glob = Located { value: own.key.to_owned(), line: own.line() };
-            Ok((glob_set(item.key, [glob].into_iter())?, names(own)?))
+        let entry = |tool: Item<'_>| {
+            let glob = Located { value: tool.key.to_owned(), line: tool.line() };
+            Ok((glob_set(item.key, [glob].into_iter())?, names(tool)?))
         };
         item.entries()?.into_iter().map(entry).collect()
     }
@@ -113,7 +113,7 @@ impl Auth {
             "admins",
             "tokens",
         ])?;
-        let text = |key| Ok::<_, Problem>(table.get(key, Item::string)?.map(|own| own.value));
+        let text = |key| Ok::<_, Problem>(table.get(key, Item::string)?.map(|text| text.value));
         let issuer = match (table.get("issuer", address)?, table.get("resource", address)?) {
             (Some((name, url)), Some((written, resource))) => Some(Arc::new(Issuer {
                 name,
@@ -177,7 +177,7 @@ fn scopes(item: Item<'_>) -> Result<Vec<String>, Problem> {
 
 fn token(item: Item<'_>) -> Result<([u8; 32], Member), Problem> {
     let table = item.table(&["sha256", "groups"])?;
-    let written = table.get("sha256", Item::string)?.map(|own| own.value).unwrap_or_default();
+    let written = table.get("sha256", Item::string)?.map(|text| text.value).unwrap_or_default();
     let digit = |digit: char| Some(digit.to_digit(16)? as u8);
     let digits: Option<Vec<u8>> = written.chars().map(digit).collect();
     let digits = digits.filter(|all| all.len() == 64).ok_or_else(|| {

@@ -90,7 +90,7 @@ pub(super) const SHORTEST_SECRET: usize = 6;
 pub(super) fn inherited(inheritance: Inheritance) -> Vec<(OsString, OsString)> {
     let withheld = std::env::var(WITHHOLD).unwrap_or_default();
     let is_given = |name: &str| match inheritance {
-        _ if withheld.split(',').any(|own| own.trim() == name) => false,
+        _ if withheld.split(',').any(|withheld| withheld.trim() == name) => false,
         _ if name.starts_with(OUR_PREFIX) => false,
         Inheritance::General => is_inherited(name),
         Inheritance::AllButSecrets => is_inherited(name) || !names_secret(name),

@@ -16,7 +16,8 @@ pub(super) fn missing_consent(url: &str, written: &str) -> Option<String> {
         return Some(format!("write its host plainly, and list that in {VARIABLE}"));
     };
     let listed = std::env::var(VARIABLE).unwrap_or_default();
-    let is_it = |entry: &str| [host, with_port].iter().any(|own| own.eq_ignore_ascii_case(entry));
+    let is_it =
+        |entry: &str| [host, with_port].iter().any(|spelling| spelling.eq_ignore_ascii_case(entry));
     if listed.split([',', ' ']).any(is_it) {
         return None;
     }
@@ -40,9 +41,9 @@ fn host_of(url: &str) -> Option<(&str, &str)> {
     let host = host.map_or(with_port, |(host, _)| host);
 
     let has_only = |text: &str, marks: &str| {
-        text.chars().all(|own| own.is_ascii_alphanumeric() || marks.contains(own))
+        text.chars().all(|character| character.is_ascii_alphanumeric() || marks.contains(character))
     };
-    let is_plain_host = match host.strip_prefix('[').and_then(|own| own.strip_suffix(']')) {
+    let is_plain_host = match host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
         Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
         None => !host.is_empty() && has_only(host, "-._"),
     };

@@ -107,7 +107,7 @@ impl Drop for Record<'_> {
 }
 
 fn summary(tool: Json<'_>, upstream: &Upstream) -> Value {
-let (server, secrets) = (&upstream.server, upstream.secrets());
+    let (server, secrets) = (&upstream.server, upstream.secrets());
     let (known, description) =
         (known_tool(server, tool), secrets.excerpt(&tool.text("description").unwrap_or_default()));
     let arguments: Vec<&String> =

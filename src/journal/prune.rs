@@ -40,8 +40,8 @@ impl Limits {
             .query_row([project], |row| Ok(([row.get(0)?, row.get(1)?], row.get(2)?, row.get(3)?)))
             .optional()?
             .unwrap_or_default();
-        let in_force = |own: i64, stored: Option<i64>| {
-            stored.filter(|_| self.are_guessed).map_or(own, |stored| stored.max(own))
+        let in_force = |given: i64, stored: Option<i64>| {
+            stored.filter(|_| self.are_guessed).map_or(given, |stored| stored.max(given))
         };
         let max_age_ms = in_force(self.max_age_ms, stored[0]);
         let max_bytes = in_force(self.max_bytes, stored[1]);
@@ -71,7 +71,7 @@ fn remove_older(connection: &Connection, project: &str, time_ms: i64) -> Result<
 }
 
 /// A project that has not written since format 1 has no known limit, and is left alone.
-fn prune_all(connection: &Connection, own: &str, now_ms: i64) -> Result<()> {
+fn prune_all(connection: &Connection, our_project: &str, now_ms: i64) -> Result<()> {
     let all: Vec<(String, i64)> = connection
         .prepare("SELECT project, max_age_ms FROM projects WHERE max_age_ms IS NOT NULL")?
         .query_map([], |row| row.try_into())?
@@ -82,10 +82,10 @@ fn prune_all(connection: &Connection, own: &str, now_ms: i64) -> Result<()> {
     connection.execute(
         "DELETE FROM projects
          WHERE project != ? AND weight = 0 AND project NOT IN (SELECT project FROM servers)",
-        [own],
+        [our_project],
     )?;
     let note = "UPDATE projects SET pruned_all_ms = ? WHERE project = ?";
-    connection.execute(note, params![now_ms, own]).map(drop)
+    connection.execute(note, params![now_ms, our_project]).map(drop)
 }
 
 /// Projects share the file's pages, so each is charged for them in proportion to its rows' weight.
@@ -98,9 +98,9 @@ fn shrink(connection: &Connection, project: &str, max_bytes: i64) -> Result<()> 
     let others = loop {
         let used = pragma("page_count")? - pragma("freelist_count")?;
         let (weight, total) = weights(connection, project)?;
-        let own = (used as f64 * weight / total.max(1.0)).ceil() as i64;
-        if own <= allowed || !remove_oldest_few(connection, project)? {
-            break used - own;
+        let share = (used as f64 * weight / total.max(1.0)).ceil() as i64;
+        if share <= allowed || !remove_oldest_few(connection, project)? {
+            break used - share;
         }
     };
     // Free pages are used again, so they are given back only where the file is past its bound.

@@ -103,8 +103,8 @@ impl Store {
         }
         let now = entries
             .iter()
-            .map(|own| own.time_ms)
-            .chain(sightings.iter().map(|own| own.time_ms))
+            .map(|entry| entry.time_ms)
+            .chain(sightings.iter().map(|sighting| sighting.time_ms))
             .max();
         self.limits.apply(&transaction, &self.project, now.unwrap_or_default())?;
         transaction.commit()
@@ -123,13 +123,14 @@ impl Store {
             insert.raw_bind_parameter(place, value)
         };
         bind(&self.project)?;
-        for own in entries {
-            let rules = (!own.rules.is_empty())
-                .then(|| serde_json::to_string(&own.rules).unwrap_or_default());
-            let Entry { time_ms, duration_us, bytes, text, .. } = own;
+        for entry in entries {
+            let rules = (!entry.rules.is_empty())
+                .then(|| serde_json::to_string(&entry.rules).unwrap_or_default());
+            let Entry { time_ms, duration_us, bytes, text, .. } = entry;
             let [caller, client, conversation, tool] =
-                [&own.caller, &own.client, &own.conversation, &own.tool].map(|name| name.as_str());
-            let (kind, outcome) = (own.kind.name(), own.outcome.name());
+                [&entry.caller, &entry.client, &entry.conversation, &entry.tool]
+                    .map(|name| name.as_str());
+            let (kind, outcome) = (entry.kind.name(), entry.outcome.name());
             let row = params![
                 time_ms,
                 caller,

@@ -34,7 +34,7 @@ impl Scopes {
     }
 
     pub(super) fn has(&self, scope: &str) -> bool {
-        self.0.iter().any(|own| own == scope)
+        self.0.iter().any(|held| held == scope)
     }
 
     pub(super) fn covers(&self, other: &Self) -> bool {

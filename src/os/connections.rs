@@ -21,7 +21,8 @@ pub(crate) fn owner_of_peer(stream: &TcpStream) -> io::Result<Owner> {
 /// Whether [`owner_of_peer`] works here, which we learn by asking about a socket of our own.
 pub(crate) fn can_tell_owners() -> bool {
     let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)) else { return false };
-    let owner = listener.local_addr().and_then(|own| system::owner(own, (own.ip(), 0).into()));
+    let owner =
+        listener.local_addr().and_then(|address| system::owner(address, (address.ip(), 0).into()));
     owner.is_ok_and(|owner| owner == Owner::ThisUser)
 }
 

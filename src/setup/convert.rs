@@ -101,14 +101,15 @@ impl Converted {
         is_taken: impl Fn(&str, &str) -> bool,
     ) -> String {
         let (server, word) = (variable_name(server), variable_name(word));
-        let own =
+        let stem =
             if word.starts_with(&format!("{server}_")) { word } else { format!("{server}_{word}") };
-        let mut base = format!("{OUR_PREFIX}{own}");
+        let mut base = format!("{OUR_PREFIX}{stem}");
         if base.starts_with(PASSED_PREFIX) || base == GIT_HOSTS {
-            base = format!("{OUR_PREFIX}MCP_{own}");
+            base = format!("{OUR_PREFIX}MCP_{stem}");
         }
-        let is_free =
-            |name: &String| !is_taken(name, value) && self.kept.iter().all(|(own, _)| own != name);
+        let is_free = |name: &String| {
+            !is_taken(name, value) && self.kept.iter().all(|(kept, _)| kept != name)
+        };
         let numbered = (2..).map(|number| format!("{base}_{number}"));
         let name = [base.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
         self.kept.push((name.clone(), value.to_owned()));

@@ -112,7 +112,7 @@ impl Parts {
         for member in node.members() {
             let label = match member.key.as_str() {
                 "command" => Label::Program,
-                key if LISTS_OF_NAMES.split(' ').any(|own| own == key) => Label::Named("name"),
+                key if LISTS_OF_NAMES.split(' ').any(|list| list == key) => Label::Named("name"),
                 _ if node.key == "env_http_headers" => Label::Named("name"),
                 key if key.contains("timeout") => Label::Named("timeout"),
                 key => Label::Named(key),

@@ -88,7 +88,7 @@ impl Draft {
 
     /// The text of a file that `init` only looks through, unless it is large or no text.
     pub(super) fn small_text(path: &Path) -> Option<String> {
-        path.metadata().ok().filter(|own| own.is_file() && own.len() < 1 << 20)?;
+        path.metadata().ok().filter(|file| file.is_file() && file.len() < 1 << 20)?;
         Some(briefgate_gate::decode(&std::fs::read(path).ok()?)?.text)
     }
 

@@ -51,7 +51,8 @@ impl<'a> GatewayEntry<'a> {
                     .is_none_or(|at| words[at..].iter().take(2).any(|w| w.ends_with(FILE_NAME)))
         };
         let existing = entries.iter().find_map(|entry| {
-            let definition = entry.definition.as_ref().ok().filter(|own| reads_our_config(own))?;
+            let definition =
+                entry.definition.as_ref().ok().filter(|found| reads_our_config(found))?;
             (entry.enabled && entry.table == table).then_some((entry, definition))
         });
         let table = table.to_vec();
@@ -99,12 +100,12 @@ impl<'a> GatewayEntry<'a> {
         let (only, mut words) = (Vec::from_iter(only).join(","), self.words.clone());
         words.splice(at..words.len().min(at + 2), ["--only".to_owned(), only]);
 
-        let own = own_settings(self.client);
+        let defaults = new_entry_settings(self.client);
         let entry = document.table(&self.path(&[]))?;
-        for (key, value) in own.as_object().into_iter().flatten() {
+        for (key, value) in defaults.as_object().into_iter().flatten() {
             entry.entry(key).or_insert(value.clone());
         }
-        if own["command"].is_array() {
+        if defaults["command"].is_array() {
             entry.insert("command".into(), json!(words));
         } else {
             entry.extend([("command".into(), json!(words[0])), ("args".into(), json!(words[1..]))]);
@@ -157,14 +158,14 @@ impl<'a> GatewayEntry<'a> {
         match self.client.forwarding {
             Forwarding::None => Ok(()),
             Forwarding::Set(open, close) => needed
-                .filter(|own| !(gives_all && own.has_default))
+                .filter(|variable| !(gives_all && variable.has_default))
                 .try_for_each(|Needed { name, .. }| {
                     let passed = format!("{PASSED_PREFIX}{name}");
                     let path = self.path(&[self.client.env_key, &passed]);
                     document.set(&path, format!("{open}{name}{close}").into())
                 }),
             Forwarding::Listed(key) => {
-                let names = needed.map(|own| own.name.as_str());
+                let names = needed.map(|variable| variable.name.as_str());
                 document.include(&self.path(&[key]), names.clone())?;
                 self.withhold(document, names.filter(|name| is_inherited(name)))
             }
@@ -240,12 +241,12 @@ impl<'a> GatewayEntry<'a> {
 
 /// The client's settings for a whole server, such as `trust`. Servers that share our entry share these.
 pub(super) fn settings(client: &Setup, definition: &Definition) -> Map<String, Value> {
-    let own = own_settings(client);
+    let defaults = new_entry_settings(client);
     let keys = definition.client_keys.iter().filter(|key| key.role == Role::Setting);
     let settings = keys.map(|key| (key.node.key.clone(), key.node.to_json()));
-    settings.filter(|(key, value)| own[key] != *value).collect()
+    settings.filter(|(key, value)| defaults[key] != *value).collect()
 }
 
-fn own_settings(client: &Setup) -> Value {
+fn new_entry_settings(client: &Setup) -> Value {
     serde_json::from_str(client.entry).unwrap_or_default()
 }

@@ -86,12 +86,12 @@ impl Guards {
             let values = lines.filter_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
             values.map(|value| value.trim().trim_matches(['"', '\''])).collect()
         };
-        let matchers = values("matcher").into_iter().map(|own| matcher_regex(own, before));
+        let matchers = values("matcher").into_iter().map(|matcher| matcher_regex(matcher, before));
         let conditions = values("if").into_iter().map(condition_regex);
         let lists = [Vec::from_iter(matchers), Vec::from_iter(conditions)];
         let scripts =
             script_filter(&with_scripts(&values("command").join(" "), path, draft), before);
-        let filters = lists.iter().filter(|own| !own.is_empty()).map(|own| Matcher::new(own));
+        let filters = lists.iter().filter(|list| !list.is_empty()).map(|list| Matcher::new(list));
         let filters: Vec<_> = filters.chain(scripts).collect();
         if !filters.is_empty() {
             let (place, matcher) = (draft.name(path), Matcher::new(&[String::new()]));
@@ -104,7 +104,8 @@ impl Guards {
         if let Some(place) = self.called.get(server) {
             return Err(format!("a hook at {place} calls it by name"));
         }
-        let effect = |own: &Option<Matcher>| own.as_ref().map(|own| own.effect(old, new));
+        let effect =
+            |matcher: &Option<Matcher>| matcher.as_ref().map(|matcher| matcher.effect(old, new));
         for Guard { place, matcher, filters } in &self.all {
             if effect(matcher) == Some(Effect::MatchesNone) {
                 continue;
@@ -189,7 +190,8 @@ fn script_filter(script: &str, before: &str) -> Option<Option<Matcher>> {
         let ends = (1..=word.len().min(LONGEST_PATTERN)).rev();
         ends.filter_map(|end| word.get(..end)).find(|pattern| Matcher::can_read(pattern))
     });
-    let patterns =
-        Vec::from_iter(patterns.map(|own| own.trim_end_matches([',', ';', '|']).to_owned()));
+    let patterns = Vec::from_iter(
+        patterns.map(|pattern| pattern.trim_end_matches([',', ';', '|']).to_owned()),
+    );
     (!patterns.is_empty()).then(|| Matcher::new(&patterns))
 }

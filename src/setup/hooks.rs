@@ -131,8 +131,10 @@ fn plugin(current: &str, installed: Option<&str>, program: &str) -> Option<Strin
     let usual = command(current)?;
     let wanted = match installed.map(|text| (text, fingerprint(text))) {
         None => usual.replace(&json!(NAME).to_string(), &json!(program).to_string()),
-        Some((text, own)) if own == fingerprint(current) => return Some(text.to_owned()),
-        Some((text, own)) if EARLIER_PLUGINS.contains(&own) => command(text)?,
+        Some((text, installed)) if installed == fingerprint(current) => {
+            return Some(text.to_owned());
+        }
+        Some((text, installed)) if EARLIER_PLUGINS.contains(&installed) => command(text)?,
         Some(_) => return None,
     };
     Some(current.replace(&usual, &wanted))

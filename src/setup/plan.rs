@@ -57,10 +57,10 @@ impl Plan {
         planner.read_tables(&configs)?;
         for client in agents::setups() {
             let is_first = |at: usize| configs[..at].iter().all(|(_, path)| *path != configs[at].1);
-            let own =
+            let paths =
                 (0..configs.len()).filter(|&at| is_first(at) && configs[at].0.is(client.dialect));
-            let own: Vec<&Path> = own.map(|at| configs[at].1.as_path()).collect();
-            planner.set_up(client, &own)?;
+            let paths: Vec<&Path> = paths.map(|at| configs[at].1.as_path()).collect();
+            planner.set_up(client, &paths)?;
         }
         for (client, path) in &configs {
             update_entry(&mut planner, client, path)?;
@@ -106,9 +106,10 @@ impl Planner {
         let mut kept = HashMap::new();
         for (client, path) in configs {
             let entries = client.dialect.entries(&self.draft.tree(path)?, &self.draft.root);
-            let definitions = entries.into_iter().flatten().filter_map(|own| own.definition.ok());
+            let definitions =
+                entries.into_iter().flatten().filter_map(|entry| entry.definition.ok());
             for (place, value) in
-                definitions.filter(Definition::is_briefgate).flat_map(|own| own.fields)
+                definitions.filter(Definition::is_briefgate).flat_map(|gateway| gateway.fields)
             {
                 if let Place::Env(name) = place {
                     kept.insert(name, value.written);
@@ -187,7 +188,8 @@ impl Planner {
             let entries =
                 || client.dialect.entries(&self.draft.tree(&path).ok()?, &self.draft.root).ok();
             let is_server = |entry: &Entry| {
-                entry.enabled && entry.definition.as_ref().is_ok_and(|own| !own.is_briefgate())
+                entry.enabled
+                    && entry.definition.as_ref().is_ok_and(|server| !server.is_briefgate())
             };
             if !configs.contains(&&*path) && entries().is_some_and(|all| all.iter().any(is_server))
             {
@@ -261,6 +263,6 @@ fn program() -> String {
     let file = format!("{NAME}{}", std::env::consts::EXE_SUFFIX);
     let is_installed =
         std::env::split_paths(&path).filter(is_lasting).any(|folder| folder.join(&file).is_file());
-    let own = std::env::current_exe().ok().filter(|_| !is_installed);
-    own.and_then(|own| own.to_str().map(str::to_owned)).unwrap_or(NAME.into())
+    let exe = std::env::current_exe().ok().filter(|_| !is_installed);
+    exe.and_then(|exe| exe.to_str().map(str::to_owned)).unwrap_or(NAME.into())
 }

@@ -78,13 +78,14 @@ impl Mover<'_> {
         let limits = TimeLimits::new(self.client, permissions.trees(), &our_config);
         let (servers, approval) = self.approved_alike(gateway, &permissions, servers);
         let servers = self.set_alike(gateway, servers);
-        let implied = limits.implied(&Vec::from_iter(servers.iter().map(|&(_, own)| own)));
+        let implied =
+            limits.implied(&Vec::from_iter(servers.iter().map(|&(_, definition)| definition)));
 
         let (mut moved, mut edits) = (Vec::new(), Vec::new());
         for (entry, definition) in servers {
             let placed = self.planner.tables.place(&entry.name, definition, &limits);
             match permissions.carry(&entry.name, &placed.name, &self.planner.draft) {
-                Ok(own) => edits.extend(own),
+                Ok(needed) => edits.extend(needed),
                 Err(reason) => {
                     self.stay(entry, &reason);
                     continue;
@@ -117,15 +118,15 @@ impl Mover<'_> {
     ) -> (Vec<Server<'s>>, Approval) {
         let approval = |name: &str| permissions.approval(name, &self.planner.draft);
         let all = Vec::from_iter(servers.iter().map(|(entry, _)| approval(&entry.name)));
-        let count = |wanted: &Approval| all.iter().filter(|&own| own == wanted).count();
+        let count = |wanted: &Approval| all.iter().filter(|&given| given == wanted).count();
         let usual =
-            [Approval::ThisUser, Approval::Everyone].into_iter().filter(|own| count(own) > 0);
+            [Approval::ThisUser, Approval::Everyone].into_iter().filter(|given| count(given) > 0);
         let shared = match gateway.settings {
             Some(_) => approval(&gateway.name),
             None => usual.max_by_key(count).unwrap_or(Approval::Nobody),
         };
         let (alike, others): (Vec<_>, _) =
-            servers.into_iter().zip(all).partition(|(_, own)| *own == shared);
+            servers.into_iter().zip(all).partition(|(_, given)| *given == shared);
         for ((entry, _), _) in others {
             self.stay(entry, "servers behind one entry are enabled together; list it in `enabledMcpjsonServers` where the others are");
         }
@@ -138,12 +139,15 @@ impl Mover<'_> {
         gateway: &GatewayEntry<'_>,
         mut servers: Vec<Server<'s>>,
     ) -> Vec<Server<'s>> {
-        let fewest = servers.iter().map(|(_, own)| settings(self.client, own)).min_by_key(Map::len);
+        let fewest = servers
+            .iter()
+            .map(|(_, definition)| settings(self.client, definition))
+            .min_by_key(Map::len);
         let shared = gateway.settings.clone().or(fewest).unwrap_or_default();
         servers.retain(|(entry, definition)| {
-            let own = settings(self.client, definition);
+            let its = settings(self.client, definition);
             let differing =
-                own.keys().chain(shared.keys()).find(|&key| own.get(key) != shared.get(key));
+                its.keys().chain(shared.keys()).find(|&key| its.get(key) != shared.get(key));
             if let Some(key) = differing {
                 self.stay(
                     entry,
@@ -167,7 +171,9 @@ impl Mover<'_> {
         let names = Vec::from_iter(moved.iter().map(|(.., placed)| placed.name.clone()));
         let earlier = if gateway.serves_all() { &earlier_servers[..] } else { &[] };
         let gone: HashSet<&String> = moved.iter().map(|(entry, ..)| &entry.name).collect();
-        let taken = moved.iter().map(|(_, own, placed)| (&*placed.name, *own, &placed.converted));
+        let taken = moved
+            .iter()
+            .map(|(_, definition, placed)| (&*placed.name, *definition, &placed.converted));
         draft.edit(self.path, |document| {
             let path = gateway.path(&[]);
             gateway.write(document, &[earlier, &names].concat())?;
@@ -228,8 +234,9 @@ pub(super) fn update_entry(
     let Planner { draft, earlier_servers, our_config, tables, .. } = planner;
     let entries = client.dialect.entries(&draft.tree(path)?, &draft.root).unwrap_or_default();
     let table = entries.first().map(|first| &first.table).filter(|_| draft.may_change(path));
-    let gateway = table.and_then(|own| GatewayEntry::new(client, &entries, own, Vec::new()).ok());
-    let Some(gateway) = gateway.filter(|own| own.settings.is_some()) else { return Ok(()) };
+    let gateway =
+        table.and_then(|table| GatewayEntry::new(client, &entries, table, Vec::new()).ok());
+    let Some(gateway) = gateway.filter(|gateway| gateway.settings.is_some()) else { return Ok(()) };
 
     let our_config = draft.tree(our_config)?.to_json();
     let permissions = Permissions::read(client, &gateway.name, path, draft)?;
@@ -286,7 +293,7 @@ fn command(planner: &Planner, client: &Setup, path: &Path) -> Vec<String> {
     };
     let config = config.into_iter().flat_map(|config| ["--config".to_owned(), config]);
     // A desktop app has a short PATH, and nobody shares its config.
-    let own = std::env::current_exe().ok().filter(|_| !planner.draft.is_inside(path));
-    let program = own.map_or(planner.program.clone(), |own| own.display().to_string());
+    let exe = std::env::current_exe().ok().filter(|_| !planner.draft.is_inside(path));
+    let program = exe.map_or(planner.program.clone(), |exe| exe.display().to_string());
     [program, "serve".into()].into_iter().chain(config).collect()
 }

@@ -36,7 +36,7 @@ impl Tables {
     /// The first name under which there is the same server or none.
     pub(super) fn place(&self, name: &str, definition: &Definition, limits: &TimeLimits) -> Placed {
         let is_taken =
-            |name: &str, value: &str| self.kept.get(name).is_some_and(|own| own != value);
+            |name: &str, value: &str| self.kept.get(name).is_some_and(|kept| kept != value);
         // `--only` lists names between commas, and `server/tool` has a slash.
         let base = name.replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_");
         let base =

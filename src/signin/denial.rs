@@ -33,7 +33,7 @@ impl Denial {
             Self::NoToken | Self::NoKeys => None,
         };
         parts.extend(
-            error.map(|own| format!(r#"error="{own}", error_description="{}""#, self.reason())),
+            error.map(|code| format!(r#"error="{code}", error_description="{}""#, self.reason())),
         );
         if let Some(Issuer { resource, scopes, .. }) = settings.issuer.as_deref() {
             let (origin, path) =

@@ -75,8 +75,9 @@ fn expiry(claims: &Value) -> Option<Instant> {
 }
 
 fn member(issuer: &Issuer, claims: &Value) -> Result<Member, Denial> {
-    let is_usable =
-        |own: &&str| (1..=LONGEST_SUBJECT).contains(&own.len()) && !own.starts_with(TOKEN_SUBJECT);
+    let is_usable = |subject: &&str| {
+        (1..=LONGEST_SUBJECT).contains(&subject.len()) && !subject.starts_with(TOKEN_SUBJECT)
+    };
     let subject = claims["sub"].as_str().filter(is_usable);
     let subject = subject.ok_or(Denial::Invalid("the subject of the token cannot be used"))?;
 

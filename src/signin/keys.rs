@@ -74,13 +74,13 @@ impl Keys {
         }
         // A reading that began after we asked has the news already.
         if let Some(mut last) = last.filter(|last| last.is_none_or(|(began, _)| began < asked)) {
-            let (own, issuer) = (Arc::clone(self), issuer.clone());
+            let (cache, issuer) = (Arc::clone(self), issuer.clone());
             let reading = tokio::spawn(async move {
                 sleep_until(last.map_or(asked, |(began, _)| began + PAUSE)).await;
                 let (began, outcome) = (Instant::now(), read(&issuer).await);
-                let had_failed = last.replace((began, outcome.is_err())).is_some_and(|own| own.1);
+                let had_failed = last.replace((began, outcome.is_err())).is_some_and(|last| last.1);
                 match outcome {
-                    Ok(keys) => *own.known.lock() = Some((keys, began)),
+                    Ok(keys) => *cache.known.lock() = Some((keys, began)),
                     Err(_) if had_failed => {}
                     Err(why) => tracing::warn!("cannot read the keys of {}: {why}", issuer.name),
                 }
@@ -105,7 +105,7 @@ impl Key {
     pub(super) fn fits(&self, header: &Header) -> bool {
         (header.kid.is_none() || header.kid == self.id)
             && self.key.family() == header.alg.family()
-            && self.algorithm.is_none_or(|own| own == header.alg)
+            && self.algorithm.is_none_or(|algorithm| algorithm == header.alg)
     }
 }
 
@@ -131,7 +131,7 @@ async fn discover(issuer: &Issuer) -> Result<Url, String> {
     if metadata["issuer"] != issuer.name {
         return Err(format!("it calls itself {:.200}", metadata["issuer"].to_string()));
     }
-    let url = metadata["jwks_uri"].as_str().and_then(|own| Url::parse(own).ok());
+    let url = metadata["jwks_uri"].as_str().and_then(|uri| Url::parse(uri).ok());
     url.filter(is_secure).ok_or_else(|| "its metadata has no https `jwks_uri`".to_owned())
 }
 

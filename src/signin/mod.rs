@@ -28,8 +28,8 @@ pub(crate) async fn identify(
     token: &str,
 ) -> Result<Pass, Denial> {
     let hash = digest(&SHA256, token.as_bytes());
-    let is_it = |own: &[u8; 32]| verify_slices_are_equal(own, hash.as_ref()).is_ok();
-    match (settings.tokens.iter().find(|(own, _)| is_it(own)), &settings.issuer) {
+    let is_it = |listed: &[u8; 32]| verify_slices_are_equal(listed, hash.as_ref()).is_ok();
+    match (settings.tokens.iter().find(|(listed, _)| is_it(listed)), &settings.issuer) {
         _ if token.is_empty() => Err(Denial::NoToken),
         (Some((hash, member)), _) => {
             Ok(Pass { member: Arc::new(member.clone()), ground: Ground::Listed(*hash) })

@@ -22,8 +22,8 @@ impl Pass {
     /// Whether the token would still get all that it got, under a config that has been read again.
     pub(crate) fn stands_under(&self, settings: &SignIn) -> bool {
         match &self.ground {
-            Ground::Listed(hash) => settings.tokens.iter().any(|(own, now)| {
-                own == hash
+            Ground::Listed(hash) => settings.tokens.iter().any(|(listed, now)| {
+                listed == hash
                     && now.subject == self.member.subject
                     && self.member.groups.iter().all(|group| now.groups.contains(group))
             }),

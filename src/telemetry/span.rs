@@ -21,7 +21,7 @@ type Context = (u128, u64, bool);
 impl Span {
     /// `None` if the client has chosen not to record this trace. A bad `traceparent` begins a new one.
     pub(crate) fn begin(traceparent: Option<&str>) -> Option<Self> {
-        let random = || getrandom::u64().ok().map(|own| own.max(1));
+        let random = || getrandom::u64().ok().map(|number| number.max(1));
         let (trace, parent) = match traceparent.and_then(parse) {
             Some((_, _, false)) => return None,
             Some((trace, parent, true)) => (trace, Some(parent)),
@@ -67,7 +67,8 @@ fn parse(traceparent: &str) -> Option<Context> {
     let mut fields = traceparent.split('-');
     let mut next = |digits: usize| {
         let is_hex = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-        let field = fields.next().filter(|own| own.len() == digits && own.bytes().all(is_hex))?;
+        let field =
+            fields.next().filter(|field| field.len() == digits && field.bytes().all(is_hex))?;
         u128::from_str_radix(field, 16).ok()
     };
     let (version, trace, span, flags) = (next(2)?, next(32)?, next(16)?, next(2)?);

@@ -56,7 +56,7 @@ impl Page {
 
     /// Whether this is a script or the style sheet, which are the same for everyone.
     pub(crate) fn is_public(path: &str) -> bool {
-        !path.is_empty() && FILES.iter().any(|(own, ..)| *own == path)
+        !path.is_empty() && FILES.iter().any(|(name, ..)| *name == path)
     }
 
     /// `path` is from the page's own, with no `/` before it. The page repeats its own query in its
@@ -67,7 +67,7 @@ impl Page {
         path: &str,
         body: &[u8],
     ) -> http::Response<Bytes> {
-        if let Some((_, kind, text)) = FILES.iter().find(|(own, ..)| *own == path) {
+        if let Some((_, kind, text)) = FILES.iter().find(|(name, ..)| *name == path) {
             return response(StatusCode::OK, kind, (*text).to_owned());
         }
         let parts: Vec<&str> = path.split('/').collect();

@@ -52,7 +52,7 @@ impl Page {
     pub(super) fn servers(&self) -> anyhow::Result<Value> {
         let (sightings, calls) = (self.journal.sightings()?, self.journal.calls()?);
         let mut names: Vec<&str> =
-            self.config.servers.iter().filter_map(|own| own.name.as_deref()).collect();
+            self.config.servers.iter().filter_map(|server| server.name.as_deref()).collect();
         for sighting in &sightings {
             names.extend((!names.contains(&&*sighting.server)).then_some(&*sighting.server));
         }
@@ -61,16 +61,20 @@ impl Page {
             let tools: Value = seen
                 .and_then(|seen| serde_json::from_str(seen.tools.as_ref()?).ok())
                 .unwrap_or(json!([]));
-            let is_own = |tool: &str| match tool.split_once('/') {
+            let is_its_tool = |tool: &str| match tool.split_once('/') {
                 Some((server, _)) => server == name,
                 None => {
                     name.is_empty()
-                        && tools.as_array().into_iter().flatten().any(|own| own["name"] == tool)
+                        && tools
+                            .as_array()
+                            .into_iter()
+                            .flatten()
+                            .any(|listed| listed["name"] == tool)
                 }
             };
-            let own = calls.iter().filter(|(tool, ..)| is_own(tool));
+            let its_calls = calls.iter().filter(|(tool, ..)| is_its_tool(tool));
             let totals =
-                own.fold((0, 0, 0), |sum, own| (sum.0 + own.1, sum.1 + own.2, sum.2 + own.3));
+                its_calls.fold((0, 0, 0), |sum, row| (sum.0 + row.1, sum.1 + row.2, sum.2 + row.3));
             json!({
                 "name": name,
                 "seen_ms": seen.map(|seen| seen.time_ms),

@@ -201,9 +201,9 @@ impl State {
         }
         let any_running = calls().any(|(_, waiter)| !waiter.is_parked);
         let candidates = || calls().filter(|(_, waiter)| waiter.is_parked != any_running);
-        let has_rival = |own: &Waiter| {
-            candidates().any(|(_, other)| other.party != own.party)
-                || calls().any(|(_, other)| other.caller() != own.caller())
+        let has_rival = |call: &Waiter| {
+            candidates().any(|(_, other)| other.party != call.party)
+                || calls().any(|(_, other)| other.caller() != call.caller())
         };
         match candidates().max_by_key(|&(id, _)| id) {
             Some((_, newest)) if has_rival(newest) => Parent::Unclear,
@@ -225,7 +225,7 @@ impl State {
     fn note_progress(&mut self, token: Json<'_>) -> Parent {
         let has_token = |waiter: &Waiter| {
             waiter.is_open()
-                && waiter.token.as_ref().is_some_and(|own| own.json().same_handle(token))
+                && waiter.token.as_ref().is_some_and(|known| known.json().same_handle(token))
         };
         let Some((&id, waiter)) = self.waiting.iter_mut().find(|(_, waiter)| has_token(waiter))
         else {
@@ -238,7 +238,7 @@ impl State {
     /// A legacy server cancels a request of its own, and a modern one a subscription of ours.
     fn withdraw(&mut self, notice: Message) -> Option<()> {
         let id = notice.param("requestId")?;
-        if let Some(place) = self.asked.iter().position(|(own, _)| own.json().same_handle(id)) {
+        if let Some(place) = self.asked.iter().position(|(asked, _)| asked.json().same_handle(id)) {
             return self.asked.swap_remove(place).1.send(notice).ok();
         }
         let waiter = self.waiting.get_mut(&our_id(id)?).filter(|waiter| waiter.is_subscription)?;

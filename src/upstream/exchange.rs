@@ -28,15 +28,15 @@ impl Connection {
     ) -> Result<Exchange, Failure> {
         let mut token = None;
         let mut exchange = self.register(|id| {
-            token = request.progress_token().map(|own| match party {
+            token = request.progress_token().map(|theirs| match party {
                 // Two clients may choose the same token.
-                Party::OneOf { .. } => (own, JsonBuf::number(id)),
-                Party::Piped | Party::Only => (own, own.to_buf()),
+                Party::OneOf { .. } => (theirs, JsonBuf::number(id)),
+                Party::Piped | Party::Only => (theirs, theirs.to_buf()),
             });
             let ours = token.as_ref().map(|(_, ours)| ours.clone());
             Waiter::for_call(party, ours, self.timeout().map(|_| Instant::now()))
         })?;
-        token.inspect(|(own, ours)| edits.replace(*own, ours.json().bytes()));
+        token.inspect(|(theirs, ours)| edits.replace(*theirs, ours.json().bytes()));
         let bytes = request.readdress(exchange.id.to_string().as_bytes(), edits);
         tokio::select! {
             biased;

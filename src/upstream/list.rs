@@ -91,8 +91,8 @@ impl Upstream {
                 let is_whole = kind != ListKind::Tools
                     || item.get("inputSchema").is_some_and(|s| s.is_object());
                 match item.text(handle).filter(|_| is_whole) {
-                    Some(own) if handles.insert(own.to_string()) => {
-                        let item = Item { handle: own.into_owned(), json: item.to_buf() };
+                    Some(name) if handles.insert(name.to_string()) => {
+                        let item = Item { handle: name.into_owned(), json: item.to_buf() };
                         listing.items.push(Arc::new(item));
                     }
                     Some(_) => {}

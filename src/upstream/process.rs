@@ -47,7 +47,7 @@ impl Process {
         else {
             return Err(io::Error::other("the process has no id or no pipes"));
         };
-        let watchdog = group.watchdog().map(|own| Command::from(own).spawn()).transpose();
+        let watchdog = group.watchdog().map(|command| Command::from(command).spawn()).transpose();
         let watchdog = watchdog.unwrap_or_else(|error| {
             tracing::warn!("no watchdog, so a server may outlive a SIGKILL of briefgate: {error}");
             None

@@ -55,7 +55,8 @@ pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<
         Some(entries.into_iter().filter_map(|e| e.definition.ok().filter(Definition::is_briefgate)))
     };
     let (home, our_config) = (std::env::home_dir().unwrap_or_default(), root.join(FILE_NAME));
-    let is_for_root = |own: &Definition| own.words().iter().any(|word| our_config == **word);
+    let is_for_root =
+        |gateway: &Definition| gateway.words().iter().any(|word| our_config == **word);
     let mut definitions = Vec::new();
     // The project's own files come last, and so count if both have a variable.
     for dialect in agents::dialects() {
@@ -63,14 +64,14 @@ pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<
         definitions.extend(users.flatten().filter(is_for_root));
     }
     for dialect in agents::dialects() {
-        let own =
+        let found =
             dialect.project_files.iter().filter_map(|file| gateways(dialect, root.join(file)));
-        definitions.extend(own.flatten());
+        definitions.extend(found.flatten());
     }
     let variable = |(place, template): (Place, Template)| {
         let Place::Env(name) = place else { return None };
         let only_passes_on =
-            matches!(template.parts[..], [Part::Variable { name: ref own, .. }] if *own == name);
+            matches!(template.parts[..], [Part::Variable { name: ref used, .. }] if *used == name);
         let value = fill(&template, root).ok().filter(|_| !only_passes_on)?;
         Some((name, Located { value, line: template.line }))
     };

@@ -145,7 +145,9 @@ impl Lists {
             for stem in [&stem].into_iter().chain(&bare_stem) {
                 let longer = self.by_beginning.range(stem.clone()..);
                 places.extend(
-                    longer.take_while(|(own, _)| own.starts_with(stem)).flat_map(|(_, all)| all),
+                    longer
+                        .take_while(|(beginning, _)| beginning.starts_with(stem))
+                        .flat_map(|(_, all)| all),
                 );
             }
             let shorter =

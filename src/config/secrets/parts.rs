@@ -84,7 +84,7 @@ mod tests {
             (r#"{"Authorization": "Bearer swordfish"}"#, "swordfish", "Authorization"),
         ] {
             let secrets = secrets_in(Label::After(""), value);
-            let has = |text: &str| secrets.iter().any(|own| own == text);
+            let has = |text: &str| secrets.iter().any(|secret| secret == text);
             assert!(has(secret) && !has(left), "{value}: {secrets:?}");
         }
     }

@@ -159,9 +159,9 @@ impl Link {
             Ok::<_, Failure>(first.map(|event| (stream, event.data)))
         });
         let Some((stream, path)) = opening.await.unwrap_or(Ok(None))? else { return Ok(None) };
-        let own = &self.endpoint.remote.url;
-        let inbox = own.join(String::from_utf8_lossy(&path).trim()).ok();
-        let inbox = inbox.filter(|inbox| inbox.origin() == own.origin()).ok_or_else(|| {
+        let url = &self.endpoint.remote.url;
+        let inbox = url.join(String::from_utf8_lossy(&path).trim()).ok();
+        let inbox = inbox.filter(|inbox| inbox.origin() == url.origin()).ok_or_else(|| {
             let label = &self.peer.label;
             Failure::new(format!(
                 "{label} wants its messages sent to another origin, where credentials do not follow"
