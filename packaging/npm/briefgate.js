@@ -20,5 +20,7 @@ if (!isWindows && process.execve) {
   process.execve(binary, [binary, ...process.argv.slice(2)], process.env);
 }
 const child = spawn(binary, process.argv.slice(2), { stdio: "inherit" });
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
-child.on("exit", (code, signal) => process.exit(code ?? 128 + signals[signal]));
+for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
+  process.on(signal, () => child.kill(signal));
+}
+child.on("exit", (code, signal) => process.exit(signal ? 128 + signals[signal] : code));

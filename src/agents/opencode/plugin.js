@@ -13,18 +13,19 @@ const NOT_INSTALLED =
  * The hook's answer. If the hook fails, the answer is a warning, and the work goes on.
  * Where briefgate is not installed, only the start of a session gets that warning.
  * @param {string} cwd
- * @param {{hook_event_name: string}} event
+ * @param {{hook_event_name: string, [field: string]: unknown}} event
  * @returns {Promise<{decision?: string, reason?: string, systemMessage?: string, hookSpecificOutput?: {additionalContext?: string}}>}
  */
 function hook(cwd, event) {
   return new Promise((resolve) => {
     const child = spawn(COMMAND[0], COMMAND.slice(1), { cwd });
+    /** @param {string} reason */
     const failed = (reason) => resolve({ systemMessage: `briefgate: the hook failed, so no rules apply: ${reason}` });
     const printed = { stdout: "", stderr: "" };
-    for (const name of ["stdout", "stderr"]) {
+    for (const name of /** @type {const} */ (["stdout", "stderr"])) {
       child[name].setEncoding("utf8").on("data", (text) => (printed[name] += text));
     }
-    child.on("error", (error) => {
+    child.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
       if (error.code !== "ENOENT") return failed(error.message);
       resolve(event.hook_event_name === "session.created" ? { systemMessage: NOT_INSTALLED } : {});
     });
@@ -33,19 +34,31 @@ function hook(cwd, event) {
       try {
         resolve(JSON.parse(printed.stdout || "{}"));
       } catch (error) {
-        failed(error.message);
+        failed(String(error));
       }
     });
     child.stdin.on("error", () => {}).end(JSON.stringify({ cwd, ...event }));
   });
 }
 
+/** @type {import("@opencode-ai/plugin").Plugin} */
 export const Briefgate = async ({ client, directory }) => {
-  /** For each session that is at work, a name for the model's latest response. A hold lasts until the next. */
+  /**
+   * For each session that is at work, a name for the model's latest response. A hold lasts until the next.
+   * @type {Map<string, string>}
+   */
   const responses = new Map();
-  /** opencode does not wait for an event's handler, so the next call has to. */
+  /**
+   * opencode does not wait for an event's handler, so the next call has to.
+   * @type {Promise<unknown> | undefined}
+   */
   let forgetting;
 
+  /**
+   * @param {string} name
+   * @param {{sessionID: string, tool?: string, callID?: string}} call
+   * @param {unknown} [args]
+   */
   const run = async (name, { sessionID, tool, callID }, args) => {
     const ids = { session_id: sessionID, response_id: responses.get(sessionID), tool_use_id: callID };
     await forgetting;
@@ -70,7 +83,9 @@ export const Briefgate = async ({ client, directory }) => {
       if (briefing) result.output = `${briefing}\n\n---\n\n${result.output}`;
     },
     event: async ({ event }) => {
-      if (event.type === "session.created" && !event.properties.info.parentID) await run(event.type, event.properties);
+      if (event.type === "session.created" && !event.properties.info.parentID) {
+        await run(event.type, { sessionID: event.properties.info.id });
+      }
       if (event.type === "session.compacted") forgetting = run(event.type, event.properties);
       if (event.type === "session.idle") responses.delete(event.properties.sessionID);
       await forgetting;
