@@ -12,7 +12,6 @@ use super::project::ProjectArgs;
 use super::runtime::block_on;
 use crate::config::{Error, Purpose, Reach, Remote};
 use crate::oauth;
-use crate::os;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -91,7 +90,6 @@ impl ServerArgs {
 /// them between colons. A server chose the address, so it is one argument and no shell sees it.
 pub(super) fn open_browser(url: &Url) {
     let chosen = std::env::var("BROWSER").ok().filter(|chosen| !chosen.trim().is_empty());
-    let chosen = chosen.as_deref().unwrap_or(os::BROWSER);
     let starts = |command: &str| {
         let is_program = Path::new(command).is_file();
         let words = if is_program { vec![command] } else { command.split_whitespace().collect() };
@@ -105,7 +103,11 @@ pub(super) fn open_browser(url: &Url) {
             .spawn()
             .is_ok()
     };
-    if !chosen.split(if cfg!(windows) { ';' } else { ':' }).any(starts) {
-        complain(&format!("`{chosen}` could not be started, so open the address yourself."));
+    let is_started = match chosen {
+        Some(chosen) => chosen.split(if cfg!(windows) { ';' } else { ':' }).any(starts),
+        None => open::that_detached(url.as_str()).is_ok(),
+    };
+    if !is_started {
+        complain("No browser could be started, so open the address yourself.");
     }
 }

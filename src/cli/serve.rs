@@ -18,7 +18,7 @@ use crate::os;
 use crate::report::{log, render};
 use crate::rules::Live;
 use crate::state::Redis;
-use crate::telemetry::{Exporter, Telemetry};
+use crate::telemetry::{Exporter, Metrics, Telemetry};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -70,13 +70,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     refusal?.map_or(Ok(ExitCode::SUCCESS), |error| Err(error.into()))
 }
 
-fn for_many(config: Config, rules: Live) -> Result<Arc<Gateway>, Error> {
+fn for_many(config: Config, rules: Live) -> anyhow::Result<Arc<Gateway>> {
     let unusable = |why| Error::Usage(format!("cannot use `[state] url`: {why}"));
-    let redis = config.team.redis.clone().transpose()?;
+    let redis = config.team.redis.clone().transpose().map_err(Error::from)?;
     let redis =
         redis.map(|url| Redis::new(&url, config.gate.idle)).transpose().map_err(unusable)?;
-    let spans = config.team.collector.clone().transpose()?.map(Exporter::new);
-    let telemetry = Arc::new(Telemetry { spans, ..Telemetry::default() });
+    let spans = config.team.collector.clone().transpose().map_err(Error::from)?.map(Exporter::new);
+    let telemetry = Arc::new(Telemetry { metrics: Metrics::new()?, spans });
     Ok(Gateway::for_many(config, rules, redis, telemetry))
 }
 

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use super::secrets::{Label, is_plain, names_secret, secrets_in};
 use crate::agents::Inheritance;
-use crate::os;
 
 /// The variable that is always the project's root.
 pub(crate) const ROOT: &str = "BRIEFGATE_ROOT";
@@ -153,7 +152,7 @@ pub(super) fn find_program(
         let folders = std::env::split_paths(search.unwrap_or(OsStr::new("/usr/bin:/bin")));
         folders.map(|folder| base.join(folder).join(command)).collect()
     };
-    if let Some(program) = candidates.iter().find_map(|path| os::runnable(path)) {
+    if let Some(program) = candidates.iter().find_map(|path| which::which(path).ok()) {
         return Ok(program);
     }
     let command = command.to_string_lossy();

@@ -10,8 +10,8 @@ mod system;
 pub(crate) use connections::{Owner, can_tell_owners, owner_of_peer};
 pub(crate) use files::{FileId, Stamp};
 pub(crate) use system::{
-    BROWSER, Group, Modes, Stamper, create_private_folder, file_id, input, is_another_users,
-    link_folder, output, private_file, runnable, signals, stamp,
+    Group, Modes, Stamper, create_private_folder, file_id, input, is_another_users, link_folder,
+    output, private_file, signals, stamp,
 };
 
 /// Completes on any of the [`signals`].

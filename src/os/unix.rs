@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -18,8 +18,6 @@ use tokio::net::unix::pipe;
 use tokio::signal::unix::{self, SignalKind, signal};
 
 use super::files::{FileId, Stamp};
-
-pub(crate) const BROWSER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 /// Waits on a pipe that only we hold, and that the kernel closes however we die. It is a shell
 /// rather than a copy of briefgate so that it costs little, and outlives a `killall briefgate`.
@@ -61,12 +59,6 @@ impl Group {
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         Some(command)
     }
-}
-
-/// The file that runs when `path` is given as a command, if it can.
-pub(crate) fn runnable(path: &Path) -> Option<PathBuf> {
-    let can_run = |file: Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
-    path.metadata().is_ok_and(can_run).then(|| path.to_owned())
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {

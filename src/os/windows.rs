@@ -4,7 +4,7 @@ use std::fs::{File, Metadata, OpenOptions};
 use std::io;
 use std::os::windows::fs::MetadataExt;
 use std::os::windows::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
@@ -13,10 +13,7 @@ use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ct
 
 use super::files::{FileId, Stamp};
 
-pub(crate) const BROWSER: &str = "rundll32 url.dll,FileProtocolHandler";
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-/// The standard library starts the last two through `cmd`, with their arguments escaped for it.
-const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
 /// A process and all that it starts, for as long as the first is there.
 #[derive(Clone, Copy)]
@@ -50,16 +47,6 @@ impl Group {
     pub(crate) fn watchdog(self) -> Option<Command> {
         None
     }
-}
-
-/// The file that runs when `path` is given as a command. `npx` is `npx.cmd`, and not the shell script
-/// that lies beside it under the bare name.
-pub(crate) fn runnable(path: &Path) -> Option<PathBuf> {
-    let has_one = path
-        .extension()
-        .is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
-    let completed = EXTENSIONS.iter().map(|extension| path.with_added_extension(extension));
-    has_one.then(|| path.to_owned()).into_iter().chain(completed).find(|file| file.is_file())
 }
 
 /// What is under a user's profile is that user's alone already.

@@ -10,7 +10,6 @@ pub(crate) use export::Exporter;
 pub(crate) use metrics::{Metrics, Reading};
 pub(crate) use span::Span;
 
-#[derive(Default)]
 pub(crate) struct Telemetry {
     pub(crate) metrics: Metrics,
     pub(crate) spans: Option<Exporter>,

@@ -39,8 +39,11 @@ pub(super) fn metrics(sessions: &HttpSessions) -> Response {
     ];
     let is_up = conversations.redis.as_ref().map(|redis| usize::from(redis.is_up()));
     gauges.extend(is_up.map(|is_up| ("briefgate_redis_up", "Whether Redis answers.", is_up)));
-    let metrics = gateway.telemetry.as_ref().map(|own| own.metrics.render(&gauges));
-    text(StatusCode::OK, metrics.unwrap_or_default())
+    let metrics = gateway.telemetry.as_ref().map(|telemetry| telemetry.metrics.render(&gauges));
+    match metrics.transpose() {
+        Ok(metrics) => text(StatusCode::OK, metrics.unwrap_or_default()),
+        Err(error) => text(StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
+    }
 }
 
 pub(super) async fn page(

@@ -90,7 +90,7 @@ impl Site {
             Err(rejection) => rejection.into(),
         };
         if let Some(telemetry) = &self.sessions.gateway().telemetry {
-            telemetry.metrics.response(response.status().as_u16());
+            telemetry.metrics.response(response.status());
         }
         response
     }

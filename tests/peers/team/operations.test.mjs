@@ -29,10 +29,10 @@ test("probes need no sign-in, and no client can add a series to the metrics", as
   await new Caller(at).request("tools/list");
   const { raw } = await send(`${at.origin}/metrics`, { headers: { authorization: `Bearer ${ann.token}` } });
   for (const line of [
-    'briefgate_tool_calls_total{server="db",gate="briefing",outcome="ok"} 1',
-    'briefgate_tool_calls_total{server="db",gate="call",outcome="ok"} 2',
-    'briefgate_tool_calls_total{server="db",gate="hold",outcome="stopped"} 1',
-    'briefgate_tool_calls_total{server="",gate="call",outcome="error"} 1',
+    'briefgate_tool_calls_total{gate="briefing",outcome="ok",server="db"} 1',
+    'briefgate_tool_calls_total{gate="call",outcome="ok",server="db"} 2',
+    'briefgate_tool_calls_total{gate="hold",outcome="stopped",server="db"} 1',
+    'briefgate_tool_calls_total{gate="call",outcome="error",server=""} 1',
     'briefgate_request_duration_seconds_bucket{method="tools/call",outcome="ok",le="+Inf"} 3',
     'briefgate_request_duration_seconds_count{method="_OTHER",outcome="ok"} 1',
     'briefgate_http_responses_total{status="401"} 1',
