@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::dialect::{Dialect, Limit};
+use super::dialect::{Dialect, Limit, Naming};
 
 pub(crate) struct Setup {
     pub(crate) dialect: &'static Dialect,
@@ -23,8 +23,10 @@ pub(crate) struct Setup {
     pub(crate) approvals: Option<(&'static str, &'static str)>,
     /// Whether a `-` stays one in the names that it gives to hooks, rather than become `_`.
     pub(crate) has_dashes: bool,
-    /// Folders of plugins, each of which may have a `hooks.json`.
-    pub(crate) plugins: &'static [&'static str],
+    /// A further way in which its hooks may spell a server's tools.
+    pub(crate) hook_naming: Option<&'static Naming>,
+    /// Places, such as plugins' folders, that may have a `hooks.json` or a `hooks/*.json`.
+    pub(crate) hook_places: &'static [&'static str],
     /// Folders of Markdown whose front matter may name tools.
     pub(crate) agents: &'static [&'static str],
     pub(crate) mentions: &'static [Mention],
@@ -108,7 +110,8 @@ impl Setup {
         settings: &[],
         approvals: None,
         has_dashes: true,
-        plugins: &[],
+        hook_naming: None,
+        hook_places: &[],
         agents: &[],
         mentions: &[],
         hooks: None,

@@ -22,6 +22,7 @@ mod plan;
 mod planner;
 mod record;
 mod rule_files;
+mod scripts;
 mod servers;
 mod tables;
 

@@ -31,7 +31,7 @@ pub(super) struct Permissions<'a> {
     files: Vec<Settings>,
     agents: Vec<(PathBuf, String)>,
     mentions: Vec<(&'a Mention, PathBuf, String)>,
-    guards: Guards,
+    pub(super) guards: Guards<'a>,
 }
 
 struct Settings {
@@ -69,26 +69,26 @@ impl<'a> Permissions<'a> {
         config: &'a Path,
         draft: &Draft,
     ) -> Result<Self, Error> {
-        let (dialect, mut guards) = (client.dialect, Guards::default());
+        let (dialect, mut guards) = (client.dialect, Guards::new(client, gateway));
         let users = dialect.user_files.iter().map(|file| format!("~/{file}"));
         let names = dialect.project_files.iter().chain(client.settings).map(|&file| file.into());
         let mut files: Vec<Settings> = Vec::new();
         for path in names.chain(users).map(|name| draft.locate(&name)).chain([config.to_owned()]) {
             if files.iter().all(|earlier| earlier.path != path) {
                 let settings = Settings::read(client, path, draft)?;
-                guards.add_settings(&settings.path, &settings.tree, dialect.naming.before, draft);
+                guards.add_settings(&settings.path, &settings.tree, draft);
                 files.push(settings);
             }
         }
-        for (path, text) in texts(client.plugins, |path| path.ends_with("hooks.json"), draft) {
+        for (path, text) in texts(client.hook_places, has_hooks, draft) {
             if let Ok(tree) = Format::Json.parse(&text) {
-                guards.add_settings(&path, &tree, dialect.naming.before, draft);
+                guards.add_settings(&path, &tree, draft);
             }
         }
         let agents = Vec::from_iter(texts(client.agents, is_markdown, draft));
         for (path, text) in agents.iter().filter(|(_, text)| front_matter(text).contains("hooks:"))
         {
-            guards.add_front_matter(path, text, dialect.naming.before, draft);
+            guards.add_front_matter(path, text, draft);
         }
         let mentions = client.mentions.iter().flat_map(|mention| {
             texts(mention.places, |_| true, draft).map(move |(path, text)| (mention, path, text))
@@ -141,10 +141,7 @@ impl<'a> Permissions<'a> {
             self.check(settings, old, draft)?;
             edits.extend(self.carry_lists(settings, old, new, draft)?);
         }
-        let stems = [self.client.dialect.naming.stem(&mended(old)), self.stem(new)];
-        let stems =
-            stems.map(|stem| if self.client.has_dashes { stem } else { stem.replace('-', "_") });
-        self.guards.check(old, &stems[0], &stems[1])?;
+        self.guards.check(old, new)?;
         edits.extend(self.carry_front_matter(old, new, draft)?);
         self.check_mentions(old, new, draft)?;
         Ok(edits)
@@ -316,6 +313,11 @@ pub(super) fn make(edits: &[Edit], draft: &mut Draft) -> Result<(), Error> {
         })?;
     }
     Ok(())
+}
+
+fn has_hooks(path: &Path) -> bool {
+    let is_in_hooks = path.parent().is_some_and(|folder| folder.ends_with("hooks"));
+    path.ends_with("hooks.json") || is_in_hooks && path.extension().is_some_and(|end| end == "json")
 }
 
 fn is_markdown(path: &Path) -> bool {

@@ -103,6 +103,8 @@ impl Mover<'_> {
         if moved.is_empty() {
             return Ok(false);
         }
+        let names = Vec::from_iter(moved.iter().map(|(entry, ..)| entry.name.as_str()));
+        self.planner.notes.extend(permissions.guards.notes(&names));
         edits.extend(permissions.approve(approval, &self.planner.draft));
         permissions::make(&edits, &mut self.planner.draft)?;
         self.write(gateway, &moved)?;

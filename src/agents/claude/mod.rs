@@ -64,7 +64,7 @@ const SETUP: Setup = Setup {
         Wait { limit: Limit::Start, key: "", setting: &["env", "MCP_TIMEOUT"], ..Wait::TIMEOUT },
     ],
     approvals: Some((".claude/settings.json", ".claude/settings.local.json")),
-    plugins: &["~/.claude/plugins/cache"],
+    hook_places: &["~/.claude/plugins/cache"],
     settings: &[
         ".claude/settings.json",
         ".claude/settings.local.json",

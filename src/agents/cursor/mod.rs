@@ -24,6 +24,7 @@ const SETUP: Setup = Setup {
     dialect: &DIALECT,
     forwarding: Forwarding::Set("${env:", "}"),
     root_placeholder: Some("${workspaceFolder}"),
+    hook_places: &[".cursor/hooks.json", "~/.cursor/hooks.json"],
     mentions: &[
         Mention {
             places: &[

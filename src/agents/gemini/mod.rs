@@ -58,7 +58,7 @@ const SETUP: Setup = Setup {
     folder: Some(".gemini"),
     forwarding: Forwarding::Set("${", "}"),
     waits: &[Wait { default: Some(Duration::from_secs(600)), ..Wait::TIMEOUT }],
-    plugins: &["~/.gemini/extensions"],
+    hook_places: &["~/.gemini/extensions"],
     settings: &["/etc/gemini-cli/settings.json"],
     agents: &[".gemini/agents", "~/.gemini/agents"],
     hooks: Some(Hooks::Commands {

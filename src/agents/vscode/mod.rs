@@ -1,7 +1,7 @@
 //! VS Code, with Copilot.
 
 use super::agent::Agent;
-use super::dialect::{Dialect, Syntax};
+use super::dialect::{Dialect, Naming, Syntax};
 use super::mcp::McpHabits;
 use super::rule_files::LoadedBy;
 use super::setup::{Forwarding, Mention, Setup};
@@ -25,6 +25,7 @@ const DIALECT: Dialect = Dialect {
     ],
     servers: "servers",
     syntax: Syntax::Editor,
+    naming: Naming { before: "mcp_", between: "_", has_globs: true, has_bare_names: false },
     ..Dialect::USUAL
 };
 
@@ -33,6 +34,9 @@ const SETUP: Setup = Setup {
     entry: r#"{"type": "stdio", "command": ""}"#,
     forwarding: Forwarding::Set("${env:", "}"),
     root_placeholder: Some("${workspaceFolder}"),
+    // It runs hooks that were written for Claude Code too.
+    hook_naming: Some(&Dialect::USUAL.naming),
+    hook_places: &[".github/hooks"],
     mentions: &[
         Mention {
             places: &[".github/agents", ".github/chatmodes", ".github/prompts"],

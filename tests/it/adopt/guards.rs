@@ -140,3 +140,63 @@ fn each_clients_guards_are_read_by_its_own_names() {
         .file(".opencode/plugins/guard.ts", r#"if (input.tool === "db_drop") throw new Error();"#);
     assert_eq!(moved(&project), "web-ui");
 }
+
+fn running(command: &str) -> Project {
+    let group = json!({"matcher": "mcp__.*", "hooks": [{"command": command}]});
+    with_servers(".mcp.json").file(CLAUDE, &hooks("PreToolUse", json!([group])))
+}
+
+#[test]
+fn a_guards_script_is_found_however_it_is_started_and_the_note_names_it() {
+    for (command, script) in [
+        (r#""$CLAUDE_PROJECT_DIR/my hooks/g.sh""#, "my hooks/g.sh"),
+        (r#""$CLAUDE_PROJECT_DIR"/my\ hooks/g.sh; true"#, "my hooks/g.sh"),
+        ("cd tools && python3 g.py", "tools/g.py"),
+        ("uv run --directory $CLAUDE_PROJECT_DIR/tools g.py", "tools/g.py"),
+        ("python3 -m tools.g", "tools/g.py"),
+        ("python3 -m tools", "tools/__main__.py"),
+        ("npm run guard", "tools/g.js"),
+        ("python3 bin/reader.py", "bin/denied.json"),
+        ("python3 bin/reader.py", "bin/policy.py"),
+    ] {
+        let project = running(command)
+            .file("package.json", r#"{"scripts": {"guard": "node tools/g.js"}}"#)
+            .file("bin/reader.py", "import policy\nopen(here / 'denied.json')")
+            .file(script, r#"t.startswith("mcp__") and t in ["mcp__db__drop"]"#);
+        assert_eq!(moved(&project), "web-ui", "{command}");
+        run(&project, &["init", "--dry-run"]).expect(0, &[&format!(", in {script}, picks")]);
+    }
+}
+
+#[test]
+fn a_server_stays_if_a_guard_puts_names_together() {
+    for text in [r#"f"mcp__{s}__""#, "`mcp__${s}__drop`", "'mcp__%s__' % s", "'mcp__' + s"] {
+        assert_eq!(moved(&running("./g").file("g", text)), "", "{text}");
+    }
+}
+
+#[test]
+fn a_hook_that_sees_a_moved_servers_tools_is_named_with_what_was_read_of_it() {
+    let hook = "a hook at .claude/settings.json:1 is given the tools of `db`, `web-ui`";
+    run(&running("guard"), &["init", "--dry-run"]).expect(0, &[hook, "no script", "old names"]);
+    run(&running("./g").file("g", "true"), &["init", "--dry-run"]).expect(0, &[hook, "only g,"]);
+
+    let ours = running("briefgate hook claude");
+    let other = running("").file(CLAUDE, &hooks("PreToolUse", json!([matching("Bash")])));
+    for project in [ours, other] {
+        assert!(!run(&project, &["init", "--dry-run"]).stdout.contains("a hook at"));
+    }
+}
+
+#[test]
+fn the_scripts_of_vs_codes_hooks_are_read() {
+    let config = json!({"servers": {"db": server("x"), "web-ui": server("x")}}).to_string();
+    let guard = hooks("preToolUse", json!([{"bash": "./g.sh", "cwd": "tools"}]));
+    for name in ["mcp_db_drop", "mcp__db__drop"] {
+        let project = project()
+            .file(".vscode/mcp.json", &config)
+            .file(".github/hooks/guard.json", &guard)
+            .file("tools/g.sh", name);
+        assert_eq!(moved(&project), "web-ui", "{name}");
+    }
+}
