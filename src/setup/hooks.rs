@@ -15,6 +15,8 @@ use crate::report::shell_word;
 const NOT_INSTALLED: &str = "briefgate is not installed, so the rules and MCP servers of this \
     project are off. To install it, run this in a checkout of briefgate: cargo install --locked --path .";
 const SESSION_START: &str = "SessionStart";
+/// A guard, and the launchers that fetch briefgate by themselves.
+const SAFE_WITHOUT_US: &[&str] = &["command -v ", "npx", "bunx", "uvx", " dlx "];
 
 /// The line of the plugin that says how to run us, which is the user's to change.
 const PLUGIN_COMMAND: &str = "const COMMAND = ";
@@ -41,13 +43,22 @@ impl Hooks {
                 };
                 draft.write(&path, &plugin)?;
             }
-            Self::Commands { name, events, windows, .. } => draft.edit(&path, |document| {
-                let command = Command { client: name, windows, program };
-                for event in events {
-                    command.install(event, document.list(&["hooks", event])?);
+            Self::Commands { name, file, events, windows } => {
+                let (command, mut bare) = (Command { client: name, windows, program }, Vec::new());
+                draft.edit(&path, |document| {
+                    for &event in events {
+                        let is_safe = command.install(event, document.list(&["hooks", event])?);
+                        bare.extend((!is_safe).then_some(event));
+                    }
+                    Ok(())
+                })?;
+                if !bare.is_empty() {
+                    return Ok(Some(format!(
+                        "briefgate's hook for {} in {file} has edits of yours, and fails for a teammate who lacks briefgate; begin its command with `command -v {NAME} >/dev/null || exit 0;`",
+                        bare.join(", ")
+                    )));
                 }
-                Ok(())
-            })?,
+            }
         }
         Ok(None)
     }
@@ -61,21 +72,23 @@ struct Command<'a> {
 
 impl Command<'_> {
     /// A command that is there already gets the guard in front, so the user's own changes are kept.
-    fn install(&self, event: &str, groups: &mut Vec<Value>) {
+    /// Returns whether each of ours is then harmless where briefgate is not installed.
+    fn install(&self, event: &str, groups: &mut Vec<Value>) -> bool {
         let ending = format!(" hook {}", self.client);
         let is_ours = |hook: &&mut Value| {
             // The words may be in a list of arguments.
-            let text = hook.to_string().replace("\",\"", " ");
+            let text = hook.to_string().replace("\",\"", " ").replace("\\t", " ");
+            let text = Vec::from_iter(text.split_whitespace()).join(" ");
             text.contains(&ending[1..]) && (text.contains(NAME) || text.contains(self.program))
         };
         let lists = groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut());
-        let mut is_installed = false;
+        let (mut is_installed, mut is_safe) = (false, true);
         for hook in lists.flatten().filter(is_ours) {
             is_installed = true;
             let call = hook["command"].as_str().unwrap_or_default().trim().to_owned();
-            if let Some(program) = call.split_once(&ending).and_then(|(start, _)| program_of(start))
-            {
-                self.write(hook, event, program, &call);
+            match call.split_once(" hook ").and_then(|(start, _)| program_of(start.trim_end())) {
+                Some(program) => self.write(hook, event, program, &call),
+                None => is_safe &= SAFE_WITHOUT_US.iter().any(|sign| call.contains(sign)),
             }
         }
         if !is_installed {
@@ -83,6 +96,7 @@ impl Command<'_> {
             self.write(&mut hook, event, &program, &format!("{program}{ending}"));
             groups.push(json!({"hooks": [hook]}));
         }
+        is_safe
     }
 
     /// The guard means the same to sh, bash, zsh and fish, since Codex runs it in the user's shell.
@@ -113,8 +127,8 @@ impl Command<'_> {
     }
 }
 
-/// The program of a command that begins so. `None` if there is more before it than variables: that
-/// is a guard already, or a launcher such as `npx`, which finds briefgate by itself.
+/// The program of a command that begins so. `None` if there is more before it than variables,
+/// since the program may then be looked for in another folder or on another PATH.
 fn program_of(mut start: &str) -> Option<&str> {
     let is_setting = |(word, _): &(&str, &str)| word.contains('=') && !word.starts_with("PATH=");
     while let Some((_, rest)) = start.split_once(' ').filter(is_setting) {

@@ -91,3 +91,21 @@ fn an_older_plugin_is_replaced_with_its_command_kept_unless_it_has_other_edits()
     run(&project, &["init", "--yes"]).expect(0, &["has edits of yours"]);
     assert_eq!(read(&project, PLUGIN), edited);
 }
+
+#[test]
+fn an_edited_hook_gets_the_guard_or_a_note() {
+    for (old, is_guarded) in [
+        ("briefgate  hook  claude", true),
+        ("cd \"$CLAUDE_PROJECT_DIR\" && briefgate hook claude", false),
+        ("mise exec -- briefgate hook claude", false),
+    ] {
+        let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [{"command": old}]}]}});
+        let project = project().file(FILES[0], &hooks.to_string());
+        let said = run(&project, &["init", "--yes"]).stdout;
+        let groups = read_json(&project, FILES[0])["hooks"]["PreToolUse"].take();
+        assert_eq!(groups.as_array().unwrap().len(), 1);
+        let new = groups[0]["hooks"][0]["command"].as_str().unwrap();
+        assert_eq!(new.starts_with("command -v briefgate >"), is_guarded, "{new}");
+        assert_eq!(said.contains("hook for PreToolUse in .claude/settings.json"), !is_guarded);
+    }
+}
