@@ -55,8 +55,9 @@ pub(crate) fn is_plain(label: Label<'_>, text: &str) -> bool {
         return true;
     }
     if names_secret(name) {
-        // A switch such as `--no-auth` takes no value.
-        return is_argument && text.starts_with("--") && is_plain(Label::After(""), text);
+        // A switch such as `--no-auth` takes no value. After any other, a password may look like a flag.
+        let is_switch = ["--no-", "--disable-", "--skip-"].iter().any(|off| name.starts_with(off));
+        return is_switch && text.starts_with("--") && is_plain(Label::After(""), text);
     }
     let separator = if follows(&["-H", "--header"]) { ':' } else { '=' };
     if let Some((key, value)) = assignment(text, separator).filter(|_| is_argument) {

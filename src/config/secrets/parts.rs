@@ -6,7 +6,7 @@ use super::words::{are_known, are_words, names_secret};
 use super::{HOLE, Label, assignment, is_number, is_plain};
 
 /// Blanking out anything shorter would garble a message, and hide next to nothing.
-const SHORTEST: usize = 4;
+const SHORTEST: usize = 3;
 const SEPARATORS: &str = ":@/\\=?&#;,(){}[]\"'";
 
 /// What to blank out of a server's words, so that they give away nothing of this value.

@@ -3,7 +3,7 @@
 use briefgate_gate::is_secret_name;
 
 /// Words that a config's names have for secrets, beyond those of a call's arguments.
-const SECRET_WORDS: &str = "p key keys pat pass pw auth dsn sig signature session webhook";
+const SECRET_WORDS: &str = "p key keys pat pass pin pw auth dsn sig signature session webhook";
 const SECRET_ENDINGS: &[&str] = &["key", "token", "secret", "password"];
 
 /// The last words of names whose values are settings, as in `AWS_REGION` or `--log-level`.

@@ -158,3 +158,23 @@ fn call_blanks_a_secret_in_the_servers_own_error() {
     let project = project.config(&format!("{}env = {{ LOGIN = 'swordfish' }}", server.entry()));
     run(&project, &["call", "s/t"]).expect(1, &["[secret] is wrong"]);
 }
+
+#[test]
+fn a_short_secret_and_one_that_looks_like_a_flag_are_kept_and_blanked() {
+    for (args, secret) in [
+        (["--password", "--zqtenpass"], "zqtenpass"),
+        (["--pin", "zq"], "zq"),
+        (["--login", "zq4"], "zq4"),
+        (["-v", "--pin=zq4"], "zq4"),
+    ] {
+        let entry = json!({"command": "sh", "args": ["loud.sh", args[0], args[1]]});
+        let project = project()
+            .file("loud.sh", "echo \"refused $*\" >&2")
+            .file(".mcp.json", &servers(json!({"db": entry})));
+        let (init, doctor) = (run(&project, &["init", "--yes"]), run(&project, &["doctor"]));
+        doctor.expect(1, &["[secret]"]);
+        let said = [init.stdout, doctor.stdout, read(&project, "briefgate.toml")].concat();
+        let root = project.path("").components().as_path().display().to_string();
+        assert!(!said.replace(&root, "").contains(secret), "{said}");
+    }
+}
