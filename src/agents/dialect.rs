@@ -31,7 +31,7 @@ pub(crate) struct Dialect {
 
 impl Dialect {
     /// What most clients do.
-    pub(super) const USUAL: Self = Self {
+    pub(crate) const USUAL: Self = Self {
         client: "",
         format: Format::Json,
         project_files: &[],

@@ -4,6 +4,8 @@
 //! stays in the file where it was, in the `env` of our own entry. So does one that only the client
 //! can fill in.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::config::client::{Definition, Part, Place, variable_name};
@@ -80,6 +82,16 @@ pub(super) fn convert(
     }
     converted.table = table.as_object().cloned().unwrap_or_default();
     converted
+}
+
+/// The lines that have a value which would not be copied into `briefgate.toml`.
+pub(super) fn doubtful_lines(definition: &Definition) -> BTreeSet<usize> {
+    let kept = convert("", definition, |_, _| false).kept;
+    let texts = definition.fields.iter().map(|(_, text)| text);
+    texts
+        .filter(|text| kept.iter().any(|(_, value)| *value == text.written))
+        .map(|t| t.line)
+        .collect()
 }
 
 impl Needed {

@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::convert::doubtful_lines;
 use super::draft::{Change, Draft, real};
 use super::planner::Planner;
 use super::servers::{Mover, update_entry};
 use super::tables::Tables;
 use super::{NAME, rule_files};
 use crate::agents::{self, Dialect, Format, Setup};
-use crate::config::client::{Definition, Entry, Place};
+use crate::config::client::{Definition, Entry, Node, Place};
 use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax};
 
 const HEADER: &str = "# The MCP servers behind briefgate, and where the rules are. Commit this file,\n\
     # and keep secrets out of it: write ${VARIABLE}.\n\n";
+
+/// Reads the commands, variables and addresses of `briefgate.toml` as those of a client's config.
+const OUR_DIALECT: &Dialect = &Dialect { servers: "servers", ..Dialect::USUAL };
 
 pub(crate) struct Plan {
     pub(crate) changes: Vec<Change>,
@@ -226,6 +230,15 @@ impl Planner {
     fn finish(mut self, found_no_config: bool) -> Result<Plan, Error> {
         let text = self.draft.text(&self.our_config)?.unwrap_or_default();
         check_syntax(&text).map_err(|problem| self.draft.place(problem, &self.our_config))?;
+        let tree = self.draft.tree(&self.our_config)?;
+        let earlier = tree.get("servers").into_iter().flat_map(Node::members);
+        for server in earlier.filter(|server| self.earlier_servers.contains(&server.key)) {
+            let lines = OUR_DIALECT.definition(server).map(|read| doubtful_lines(&read));
+            self.notes.extend(lines.into_iter().flatten().map(|line| format!(
+                "{FILE_NAME}:{line} has a value of `{}` that may be a secret; if it is, write `${{VARIABLE}}` there, and change the secret if the file was shared",
+                server.key
+            )));
+        }
         if found_no_config {
             let files: Vec<&str> =
                 agents::dialects().filter_map(|d| d.project_files.first().copied()).collect();

@@ -97,6 +97,12 @@ pub(super) fn read(entry: &Node, dialect: &Dialect) -> Result<Definition, Proble
     Err(Problem::error(entry.line, format!("server `{}` {message}", entry.key), help))
 }
 
+impl Dialect {
+    pub(crate) fn definition(&self, entry: &Node) -> Result<Definition, Problem> {
+        read(entry, self)
+    }
+}
+
 impl Reader<'_> {
     fn table(&mut self, table: &Node, keys: &[(&'static str, Role)]) -> Result<(), Problem> {
         for node in members(table)? {

@@ -178,3 +178,16 @@ fn a_short_secret_and_one_that_looks_like_a_flag_are_kept_and_blanked() {
         assert!(!said.replace(&root, "").contains(secret), "{said}");
     }
 }
+
+#[test]
+fn a_second_init_names_the_lines_of_our_config_that_may_have_a_secret() {
+    let entry = json!({"command": "npx", "args": ["notes", "-p", "swordfish"]});
+    let project = project().file(".mcp.json", &servers(json!({"db": entry})));
+    run(&project, &["init", "--yes"]).expect(0, &[]);
+    assert!(!run(&project, &["init"]).stdout.contains("may be a secret"));
+
+    project.write("briefgate.toml", "[servers.db]\ncommand = 'sh'\nargs = ['-p', 'swordfish']");
+    let output = run(&project, &["init"]);
+    output.expect(0, &["briefgate.toml:3 has a value of `db` that may be a secret"]);
+    assert!(!output.stdout.contains("swordfish"));
+}
