@@ -92,6 +92,10 @@ impl<'a> GatewayEntry<'a> {
         (at, named.split(',').filter(|name| !name.is_empty()))
     }
 
+    pub(super) fn serves(&self, server: &str) -> bool {
+        self.serves_all() || self.only().1.any(|named| named == server)
+    }
+
     /// Writes it, so that it serves these servers as well as those that it names already.
     pub(super) fn write(&self, document: &mut Document, servers: &[String]) -> Result<(), Problem> {
         let ((at, named), mut seen) = (self.only(), HashSet::new());

@@ -233,7 +233,7 @@ pub(super) fn update_entry(
     client: &Setup,
     path: &Path,
 ) -> Result<(), Error> {
-    let Planner { draft, earlier_servers, our_config, tables, .. } = planner;
+    let Planner { draft, earlier_servers, our_config, tables, notes, .. } = planner;
     let entries = client.dialect.entries(&draft.tree(path)?, &draft.root).unwrap_or_default();
     let table = entries.first().map(|first| &first.table).filter(|_| draft.may_change(path));
     let gateway =
@@ -243,6 +243,19 @@ pub(super) fn update_entry(
     let our_config = draft.tree(our_config)?.to_json();
     let permissions = Permissions::read(client, &gateway.name, path, draft)?;
     let limits = TimeLimits::new(client, permissions.trees(), &our_config);
+    let lacks_environment = |name: &&str| {
+        let table = &our_config["servers"][name];
+        table.get("command").is_some() && table.get("inherit_env").is_none() && gateway.serves(name)
+    };
+    let lacking =
+        Vec::from_iter(earlier_servers.iter().map(String::as_str).filter(lacks_environment));
+    if !lacking.is_empty() && client.dialect.inheritance != Inheritance::General {
+        notes.push(format!(
+            "{} gives its servers your variables, such as KUBECONFIG, and these get only general ones: {}; set `inherit_env` to true or false for each in {FILE_NAME}",
+            client.dialect.client,
+            lacking.join(", ")
+        ));
+    }
     let has_grown = !earlier_servers.is_empty() && tables.servers.len() > earlier_servers.len();
     draft.edit(path, |document| {
         // Without `--only`, it would gain the servers that came from other clients.

@@ -101,3 +101,12 @@ fn a_gemini_script_with_variables_of_its_own_stays() {
     let project = project().file(".gemini/settings.json", &servers(json!({"a": script})));
     run(&project, &["init", "--yes"]).expect(0, &["`a` stays", "may not be a variable"]);
 }
+
+#[test]
+fn a_second_init_names_the_servers_that_lack_their_clients_environment() {
+    let ours = json!({"command": "briefgate", "args": ["serve", "--only", "old,new,far"]});
+    let config = "[servers]\nold.command = 'sh'\nothers.command = 'sh'\nfar.url = 'http://127.0.0.1:1'\n\
+        new = { command = 'sh', inherit_env = false }";
+    let project = project().config(config).file(".mcp.json", &servers(json!({"briefgate": ours})));
+    run(&project, &["init", "--yes"]).expect(0, &["general ones: old; set `inherit_env`"]);
+}
