@@ -6,7 +6,7 @@ use std::path::Path;
 
 use briefgate_gate::Problem;
 
-use super::client::kept_variables;
+use super::client::{Kept, kept_variables};
 use super::environment::{ROOT, SHORTEST_SECRET, is_inherited};
 use super::table::Located;
 
@@ -16,7 +16,7 @@ pub(crate) const PASSED_PREFIX: &str = "BRIEFGATE_PASS_";
 pub(super) struct Variables<'a> {
     pub(super) root: &'a Path,
     /// Those that a client would have set for us. They let `doctor` and `call` run from a shell.
-    kept: OnceCell<HashMap<String, Located<String>>>,
+    kept: OnceCell<HashMap<String, Kept>>,
 }
 
 impl<'a> Variables<'a> {
@@ -47,9 +47,10 @@ impl<'a> Variables<'a> {
                 reference.split_once(":-").map_or((reference, None), |(n, d)| (n, Some(d)));
             let value = match default {
                 Some(_) => self.in_environment(name).filter(|value| !value.is_empty()),
-                None => {
-                    self.in_environment(name).or_else(|| passed(name)).or_else(|| self.kept(name))
-                }
+                None => match self.in_environment(name).or_else(|| passed(name)) {
+                    None => self.kept(name, text.line).transpose()?,
+                    value => value,
+                },
             };
             let is_public = is_inherited(name) || name == ROOT;
             secrets.extend(value.clone().filter(|v| v.len() >= SHORTEST_SECRET && !is_public));
@@ -73,10 +74,14 @@ impl<'a> Variables<'a> {
         }
     }
 
-    fn kept(&self, name: &str) -> Option<String> {
-        let text = self.kept.get_or_init(|| kept_variables(self.root)).get(name)?;
+    /// `line` is where our config uses it.
+    fn kept(&self, name: &str, line: usize) -> Option<Result<String, Problem>> {
+        let Kept { place, text } = self.kept.get_or_init(|| kept_variables(self.root)).get(name)?;
         let without_kept = Self { root: self.root, kept: HashMap::new().into() };
-        without_kept.expand(text, &mut Vec::new()).ok()
+        let expand = |value| without_kept.expand(&Located { value, line }, &mut Vec::new());
+        Some(text.clone().and_then(expand).map_err(|Problem { message, help, .. }| {
+            Problem::error(line, format!("{message}, for the value at {place}"), help)
+        }))
     }
 }
 

@@ -1,16 +1,15 @@
 //! Filling in what a client would have filled in, from the disk and the environment.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use briefgate_gate::{Problem, decode};
 
-use super::definition::{Definition, Place};
+use super::definition::Place;
 use super::template::{Part, Template, variable_name};
-use crate::agents::{self, Dialect};
+use crate::agents;
 use crate::config::FILE_NAME;
 use crate::config::environment::absolute;
-use crate::config::table::Located;
 
 /// Does the client's part of filling in, and leaves the variables.
 pub(super) fn fill(template: &Template, root: &Path) -> Result<String, Problem> {
@@ -47,33 +46,38 @@ pub(super) fn fill(template: &Template, root: &Path) -> Result<String, Problem> 
     Ok(filled.ours().unwrap_or_default())
 }
 
-/// The values that clients hand to this project's gateway as variables. `init` leaves secrets there.
-pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Located<String>> {
-    let gateways = |dialect: &'static Dialect, path: PathBuf| {
-        let text = decode(&std::fs::read(path).ok()?)?.text;
-        let entries = dialect.entries(&dialect.format.parse(&text).ok()?, root).ok()?;
-        Some(entries.into_iter().filter_map(|e| e.definition.ok().filter(Definition::is_briefgate)))
-    };
+/// A value that a client hands to this project's gateway as a variable. `init` leaves secrets there.
+pub(in crate::config) struct Kept {
+    /// The file and line, as people are shown them.
+    pub(in crate::config) place: String,
+    pub(in crate::config) text: Result<String, Problem>,
+}
+
+pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Kept> {
     let (home, our_config) = (std::env::home_dir().unwrap_or_default(), root.join(FILE_NAME));
-    let is_for_root =
-        |gateway: &Definition| gateway.words().iter().any(|word| our_config == **word);
-    let mut definitions = Vec::new();
+    let users = agents::dialects().flat_map(|d| d.user_files.iter().map(move |f| (d, f, true)));
+    let projects =
+        agents::dialects().flat_map(|d| d.project_files.iter().map(move |f| (d, f, false)));
+    let mut kept = HashMap::new();
     // The project's own files come last, and so count if both have a variable.
-    for dialect in agents::dialects() {
-        let users = dialect.user_files.iter().filter_map(|file| gateways(dialect, home.join(file)));
-        definitions.extend(users.flatten().filter(is_for_root));
+    for (dialect, file, is_users) in users.chain(projects) {
+        let (folder, shown) = if is_users { (&*home, "~/") } else { (root, "") };
+        let text = std::fs::read(folder.join(file)).ok().and_then(|bytes| decode(&bytes));
+        let tree = text.and_then(|decoded| dialect.format.parse(&decoded.text).ok());
+        let entries = tree.and_then(|tree| dialect.entries(&tree, root).ok()).unwrap_or_default();
+        let gateways =
+            entries.into_iter().filter_map(|entry| entry.definition.ok()).filter(|found| {
+                found.is_briefgate()
+                    && (!is_users || found.words().iter().any(|w| our_config == **w))
+            });
+        for (place, template) in gateways.flat_map(|gateway| gateway.fields) {
+            let Place::Env(name) = place else { continue };
+            if !matches!(&template.parts[..], [Part::Variable { name: used, .. }] if *used == name)
+            {
+                let place = format!("{shown}{file}:{}", template.line);
+                kept.insert(name, Kept { place, text: fill(&template, root) });
+            }
+        }
     }
-    for dialect in agents::dialects() {
-        let found =
-            dialect.project_files.iter().filter_map(|file| gateways(dialect, root.join(file)));
-        definitions.extend(found.flatten());
-    }
-    let variable = |(place, template): (Place, Template)| {
-        let Place::Env(name) = place else { return None };
-        let only_passes_on =
-            matches!(template.parts[..], [Part::Variable { name: ref used, .. }] if *used == name);
-        let value = fill(&template, root).ok().filter(|_| !only_passes_on)?;
-        Some((name, Located { value, line: template.line }))
-    };
-    definitions.into_iter().flat_map(|definition| definition.fields).filter_map(variable).collect()
+    kept
 }

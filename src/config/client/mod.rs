@@ -19,7 +19,7 @@ use briefgate_gate::Problem;
 
 pub(crate) use definition::{Definition, Place};
 pub(super) use direct::read;
-pub(super) use fill::kept_variables;
+pub(super) use fill::{Kept, kept_variables};
 pub(super) use lists::Hidden;
 pub(crate) use lists::{Cover, Listed, Lists, mended};
 pub(crate) use template::{Part, variable_name};

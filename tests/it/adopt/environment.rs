@@ -110,3 +110,11 @@ fn a_second_init_names_the_servers_that_lack_their_clients_environment() {
     let project = project().config(config).file(".mcp.json", &servers(json!({"briefgate": ours})));
     run(&project, &["init", "--yes"]).expect(0, &["general ones: old; set `inherit_env`"]);
 }
+
+#[test]
+fn a_variable_that_a_kept_value_lacks_is_named_with_the_clients_file() {
+    let project =
+        project().file(".mcp.json", &servers(json!({"db": server("me:canary@${NOT_SET}")})));
+    run(&project, &["init", "--yes"]).expect(0, &["BRIEFGATE_DB_ARG"]);
+    run(&project, &["doctor"]).expect(1, &["`NOT_SET` is not set, for the value at .mcp.json:"]);
+}
