@@ -62,6 +62,8 @@ pub(crate) struct Launch {
     pub(crate) args: Vec<OsString>,
     /// The server's whole environment.
     pub(crate) env: Vec<(OsString, OsString)>,
+    /// Whether it gets no more of ours than the variables that any program needs.
+    pub(crate) inherits_little: bool,
     pub(crate) cwd: PathBuf,
     /// Values to blank out when we repeat what the server printed.
     pub(crate) secrets: Vec<String>,
@@ -183,7 +185,8 @@ fn launch(
     let program = (find_program(&program, root, &env))
         .or_else(|error| find_program(&program, &cwd, &env).map_err(|_| error))
         .map_err(|(message, help)| Problem::error(command.line, message, help))?;
-    Ok(Launch { program, args, env, cwd, secrets })
+    let inherits_little = entry.inheritance == Inheritance::General;
+    Ok(Launch { program, args, env, inherits_little, cwd, secrets })
 }
 
 fn secrets_in_command(program: &OsString, args: &[OsString], root: &Path) -> Vec<String> {
@@ -223,7 +226,8 @@ impl Server {
         let secrets = [inherited_secrets(&env), secrets_in_command(program, args, cwd)].concat();
         let program = find_program(program, cwd, &env)
             .map_err(|(message, help)| Error::Usage(format!("{message}; {help}")))?;
-        let launch = Launch { program, args: args.to_vec(), env, cwd: cwd.to_owned(), secrets };
+        let (args, cwd) = (args.to_vec(), cwd.to_owned());
+        let launch = Launch { program, args, env, inherits_little: false, cwd, secrets };
         Ok(Self {
             name: None,
             alias: None,

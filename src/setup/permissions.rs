@@ -138,7 +138,6 @@ impl<'a> Permissions<'a> {
     pub(super) fn carry(&self, old: &str, new: &str, draft: &Draft) -> Result<Vec<Edit>, String> {
         let mut edits = Vec::new();
         for settings in &self.files {
-            self.check(settings, old, draft)?;
             edits.extend(self.carry_lists(settings, old, new, draft)?);
         }
         self.guards.check(old, new)?;
@@ -147,7 +146,12 @@ impl<'a> Permissions<'a> {
         Ok(edits)
     }
 
-    fn check(&self, settings: &Settings, old: &str, draft: &Draft) -> Result<(), String> {
+    /// The error says why the client's settings let no entry take this server's place.
+    pub(super) fn check(&self, old: &str, draft: &Draft) -> Result<(), String> {
+        self.files.iter().try_for_each(|settings| self.check_file(settings, old, draft))
+    }
+
+    fn check_file(&self, settings: &Settings, old: &str, draft: &Draft) -> Result<(), String> {
         let file = || draft.name(&settings.path);
         if settings.lists.is_switched_off(old) {
             Err(format!("it is disabled in {}", file()))

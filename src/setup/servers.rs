@@ -70,12 +70,16 @@ impl Mover<'_> {
     fn move_all(
         &mut self,
         gateway: &GatewayEntry<'_>,
-        servers: Vec<Server<'_>>,
+        mut servers: Vec<Server<'_>>,
     ) -> Result<bool, Error> {
         let draft = &self.planner.draft;
         let permissions = Permissions::read(self.client, &gateway.name, self.path, draft)?;
         let our_config = draft.tree(&self.planner.our_config)?.to_json();
         let limits = TimeLimits::new(self.client, permissions.trees(), &our_config);
+        servers.retain(|(entry, _)| {
+            let outcome = permissions.check(&entry.name, &self.planner.draft);
+            outcome.inspect_err(|reason| self.stay(entry, reason)).is_ok()
+        });
         let (servers, approval) = self.approved_alike(gateway, &permissions, servers);
         let servers = self.set_alike(gateway, servers);
         let implied =
@@ -194,9 +198,15 @@ impl Mover<'_> {
         let (file, old, name) = (self.planner.draft.name(self.path), &entry.name, &placed.name);
         let Planner { notes, tables, may_need_login, .. } = &mut *self.planner;
         let table = &tables.servers[name];
-        if let Some(alias) = table["alias"].as_str() {
+        if let Some(alias) = table["alias"].as_str().filter(|&a| tables.servers.contains_key(a)) {
+            let renamed =
+                if name == old { String::new() } else { format!(" is now `{name}`, as it") };
+            let relation = match tables.differences(name, alias)[..] {
+                [] => format!("is the same server as `{alias}`"),
+                ref keys => format!("differs from `{alias}` in `{}`", keys.join("`, `")),
+            };
             notes.push(format!(
-                "`{old}` of {file} is now `{name}`, as it differs from `{alias}`; rules for `{alias}` cover both"
+                "`{old}` of {file}{renamed} {relation}; rules for `{alias}` cover both"
             ));
         } else if name != old {
             notes.push(format!(

@@ -1,6 +1,6 @@
 //! The servers' tables in `briefgate.toml`: which one a moving server shares, or what a new one is called.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use briefgate_gate::NATIVE;
 use serde_json::{Map, Value};
@@ -52,6 +52,14 @@ impl Tables {
             }
             number += 1;
         }
+    }
+
+    /// The keys that make two of the servers different ones.
+    pub(super) fn differences(&self, one: &str, other: &str) -> Vec<&str> {
+        let tables = [one, other].map(|name| &self.servers[name]);
+        let keys = tables.iter().filter_map(|table| table.as_object()).flat_map(Map::keys);
+        let differs = |key: &&str| !TUNING.contains(key) && tables[0][key] != tables[1][key];
+        Vec::from_iter(BTreeSet::from_iter(keys.map(String::as_str).filter(differs)))
     }
 
     /// Adds the server that its client called `old`. `extra` is for a table that it does not share.

@@ -98,8 +98,13 @@ async fn one(upstream: &Arc<Upstream>, config: &Config) -> Health {
             let file = file.map_or("the config".into(), |file| file.display().to_string());
             match reach {
                 Reach::Launch(launch) => format!(
-                    "run its command by hand in {}, and check its `args` and `env` in {file}: it gets few of your other variables",
-                    launch.cwd.display()
+                    "run its command by hand in {}, and check its `args` and `env` in {file}{}",
+                    launch.cwd.display(),
+                    if launch.inherits_little {
+                        ": it gets few of your other variables"
+                    } else {
+                        ""
+                    }
                 ),
                 Reach::Remote(_) => format!("check that it is running, and its `url` in {file}"),
             }

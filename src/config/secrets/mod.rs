@@ -72,6 +72,13 @@ pub(crate) fn is_plain(label: Label<'_>, text: &str) -> bool {
         || (matches!(label, Label::Program) && has_only(text, "-_./") && are_words(text))
         || (follows(LAUNCHERS) && text.chars().all(|c| c.is_ascii_lowercase() || c == '-'))
         || (follows(&["-e", "--env"]) && is_variable_name(text))
+        || matches!(label, Label::After(source) if is_program_of(source, text))
+}
+
+/// Whether a package or repository has this name in its own, as in `--from git+https://…/name name`.
+fn is_program_of(source: &str, text: &str) -> bool {
+    (is_package(source) || source.starts_with("git+") && is_ordinary_url(source))
+        && source.split(['/', '@', '.', '=']).chain(runs(source)).any(|part| part == text)
 }
 
 /// Whether there is no more than variables, separators and a word such as `Bearer`.

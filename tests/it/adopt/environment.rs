@@ -118,3 +118,12 @@ fn a_variable_that_a_kept_value_lacks_is_named_with_the_clients_file() {
     run(&project, &["init", "--yes"]).expect(0, &["BRIEFGATE_DB_ARG"]);
     run(&project, &["doctor"]).expect(1, &["`NOT_SET` is not set, for the value at .mcp.json:"]);
 }
+
+#[test]
+fn doctor_blames_the_environment_only_for_a_server_that_does_not_inherit_it() {
+    for inherits in [false, true] {
+        let project =
+            project().config(&format!("[servers.a]\ncommand = 'false'\ninherit_env = {inherits}"));
+        assert_eq!(run(&project, &["doctor"]).stdout.contains("few of your other"), !inherits);
+    }
+}

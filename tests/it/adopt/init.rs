@@ -388,3 +388,33 @@ fn a_rule_on_a_server_covers_each_clients_spelling_of_it() {
     assert_eq!(listed.raw.matches(r#""briefing":"#).count(), 1, "{}", listed.raw);
     run(&project, &["doctor"]).expect(0, &["0 problems"]);
 }
+
+#[test]
+fn a_note_says_what_differs_and_speaks_of_a_new_name_only_if_there_is_one() {
+    let project = project()
+        .file(".mcp.json", &servers(json!({"GitHub": server("x"), "db": server("x")})))
+        .file(".cursor/mcp.json", &servers(json!({"github": server("run"), "db": server("run")})));
+    let notes = [
+        "`github` of .cursor/mcp.json differs from `GitHub` in `args`;",
+        "is now `db-2`, as it differs from `db` in `args`;",
+    ];
+    run(&project, &["init", "--dry-run"]).expect(0, &notes);
+}
+
+#[test]
+fn a_disabled_server_is_called_so_even_where_the_others_are_approved() {
+    let lists = json!({"enabledMcpjsonServers": ["on"], "disabledMcpjsonServers": ["off"]});
+    let project = project()
+        .file(".mcp.json", &servers(json!({"on": server("x"), "off": server("x")})))
+        .file(".claude/settings.local.json", &lists.to_string());
+    run(&project, &["init", "--dry-run"]).expect(0, &["`off` stays in .mcp.json: it is disabled"]);
+}
+
+#[test]
+fn a_program_that_is_named_after_its_repository_is_no_secret() {
+    let args = json!(["--from", "git+https://github.com/oraios/serena", "serena"]);
+    let project =
+        project().file(".mcp.json", &servers(json!({"a": {"command": "uvx", "args": args}})));
+    run(&project, &["init", "--yes"]).expect(0, &[]);
+    assert_eq!(super::read_toml(&project, "briefgate.toml")["servers"]["a"]["args"], args);
+}
