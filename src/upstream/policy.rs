@@ -83,13 +83,13 @@ impl Rejection {
 
     /// Whether the session may be gone, though this is no proof. Listing the tools settles that.
     pub(super) fn casts_doubt(&self, sent: Sent<'_>) -> bool {
-        let is_suspect = self.status == StatusCode::NOT_FOUND
+        let is_suspect = matches!(self.status, StatusCode::NOT_FOUND | StatusCode::GONE)
             || self.status == StatusCode::BAD_REQUEST && self.names_session();
         sent.has_session && is_suspect && !self.has_code(Code::MethodNotFound)
     }
 
-    /// The specification has 404 for this. But servers also give that status to their tools' errors,
-    /// and many report an unknown session with 400 or 401.
+    /// The specification has 404 for this, and some servers use 410. But servers also give those
+    /// statuses to their tools' errors, and many report an unknown session with 400 or 401.
     fn ends_session(&self, sent: Sent<'_>) -> bool {
         if sent.method == "tools/list" && self.casts_doubt(sent) {
             return true;
@@ -101,10 +101,10 @@ impl Rejection {
         let tools_codes = [Code::InvalidParams, Code::InternalError, Code::ResourceNotFound];
         let may_be_tools = tools_codes.into_iter().any(|code| self.has_code(code));
         match (self.status.as_u16(), self.answers(sent)) {
-            (404, false) => {
+            (404 | 410, false) => {
                 self.error.is_none() || self.names_session() && (says_so || !may_be_tools)
             }
-            (404, true) => says_so && !may_be_tools,
+            (404 | 410, true) => says_so && !may_be_tools,
             (400, false) => says_so,
             (400, true) => says_so && !may_be_tools && text.starts_with("bad request"),
             (401, false) => says_so && !self.has_challenge(),

@@ -51,6 +51,7 @@ fn a_servers_own_error_reaches_the_agent_once_whatever_its_status() {
         (404, -32000, "Repository not found"),
         (404, -32602, "Session not found"),
         (404, -32000, "There is no browser session 7"),
+        (410, -32000, "The repository is gone"),
         (422, 1, "Too late"),
         (429, 2, "The quota is used up"),
         (503, -32603, "The database is down"),
@@ -87,6 +88,8 @@ fn each_sdks_way_to_say_that_it_has_no_such_session_begins_a_new_one() {
         (404, error("server-error".into(), -32600, "Not Found: Session has been terminated")),
         (404, error("ID".into(), -32001, "Session not found")),
         (404, "session is closing".to_owned()),
+        (410, String::new()),
+        (410, error("ID".into(), -32001, "Session expired")),
         (401, "Unauthorized: Session not found".to_owned()),
     ] {
         let (id, call) = (client.send_call("s__t"), remote.next());
