@@ -141,7 +141,7 @@ fn translations_stay_json(message: &Message) {
         make(&mut edits);
         assert!(is_json(&message.readdress(b"7", edits)));
     };
-    check(&|edits| translate::request_to_modern(message, r#""a":1"#, edits));
+    check(&|edits| translate::add_meta(message, r#""a":1"#, edits));
     check(&|edits| translate::request_to_legacy(message, edits));
     check(&|edits| translate::response_to_modern(message, "tools/list", edits));
     check(&|edits| *edits = translate::response_to_legacy(message));

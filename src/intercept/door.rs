@@ -100,6 +100,6 @@ impl Session {
             return Vec::new();
         }
         let route = self.proxy.catalogue.route(ListKind::Tools, &name).await;
-        route.map(|route| route.upstream.mirrors(&route.name)).unwrap_or_default()
+        route.map(|route| route.upstream.peer.mirrors(&route.name)).unwrap_or_default()
     }
 }

@@ -72,7 +72,7 @@ impl<'a> Record<'a> {
     }
 
     pub(super) fn routed(&self, route: &Route) {
-        _ = self.server.set(route.upstream.number);
+        _ = self.server.set(route.upstream.peer.number);
         self.note(|entry| entry.set_tool(route.server(), &route.name));
     }
 

@@ -12,7 +12,7 @@ use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Edits, Json, quote};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -46,6 +46,7 @@ struct List {
     view: Option<Arc<View>>,
 }
 
+/// One server's part of one list, and the state of our reading it.
 #[derive(Default)]
 struct Shelf {
     known: Option<Arc<Listing>>,
@@ -53,8 +54,8 @@ struct Shelf {
     is_fresh: bool,
     /// The reading under way, and when it began.
     reading: Option<(Reading, Instant)>,
-    /// The client has a list that was made without this server's latest word.
-    is_owed: bool,
+    /// The client's list was made without this server's latest one, so a change must be announced.
+    owes_announcement: bool,
     /// How many readings in a row have failed, and since when.
     failures: Option<(u32, Instant)>,
     /// The task that waits to read again. Dropping it calls that off.
@@ -79,12 +80,8 @@ impl Catalogue {
         client: Arc<Client>,
         start_patience: Duration,
     ) -> Arc<Self> {
-        let list = |_| {
-            Mutex::new(List {
-                shelves: upstreams.iter().map(|_| Shelf::default()).collect(),
-                view: None,
-            })
-        };
+        let shelves = || upstreams.iter().map(|_| Shelf::default()).collect();
+        let list = |_| Mutex::new(List { shelves: shelves(), view: None });
         let (lists, reserved) = (ListKind::ALL.map(list), Mutex::default());
         Arc::new(Self { upstreams, member, client, start_patience, reserved, lists })
     }
@@ -98,7 +95,7 @@ impl Catalogue {
 
     /// The place among this session's servers of the one with this place in the config.
     pub(super) fn place(&self, number: usize) -> usize {
-        self.upstreams.partition_point(|upstream| upstream.number < number)
+        self.upstreams.partition_point(|upstream| upstream.peer.number < number)
     }
 
     pub(super) fn sole_upstream(&self) -> Option<&Arc<Upstream>> {
@@ -107,7 +104,7 @@ impl Catalogue {
 
     /// The servers that run for this session alone.
     pub(super) fn unshared(&self) -> impl Iterator<Item = &Arc<Upstream>> {
-        self.upstreams.iter().filter(|upstream| !upstream.is_shared)
+        self.upstreams.iter().filter(|upstream| !upstream.peer.is_shared)
     }
 
     pub(super) fn prefetch(self: &Arc<Self>, kind: ListKind) {
@@ -116,18 +113,17 @@ impl Catalogue {
 
     /// The server says that this list has changed.
     pub(super) fn invalidate(&self, kind: ListKind, upstream: usize) {
-        self.lists[kind as usize].lock().shelves[upstream].is_fresh = false;
+        self.shelf(kind, upstream).is_fresh = false;
     }
 
     /// Reads again what the client knows of a restarted server, and tells it of any difference.
     pub(super) fn recheck(self: &Arc<Self>, upstream: usize) {
         for kind in ListKind::ALL {
-            let mut list = self.lists[kind as usize].lock();
-            let shelf = &mut list.shelves[upstream];
-            shelf.is_owed |= shelf.known.is_some() && shelf.reading.is_none();
+            let mut shelf = self.shelf(kind, upstream);
+            shelf.owes_announcement |= shelf.known.is_some() && shelf.reading.is_none();
             shelf.is_fresh &= shelf.reading.is_some();
-            if shelf.is_owed {
-                drop(list);
+            if shelf.owes_announcement {
+                drop(shelf);
                 self.reading(kind, upstream);
             }
         }
@@ -147,10 +143,9 @@ impl Catalogue {
             // If the server answered with an error, the client gets that instead.
             return self.listing(kind, 0).map(drop).ok_or(failure);
         }
-        let finished =
-            join_all((0..self.upstreams.len()).map(|upstream| self.update(kind, upstream))).await;
+        let finished = self.update_all(kind).await;
         for (shelf, finished) in self.lists[kind as usize].lock().shelves.iter_mut().zip(finished) {
-            shelf.is_owed = !finished;
+            shelf.owes_announcement = !finished;
         }
         Ok(())
     }
@@ -159,7 +154,7 @@ impl Catalogue {
     /// is the default, it is cut to `usual`, so that one hung server does not cost the client all.
     pub(super) async fn wait_for_all(self: &Arc<Self>, kind: ListKind, usual: Duration) {
         let waits = self.upstreams.iter().enumerate().map(|(place, upstream)| {
-            let limit = upstream.start_timeout();
+            let limit = upstream.peer.start_timeout();
             let is_default =
                 upstream.server.start_timeout.is_none() && limit == Limits::default().start_timeout;
             timeout(if is_default { usual } else { limit }, self.wait_for_first_list(kind, place))
@@ -169,11 +164,11 @@ impl Catalogue {
 
     async fn wait_for_first_list(self: &Arc<Self>, kind: ListKind, place: usize) -> Option<()> {
         let upstream = &self.upstreams[place];
-        while !self.lists[kind as usize].lock().shelves[place].is_whole() {
+        while !self.shelf(kind, place).is_whole() {
             let failure = self.reading(kind, place)?.0.await.err()?;
-            let (failures, since) = self.lists[kind as usize].lock().shelves[place].failures?;
+            let (failures, since) = self.shelf(kind, place).failures?;
             let pause = upstream.pause_before_listing(kind, &failure, failures)?;
-            let may_pass = upstream.is_remote() && failure.is_passing();
+            let may_pass = upstream.peer.is_remote() && failure.is_passing();
             if !may_pass || since.elapsed() + pause > RECOVERY_PATIENCE {
                 break;
             }
@@ -182,13 +177,18 @@ impl Catalogue {
         None
     }
 
-    /// Brings every list of this kind up to date, if the servers are quick about it.
-    pub(crate) async fn update_all(self: &Arc<Self>, kind: ListKind) {
-        join_all((0..self.upstreams.len()).map(|upstream| self.update(kind, upstream))).await;
+    /// Brings every list of this kind up to date, if the servers are quick about it. Says of each
+    /// server whether it was.
+    pub(crate) async fn update_all(self: &Arc<Self>, kind: ListKind) -> Vec<bool> {
+        join_all((0..self.upstreams.len()).map(|upstream| self.update(kind, upstream))).await
+    }
+
+    fn shelf(&self, kind: ListKind, upstream: usize) -> MappedMutexGuard<'_, Shelf> {
+        MutexGuard::map(self.lists[kind as usize].lock(), |list| &mut list.shelves[upstream])
     }
 
     pub(crate) fn listing(&self, kind: ListKind, upstream: usize) -> Option<Arc<Listing>> {
-        self.lists[kind as usize].lock().shelves[upstream].known.clone()
+        self.shelf(kind, upstream).known.clone()
     }
 
     pub(crate) fn view(&self, kind: ListKind) -> Arc<View> {
@@ -196,10 +196,7 @@ impl Catalogue {
         if let Some(view) = &list.view {
             return Arc::clone(view);
         }
-        let items = list
-            .shelves
-            .iter()
-            .map(|shelf| shelf.known.as_ref().map_or(&[][..], |known| &known.items));
+        let items = list.shelves.iter().map(Shelf::items);
         let lists: Vec<_> =
             self.upstreams.iter().map(|upstream| &*upstream.server).zip(items).collect();
         let view = Arc::new(View::new(kind, &lists, *self.reserved.lock()));
@@ -207,23 +204,15 @@ impl Catalogue {
         view
     }
 
+    /// Where a name leads. It may be spelled `server/name`, or be of a server that has yet to answer.
     pub(crate) async fn route(
         self: &Arc<Self>,
         kind: ListKind,
         name: &str,
     ) -> Result<Route, Refusal> {
-        match self.view(kind).find(name) {
-            Some(entry) => Ok(self.route_to(entry)),
-            None => self.route_unlisted(kind, name).await,
+        if let Some(entry) = self.view(kind).find(name) {
+            return Ok(self.route_to(entry));
         }
-    }
-
-    /// The name may be spelled `server/name`, or be of a server that we have yet to hear from.
-    async fn route_unlisted(
-        self: &Arc<Self>,
-        kind: ListKind,
-        name: &str,
-    ) -> Result<Route, Refusal> {
         let servers = || self.upstreams.iter().map(|upstream| &*upstream.server);
         let unprefixed: Vec<usize> =
             servers().enumerate().filter(|(_, s)| !s.prefix).map(|(n, _)| n).collect();
@@ -236,8 +225,9 @@ impl Catalogue {
             self.update(kind, upstream).await;
         }
         let lookup = |view: &View| {
-            let by_own_name = || owner.and_then(|(upstream, own)| view.find_own(upstream, own));
-            view.find(name).or_else(by_own_name).map(|entry| self.route_to(entry))
+            let by_servers_name =
+                || owner.and_then(|(upstream, bare)| view.find_at_server(upstream, bare));
+            view.find(name).or_else(by_servers_name).map(|entry| self.route_to(entry))
         };
         if let Some(route) = lookup(&self.view(kind)) {
             return Ok(route);
@@ -245,12 +235,14 @@ impl Catalogue {
         self.update_all(kind).await;
         let view = self.view(kind);
         let unlisted = || {
-            let (upstream, own) = owner.map(|(upstream, own)| (&self.upstreams[upstream], own))?;
-            let route = Route { upstream: Arc::clone(upstream), name: own.into(), item: None };
+            let (upstream, bare) =
+                owner.map(|(upstream, bare)| (&self.upstreams[upstream], bare))?;
+            let route = Route { upstream: Arc::clone(upstream), name: bare.into(), item: None };
             // A server may take another spelling for the name of a tool that is hidden.
             let sees_all =
                 self.member.as_ref().is_none_or(|member| upstream.server.access.shows_all(member));
-            (kind != ListKind::Tools || (upstream.server.exposes(own) && sees_all)).then_some(route)
+            (kind != ListKind::Tools || (upstream.server.exposes(bare) && sees_all))
+                .then_some(route)
         };
         lookup(&view).or_else(unlisted).ok_or_else(|| unknown(kind, name, &view))
     }
@@ -258,10 +250,10 @@ impl Catalogue {
     async fn wait_for_start(&self, upstream: usize) -> Result<(), Failure> {
         let upstream = &self.upstreams[upstream];
         let patience = if self.upstreams.len() == 1 { Duration::MAX } else { self.start_patience };
+        let label = &upstream.peer.label;
         let still_starting = |_| {
             Failure::new(format!(
-                "{} is still starting, and has not answered; try again later",
-                upstream.server.label()
+                "{label} is still starting, and has not answered; try again later"
             ))
         };
         timeout(patience, upstream.ready()).await.map_err(still_starting)?.map(drop)
@@ -269,11 +261,7 @@ impl Catalogue {
 
     fn route_to(&self, entry: &Entry) -> Route {
         let upstream = Arc::clone(&self.upstreams[entry.upstream]);
-        Route {
-            upstream,
-            name: entry.item.handle.as_str().into(),
-            item: Some(Arc::clone(&entry.item)),
-        }
+        Route { upstream, name: entry.item.handle.clone(), item: Some(Arc::clone(&entry.item)) }
     }
 
     /// Reads one list unless it is fresh. Returns whether that finished within our patience.
@@ -295,8 +283,7 @@ impl Catalogue {
 
     /// The reading under way, or a new one if the list is not fresh.
     fn reading(self: &Arc<Self>, kind: ListKind, upstream: usize) -> Option<(Reading, Instant)> {
-        let mut list = self.lists[kind as usize].lock();
-        let shelf = &mut list.shelves[upstream];
+        let mut shelf = self.shelf(kind, upstream);
         if shelf.reading.is_none() && !std::mem::replace(&mut shelf.is_fresh, true) {
             let reading = Arc::clone(self).read(kind, upstream).boxed().shared();
             tokio::spawn(reading.clone());
@@ -341,7 +328,7 @@ impl Catalogue {
         upstream: usize,
         failure: &Failure,
     ) {
-        (shelf.is_fresh, shelf.is_owed) = (false, true);
+        (shelf.is_fresh, shelf.owes_announcement) = (false, true);
         let (failures, _) = shelf.failures.get_or_insert((0, Instant::now()));
         *failures += 1;
         let pause = self.upstreams[upstream].pause_before_listing(kind, failure, *failures);
@@ -364,10 +351,9 @@ impl Catalogue {
             let access = &self.upstreams[upstream].server.access;
             listing.items.retain(|tool| access.shows(&tool.handle, member));
         }
-        let has_changed =
-            shelf.known.as_ref().map_or(&[][..], |known| &known.items) != listing.items;
+        let has_changed = shelf.items() != listing.items;
         shelf.known = Some(Arc::new(listing));
-        if std::mem::take(&mut shelf.is_owed) && has_changed {
+        if std::mem::take(&mut shelf.owes_announcement) && has_changed {
             self.client.announce(kind);
         }
         list.view.take_if(|_| has_changed);
@@ -375,6 +361,10 @@ impl Catalogue {
 }
 
 impl Shelf {
+    fn items(&self) -> &[Arc<Item>] {
+        self.known.as_ref().map_or(&[], |known| &known.items)
+    }
+
     /// Whether it has a list that the server gave to its end.
     fn is_whole(&self) -> bool {
         self.known.as_ref().is_some_and(|known| known.refusal.is_none())

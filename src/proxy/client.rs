@@ -121,18 +121,16 @@ impl Client {
         match &request.stream {
             Some(stream) => _ = stream.send(message).await,
             None if self.audience == Audience::Alone => _ = self.outbox.send(message).await,
-            None => self.send(message).await,
+            None => self.push(message),
         }
     }
 
     /// Sends a message in the legacy session, if there is one.
     pub(super) async fn send(&self, message: Vec<u8>) {
-        match self.defer(message) {
-            Some(message) if self.audience == Audience::Alone => {
-                _ = self.outbox.send(message).await
-            }
-            Some(message) => _ = self.outbox.offer(message),
-            None => {}
+        if self.audience != Audience::Alone {
+            self.push(message);
+        } else if let Some(message) = self.defer(message) {
+            _ = self.outbox.send(message).await;
         }
     }
 

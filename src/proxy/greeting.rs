@@ -32,14 +32,13 @@ pub(crate) async fn greet(
         return Err(Refusal::invalid_params("`initialize` needs `params`"));
     }
     // Slow servers must not keep the client from the others, but with none there is no hurry.
-    let mut starts: FuturesUnordered<_> =
-        proxy.catalogue.upstreams.iter().map(|upstream| upstream.settled()).collect();
-    let all = join_all(proxy.catalogue.upstreams.iter().map(|upstream| upstream.settled()));
-    if timeout(PATIENCE, all).await.is_err() {
+    let starts = || proxy.upstreams().iter().map(|upstream| upstream.settled());
+    if timeout(PATIENCE, join_all(starts())).await.is_err() {
+        let mut starts = FuturesUnordered::from_iter(starts());
         while starts.next().await.is_some_and(|ready| ready.is_none()) {}
     }
     let sole = proxy.catalogue.sole_upstream().and_then(|upstream| {
-        upstream.status()?.ok().filter(|ready| has_tasks(upstream, ready, request.era))
+        upstream.started().filter(|ready| has_tasks(upstream, ready, request.era))
     });
     let ours = ours();
     let edited = sole.and_then(|ready| edited_greeting(proxy, &ready, ours.as_ref()));
@@ -68,35 +67,33 @@ fn edited_greeting(proxy: &Proxy, server: &Ready, ours: Option<&Introduction>) -
 }
 
 fn merged_greeting(proxy: &Proxy, era: Era, ours: Option<&Introduction>) -> Vec<u8> {
-    let sole = proxy.catalogue.sole_upstream().and_then(|upstream| upstream.status()?.ok());
+    let sole = proxy.catalogue.sole_upstream().and_then(|upstream| upstream.started());
     let info = sole.as_ref().and_then(Ready::info).map_or(OUR_INFO.into(), Json::raw);
+    let (revision, supported) = (proxy.client.revision().name, Revision::supported());
     let (version, info) = match era {
-        Era::Legacy => (
-            format!(r#""protocolVersion":"{}""#, proxy.client.revision().name),
-            format!(r#""serverInfo":{info}"#),
-        ),
+        Era::Legacy => {
+            (format!(r#""protocolVersion":"{revision}""#), format!(r#""serverInfo":{info}"#))
+        }
         Era::Modern => (
-            format!(r#""supportedVersions":{}"#, Revision::supported()),
+            format!(r#""supportedVersions":{supported}"#),
             format!(r#""_meta":{{"{SERVER_INFO}":{info}}}"#),
         ),
     };
-    let instructions = Some(instructions(proxy, ours)).filter(|text| !text.is_empty());
-    let instructions =
-        instructions.map(|text| format!(r#","instructions":{}"#, quote(&text))).unwrap_or_default();
-    format!(
-        r#"{{{version},"capabilities":{},{info}{instructions}}}"#,
-        capabilities(proxy, era, ours)
-    )
-    .into_bytes()
+    let instructions = match instructions(proxy, ours).as_str() {
+        "" => String::new(),
+        text => format!(r#","instructions":{}"#, quote(text)),
+    };
+    let capabilities = capabilities(proxy, era, ours);
+    format!(r#"{{{version},"capabilities":{capabilities},{info}{instructions}}}"#).into_bytes()
 }
 
 fn capabilities(proxy: &Proxy, era: Era, ours: Option<&Introduction>) -> Value {
     // A server that is still starting, or out of reach for now, may turn out to offer anything.
     let any = |offers: &dyn Fn(&Ready) -> bool| {
-        proxy.catalogue.upstreams.iter().any(|upstream| match upstream.status() {
+        proxy.upstreams().iter().any(|upstream| match upstream.status() {
             None => true,
             Some(Ok(ready)) => offers(&ready),
-            Some(Err(failure)) => upstream.is_remote() && failure.is_passing(),
+            Some(Err(failure)) => upstream.peer.is_remote() && failure.is_passing(),
         })
     };
     let is_offered = |name: &str| {
@@ -114,17 +111,13 @@ fn capabilities(proxy: &Proxy, era: Era, ours: Option<&Introduction>) -> Value {
     if any(&|ready| ready.offers_flag("resources", "subscribe")) {
         capabilities["resources"]["subscribe"] = true.into();
     }
-    for upstream in &proxy.catalogue.upstreams {
-        let Some(Ok(ready)) = upstream.status() else { continue };
+    for upstream in proxy.upstreams() {
+        let Some(ready) = upstream.started() else { continue };
         let has_tasks = has_tasks(upstream, &ready, era);
-        for name in ["experimental", "extensions", "tasks"]
-            .into_iter()
-            .filter(|&name| has_tasks || name != "tasks")
-        {
-            let offered = ready
-                .capability(name)
-                .and_then(|offered| serde_json::from_slice(offered.bytes()).ok());
-            let Some(Value::Object(mut offered)) = offered else { continue };
+        let names = ["experimental", "extensions"].into_iter().chain(has_tasks.then_some("tasks"));
+        for name in names {
+            let offered = ready.capability(name).map(Json::bytes).map(serde_json::from_slice);
+            let Some(Ok(Value::Object(mut offered))) = offered else { continue };
             offered.retain(|key, _| has_tasks || key != tasks::EXTENSION);
             merge(&mut capabilities[name], offered.into());
         }
@@ -136,15 +129,12 @@ fn capabilities(proxy: &Proxy, era: Era, ours: Option<&Introduction>) -> Value {
 fn instructions(proxy: &Proxy, ours: Option<&Introduction>) -> String {
     let mut parts = Vec::from_iter(ours.map(|ours| ours.instructions.clone()));
     parts.extend(absences(proxy));
-    for upstream in &proxy.catalogue.upstreams {
-        let Some(Ok(ready)) = upstream.status() else { continue };
-        let Some(text) = ready.greeting.json().text("instructions").filter(|text| !text.is_empty())
-        else {
-            continue;
-        };
-        parts.push(match proxy.catalogue.sole_upstream() {
-            Some(_) => text.into_owned(),
-            None => format!("From {}:\n{text}", upstream.server.label()),
+    for upstream in proxy.upstreams() {
+        let Some(ready) = upstream.started() else { continue };
+        let text = ready.greeting.json().text("instructions").unwrap_or_default();
+        parts.push(match proxy.catalogue.sole_upstream().is_some() || text.is_empty() {
+            true => text.into_owned(),
+            false => format!("From {}:\n{text}", upstream.peer.label),
         });
     }
     parts.retain(|part| !part.is_empty());
@@ -153,10 +143,10 @@ fn instructions(proxy: &Proxy, ours: Option<&Introduction>) -> String {
 
 /// A sentence for each server that is not running, and why.
 pub(crate) fn absences(proxy: &Proxy) -> impl Iterator<Item = String> {
-    proxy.catalogue.upstreams.iter().filter_map(|upstream| match upstream.status() {
+    proxy.upstreams().iter().filter_map(|upstream| match upstream.status() {
         None => Some(format!(
             "Not available yet: {} is still starting, and has not answered.",
-            upstream.server.label()
+            upstream.peer.label
         )),
         Some(Err(failure)) => Some(format!("Not available: {failure}")),
         Some(Ok(_)) => None,

@@ -41,7 +41,7 @@ pub(crate) fn admit(proxy: &Proxy, request: &Message) {
 
 /// Takes up a legacy session whose `initialize` went to another replica, or came before a reload.
 pub(crate) fn resume(proxy: &Proxy, params: Json<'_>) {
-    proxy.questions.start_elsewhere();
+    proxy.questions.randomize_ids();
     begin(proxy, Hello::legacy(params));
     proxy.client.note_answered();
     proxy.client.note_confirmed();
@@ -52,17 +52,16 @@ fn begin(proxy: &Proxy, hello: Hello) {
     proxy.client.note_hello(&hello);
     if hello.revision.era == Era::Legacy {
         proxy.client.open_session();
-        for (upstream, question) in proxy.rounds.lock().take_unasked() {
-            proxy.questions.relay(
-                question,
-                None,
-                proxy.task_ids.prefix(&proxy.catalogue.upstreams[upstream]),
-            );
+        for (place, questions) in proxy.rounds.lock().take_unasked() {
+            let prefix = || proxy.task_ids.prefix(&proxy.upstreams()[place]);
+            questions
+                .into_iter()
+                .for_each(|question| proxy.questions.relay(question, None, prefix()));
         }
     }
-    for upstream in &proxy.catalogue.upstreams {
+    for (place, upstream) in proxy.upstreams().iter().enumerate() {
         upstream.begin(&hello);
-        proxy.catalogue.invalidate(ListKind::Tools, proxy.catalogue.place(upstream.number));
+        proxy.catalogue.invalidate(ListKind::Tools, place);
     }
     proxy.catalogue.prefetch(ListKind::Tools);
 }

@@ -71,7 +71,7 @@ fn expose(
             edits.remove(item, &["outputSchema"]);
             schema = None;
         }
-        let server = &proxy.catalogue.upstreams[entry.upstream].server;
+        let server = &proxy.upstreams()[entry.upstream].server;
         ours.inspect(|ours| (ours.edit_tool)(server, item, schema, &mut edits));
     }
     edits.apply(item)

@@ -18,19 +18,18 @@ use crate::upstream::Upstream;
 pub(super) async fn set_level(proxy: &Proxy, request: &Request) -> Result<Reply, Refusal> {
     let level = LogLevel::read(request.message.param("level"))?;
     *proxy.client.log_level.lock() = Some(level);
-    proxy.catalogue.unshared().for_each(|upstream| upstream.note_log_level(level));
+    proxy.catalogue.unshared().for_each(|upstream| upstream.interests.note_log_level(level));
 
     let responses: Vec<Message> = match proxy.catalogue.sole_upstream() {
         Some(upstream) => Vec::from_iter(set_level_at(proxy, upstream, level, request).await?),
         None => {
-            let logging =
-                proxy.catalogue.upstreams.iter().filter(|upstream| upstream.offers("logging"));
+            let logging = proxy.upstreams().iter().filter(|upstream| upstream.offers("logging"));
             let asked = logging
                 .map(|upstream| timeout(PATIENCE, set_level_at(proxy, upstream, level, request)));
             join_all(asked).await.into_iter().filter_map(|in_time| in_time.ok()?.ok()?).collect()
         }
     };
-    let is_everyones = responses.len() == 1 && proxy.catalogue.upstreams.len() == 1
+    let is_everyones = responses.len() == 1 && proxy.upstreams().len() == 1
         || responses.iter().all(|response| response.error().is_some());
     match responses.first().filter(|_| is_everyones) {
         Some(response) => Ok(request.relay(response, Edits::new())),
@@ -46,8 +45,8 @@ async fn set_level_at(
     request: &Request,
 ) -> Result<Option<Message>, Refusal> {
     let ready = upstream.ready().await?;
-    if upstream.is_shared || ready.era == Era::Modern {
-        upstream.widen_log_level(&ready, level).await;
+    if upstream.peer.is_shared || ready.era == Era::Modern {
+        upstream.interests.widen_log_level(&ready, level).await;
         return Ok(None);
     }
     forward(proxy, upstream, request, Edits::new()).await.map(Some)

@@ -15,7 +15,7 @@ mod links;
 mod lists;
 mod logging;
 mod names;
-mod prompts;
+
 mod questions;
 mod relay;
 mod request;

@@ -59,25 +59,25 @@ impl View {
             for item in
                 items.iter().filter(|item| kind != ListKind::Tools || server.exposes(&item.handle))
             {
-                let own = item.handle.as_str();
+                let handle = item.handle.as_str();
                 let is_free = |name: &str| !view.by_exposed.contains_key(name);
                 let exposed = match kind {
                     ListKind::Tools | ListKind::Prompts => {
-                        let bare = (!server.prefix && may_be_bare(own)).then(|| own.to_owned());
-                        let needs_hash = is_anothers(&qualified(owner, own, 0), stem(server).len());
+                        let bare =
+                            (!server.prefix && may_be_bare(handle)).then(|| handle.to_owned());
+                        let needs_hash =
+                            is_anothers(&qualified(owner, handle, 0), stem(server).len());
                         let attempts =
-                            (usize::from(needs_hash)..).map(|n| qualified(owner, own, n));
-                        bare.into_iter()
-                            .chain(attempts)
-                            .find(|name| is_free(name))
-                            .unwrap_or_default()
+                            (usize::from(needs_hash)..).map(|n| qualified(owner, handle, n));
+                        let mut names = bare.into_iter().chain(attempts);
+                        names.find(|name| is_free(name)).unwrap_or_default()
                     }
                     ListKind::Resources | ListKind::Templates => {
-                        let poses_as_ours = lists.len() > 1 && own.starts_with(OUR_SCHEME);
-                        if is_free(own) && !poses_as_ours {
-                            own.to_owned()
+                        let poses_as_ours = lists.len() > 1 && handle.starts_with(OUR_SCHEME);
+                        if is_free(handle) && !poses_as_ours {
+                            handle.to_owned()
                         } else {
-                            alias(owner, own)
+                            alias(owner, handle)
                         }
                     }
                 };
@@ -114,8 +114,8 @@ impl View {
         self.by_exposed.get(exposed).map(|&place| &self.entries[place])
     }
 
-    pub(super) fn find_own(&self, upstream: usize, own: &str) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.upstream == upstream && entry.item.handle == own)
+    pub(super) fn find_at_server(&self, upstream: usize, handle: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.upstream == upstream && entry.item.handle == handle)
     }
 }
 
@@ -169,8 +169,8 @@ pub(super) fn alias(server: &str, uri: &str) -> String {
 
 /// The server's own URI, if `uri` is an alias of one of this server's.
 pub(super) fn unalias(server: &str, uri: &str) -> Option<String> {
-    let own = |scheme| Some(format!("{scheme}{}", uri.strip_prefix(&alias(server, scheme))?));
-    own("").or_else(|| own(APP_SCHEME))
+    let strip = |scheme| Some(format!("{scheme}{}", uri.strip_prefix(&alias(server, scheme))?));
+    strip("").or_else(|| strip(APP_SCHEME))
 }
 
 /// A name as a part of one of our URIs.

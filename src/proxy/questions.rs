@@ -7,13 +7,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use briefgate_wire::rpc::{self, Code, Refusal};
-use briefgate_wire::{Edits, Json, Kind, Message};
+use briefgate_wire::rpc::{self, Refusal};
+use briefgate_wire::{Json, Kind, Message};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::client::Client;
-use super::task_ids;
+use super::task_ids::Prefix;
 use crate::pipe::Outbox;
 use crate::upstream::Question;
 
@@ -43,8 +43,9 @@ impl Questions {
         Self { client, most, last_id: AtomicU64::new(0), open: Mutex::default() }
     }
 
-    /// Where one session is served twice over, an answer that goes astray must fit no other question.
-    pub(super) fn start_elsewhere(&self) {
+    /// Starts the ids at a random number. Another replica may serve the same session, and an
+    /// answer to one of its questions must fit none of ours.
+    pub(super) fn randomize_ids(&self) {
         self.last_id
             .store(u64::from(getrandom::u32().unwrap_or_default() >> 2) + (1 << 29), Relaxed);
     }
@@ -58,7 +59,7 @@ impl Questions {
         let mut open = self.open.lock();
         if open.len() >= self.most {
             let reason = "too many requests are waiting for the client (limits.calls_in_flight)";
-            return Err(Refusal::new(Code::InternalError, reason));
+            return Err(Refusal::internal(reason));
         }
         let (id, (sender, heard)) =
             (self.last_id.fetch_add(1, Relaxed) + 1, mpsc::channel(MOST_WAITING));
@@ -75,14 +76,13 @@ impl Questions {
         self: &Arc<Self>,
         mut question: Question,
         stream: Option<&Outbox>,
-        task_prefix: Option<task_ids::Prefix>,
+        task_prefix: Prefix,
     ) {
         let write = |id: u64| {
-            let mut edits = Edits::new();
+            let mut edits = task_prefix.add(&question.request);
             if let Some(token) = question.request.progress_token() {
                 edits.replace(token, id.to_string());
             }
-            task_ids::add_prefix(&question.request, task_prefix.as_ref(), &mut edits);
             question.request.readdress(id.to_string().as_bytes(), edits)
         };
         let mut asked = match self.ask(stream, write) {
@@ -95,11 +95,7 @@ impl Questions {
                     biased;
                     message = asked.next() => match message {
                         Ok(progress) if progress.kind() != Kind::Response => _ = question.report(&progress),
-                        Ok(response) => {
-                            let mut edits = Edits::new();
-                            task_ids::remove_prefix(&response, task_prefix.as_ref(), &mut edits);
-                            return question.respond(&response, edits);
-                        }
+                        Ok(response) => return question.respond(&response, task_prefix.remove(&response)),
                         Err(refusal) => return question.refuse(&refusal),
                     },
                     // The client may be showing a person a dialog for a server that has gone.
@@ -138,7 +134,7 @@ impl Asked {
     async fn next(&mut self) -> Result<Message, Refusal> {
         let message =
             self.heard.recv().await.unwrap_or_else(|| Err("the client has left".to_owned()));
-        message.map_err(|reason| Refusal::new(Code::InternalError, reason))
+        message.map_err(Refusal::internal)
     }
 
     /// `notice` is the server's own, if it sent one.

@@ -3,52 +3,43 @@
 
 use std::sync::Arc;
 
-use briefgate_wire::{Edits, Era, Invalid, Json, JsonBuf, Kind, Message};
-use futures_util::FutureExt;
+use briefgate_wire::{Era, Invalid, Json, JsonBuf, Kind, Message};
+
 use futures_util::future::BoxFuture;
 
 use super::client::covers;
-use super::links::expose_update;
+use super::links;
 use super::state::{Proxy, Setup};
-use super::task_ids;
-use crate::upstream::{Aside, ListKind, Listener, Upstream};
+
+use crate::upstream::{Aside, ListKind, Listener};
 
 impl Proxy {
     /// A proxy that hears what its servers say outside any call.
     pub(crate) fn open(setup: Setup) -> Arc<Self> {
         let proxy = Arc::new(Self::with(setup));
         let listener = Arc::downgrade(&proxy);
-        proxy
-            .catalogue
-            .upstreams
-            .iter()
-            .for_each(|upstream| upstream.add_listener(listener.clone()));
+        proxy.upstreams().iter().for_each(|upstream| upstream.peer.add_listener(listener.clone()));
         proxy
     }
 }
 
 impl Listener for Proxy {
     fn heard(&self, number: usize, aside: Aside) -> BoxFuture<'_, ()> {
-        let upstream = &self.catalogue.upstreams[self.catalogue.place(number)];
-        let onward = match aside {
-            Aside::Question(question) if self.client.is_legacy() => {
-                self.questions.relay(question, None, self.task_ids.prefix(upstream));
-                None
+        let place = self.catalogue.place(number);
+        Box::pin(async move {
+            match aside {
+                Aside::Question(question) if self.client.is_legacy() => {
+                    let prefix = self.task_ids.prefix(&self.upstreams()[place]);
+                    self.questions.relay(question, None, prefix);
+                }
+                Aside::Question(question) => self.rounds.lock().keep_for_next_call(place, question),
+                Aside::Notice(notice) => {
+                    if let Some(onward) = pass_notification(self, place, notice) {
+                        self.client.send(onward).await;
+                    }
+                }
             }
-            Aside::Question(question) => {
-                self.rounds
-                    .lock()
-                    .keep_for_next_call(self.catalogue.place(upstream.number), question);
-                None
-            }
-            Aside::Notice(notice) => pass_notification(self, upstream, notice),
-        };
-        async move {
-            if let Some(onward) = onward {
-                self.client.send(onward).await;
-            }
-        }
-        .boxed()
+        })
     }
 
     fn missed(&self, upstream: usize) {
@@ -71,7 +62,7 @@ pub(crate) fn hear(proxy: &Proxy, message: Message) {
         tracing::warn!("dropped a `tools/call` that has no `id`");
     } else {
         let era = if proxy.client.is_legacy() { Era::Legacy } else { Era::Modern };
-        let running = proxy.catalogue.unshared().filter_map(|upstream| upstream.status()?.ok());
+        let running = proxy.catalogue.unshared().filter_map(|upstream| upstream.started());
         for ready in running.filter(|ready| ready.era == era) {
             ready.connection.offer(message.json().bytes().to_vec());
         }
@@ -86,29 +77,21 @@ pub(crate) fn hear_broken_response(proxy: &Proxy, invalid: &Invalid) {
 
 /// Tells those who listen for it, and returns what the legacy session should hear. Of a shared
 /// server's notifications, that is only what is certainly meant for this client.
-fn pass_notification(proxy: &Proxy, upstream: &Upstream, notice: Message) -> Option<Vec<u8>> {
-    let method = notice.method();
+fn pass_notification(proxy: &Proxy, place: usize, notice: Message) -> Option<Vec<u8>> {
+    let (method, upstream) = (notice.method(), &proxy.upstreams()[place]);
     let changed = || ListKind::ALL.into_iter().filter(|kind| kind.spelling().changed == method);
     if let Some(first) = changed().next() {
-        changed().for_each(|kind| {
-            proxy.catalogue.invalidate(kind, proxy.catalogue.place(upstream.number))
-        });
+        changed().for_each(|kind| proxy.catalogue.invalidate(kind, place));
         return proxy.client.pass_change(first, &notice);
     }
     if method == "notifications/resources/updated" {
-        let update = notice
-            .edited(expose_update(
-                &proxy.catalogue,
-                proxy.catalogue.place(upstream.number),
-                &notice,
-            ))
-            .ok()?;
+        let aliases = links::aliases(&proxy.catalogue, place, notice.param("uri"));
+        let update = notice.edited(aliases.unwrap_or_default()).ok()?;
         proxy.client.tell_listeners(&update);
         let uri = update.param("uri")?.as_str()?.into_owned();
         let is_wanted = || proxy.subscriptions.lock().keys().any(|wanted| covers(wanted, &uri));
-        return (!upstream.is_shared || is_wanted()).then(|| update.into_bytes());
+        return (!upstream.peer.is_shared || is_wanted()).then(|| update.into_bytes());
     }
-    let mut edits = Edits::new();
-    task_ids::add_prefix(&notice, proxy.task_ids.prefix(upstream).as_ref(), &mut edits);
-    (!upstream.is_shared).then(|| edits.apply(notice.json()))
+    (!upstream.peer.is_shared)
+        .then(|| proxy.task_ids.prefix(upstream).add(&notice).apply(notice.json()))
 }

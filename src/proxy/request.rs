@@ -29,7 +29,7 @@ impl Request {
         Self { message, era, stream, cancellation: Arc::default() }
     }
 
-    /// The same request in other words.
+    /// The same request, with the same stream and cancellation, but with an edited message.
     pub(crate) fn with_message(&self, message: Message) -> Self {
         let cancellation = Arc::clone(&self.cancellation);
         Self { cancellation, ..Self::new(message, self.stream.clone()) }
@@ -62,10 +62,14 @@ impl Request {
     }
 
     pub(crate) fn refuse(&self, refusal: &Refusal) -> Reply {
-        let response = refusal.response(Some(self.id()));
-        match Message::ours(response.clone()) {
-            Ok(response) => self.relay(&response, Edits::new()),
-            Err(_) => Reply { response, error_code: Some(refusal.code as i32) },
-        }
+        let reply = Reply::refusal(refusal, Some(self.id()));
+        Message::ours(reply.response.clone())
+            .map_or(reply, |error| self.relay(&error, Edits::new()))
+    }
+}
+
+impl Reply {
+    pub(crate) fn refusal(refusal: &Refusal, id: Option<&[u8]>) -> Self {
+        Self { response: refusal.response(id), error_code: Some(refusal.code as i32) }
     }
 }

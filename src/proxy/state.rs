@@ -64,6 +64,11 @@ impl Proxy {
         }
     }
 
+    /// The servers that the caller may use. In a session, a server is known by its place here.
+    pub(crate) fn upstreams(&self) -> &[Arc<Upstream>] {
+        &self.catalogue.upstreams
+    }
+
     /// Ends the requests that never would by themselves: subscriptions.
     pub(crate) fn wind_down(&self) {
         self.is_ending.send_replace(true);

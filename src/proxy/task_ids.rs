@@ -17,7 +17,7 @@ pub(super) struct TaskIds {
     pub(super) seal_key: Option<SealKey>,
 }
 
-/// What we put before one server's task ids.
+/// What we put before one server's task ids. It may be nothing.
 pub(super) struct Prefix {
     /// `SERVER/`, or nothing for a lone one.
     server: String,
@@ -31,11 +31,10 @@ impl TaskIds {
         !self.has_several_servers && self.seal_key.is_none()
     }
 
-    pub(super) fn prefix(&self, upstream: &Upstream) -> Option<Prefix> {
+    pub(super) fn prefix(&self, upstream: &Upstream) -> Prefix {
         let name = upstream.server.name.as_ref().filter(|_| self.has_several_servers);
-        let key = self.seal_key.as_ref().and_then(|key| key());
         let server = name.map(|name| format!("{name}/")).unwrap_or_default();
-        (name.is_some() || key.is_some()).then_some(Prefix { server, key })
+        Prefix { server, key: self.seal_key.as_ref().and_then(|key| key()) }
     }
 
     /// A server's response with its task ids as the client is to know them.
@@ -45,22 +44,20 @@ impl TaskIds {
         ready: &Ready,
         response: Message,
     ) -> Result<Message, Refusal> {
-        let announces = || {
-            ready.offers("tasks")
-                || ready
-                    .capability("extensions")
-                    .is_some_and(|all| all.get(tasks::EXTENSION).is_some())
-        };
+        let extension = || ready.capability("extensions")?.get(tasks::EXTENSION);
+        let announces = || ready.offers("tasks") || extension().is_some();
         if self.pass_unchanged() || !announces() || tasks::ids(&response).next().is_none() {
             return Ok(response);
         }
-        let mut edits = Edits::new();
-        add_prefix(&response, self.prefix(upstream).as_ref(), &mut edits);
-        response.edited(edits)
+        response.edited(self.prefix(upstream).add(&response))
     }
 }
 
 impl Prefix {
+    pub(super) fn is_empty(&self) -> bool {
+        self.server.is_empty() && self.key.is_none()
+    }
+
     pub(super) fn before(&self, id: &str) -> String {
         let seal = self.key.map(|key| derive(&key, &format!("task {}{id}", self.server)));
         let seal = seal.map(|seal| format!("{:032x}.", u128::from_le_bytes(seal)));
@@ -74,20 +71,22 @@ impl Prefix {
         let given = &exposed.as_bytes()[..exposed.len() - bare.len()];
         verify_slices_are_equal(given, self.before(bare).as_bytes()).is_ok().then_some(bare)
     }
-}
 
-pub(super) fn add_prefix(message: &Message, prefix: Option<&Prefix>, edits: &mut Edits) {
-    let Some(prefix) = prefix else { return };
-    for id in tasks::ids(message) {
-        edits.prepend_text(id, &prefix.before(&id.as_str().unwrap_or_default()));
-    }
-}
-
-pub(super) fn remove_prefix(message: &Message, prefix: Option<&Prefix>, edits: &mut Edits) {
-    let Some(prefix) = prefix else { return };
-    for id in tasks::ids(message) {
-        if let Some(bare) = prefix.strip(&id.as_str().unwrap_or_default()) {
-            edits.replace(id, quote(bare));
+    /// The edits that give a server's message the task ids that the client knows.
+    pub(super) fn add(&self, message: &Message) -> Edits {
+        let mut edits = Edits::new();
+        for id in tasks::ids(message) {
+            edits.prepend_text(id, &self.before(&id.as_text()));
         }
+        edits
+    }
+
+    /// The edits that give a client's message the task ids that the server knows.
+    pub(super) fn remove(&self, message: &Message) -> Edits {
+        let mut edits = Edits::new();
+        for id in tasks::ids(message).filter(|_| !self.is_empty()) {
+            self.strip(&id.as_text()).inspect(|bare| edits.replace(id, quote(bare)));
+        }
+        edits
     }
 }

@@ -58,12 +58,12 @@ impl Connection {
     /// Takes in a frame from the server, and returns those parts of it that were meant as no
     /// request or response. `stream` is the request in whose response it came, if the transport tells.
     pub(super) async fn receive(&self, incoming: Incoming, stream: Option<u64>) -> Vec<Invalid> {
-        let (single, batch) = match incoming {
-            Incoming::Single(message) => (Some(message), Vec::new()),
-            Incoming::Batch(messages) => (None, messages),
+        let messages = match incoming {
+            Incoming::Single(message) => vec![message],
+            Incoming::Batch(messages) => messages,
         };
         let mut strays = Vec::new();
-        for message in single.into_iter().chain(batch) {
+        for message in messages {
             match message {
                 Ok(message) => self.accept(message, stream).await,
                 Err(invalid) => strays.extend(self.reject(*invalid)),
@@ -75,16 +75,14 @@ impl Connection {
     async fn accept(&self, message: Message, stream: Option<u64>) {
         let unclaimed = match message.kind() {
             Kind::Response => {
-                return message
-                    .id()
-                    .and_then(our_id)
-                    .map_or((), |id| self.resolve(id, Ok(message)));
+                let Some(id) = message.id().and_then(our_id) else { return };
+                return self.resolve(id, Ok(message));
             }
             Kind::Request => self.take_request(message, stream),
             Kind::Notification => self.take_notification(message, stream),
         };
         if let Some(aside) = unclaimed {
-            self.peer.listeners.tell(aside).await;
+            self.peer.tell(aside).await;
         }
     }
 

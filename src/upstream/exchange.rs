@@ -34,7 +34,8 @@ impl Connection {
                 Party::Piped | Party::Only => (theirs, theirs.to_buf()),
             });
             let ours = token.as_ref().map(|(_, ours)| ours.clone());
-            Waiter::for_call(party, ours, self.timeout().map(|_| Instant::now()))
+            let last_heard = self.timeout().map(|_| Instant::now());
+            Waiter { party: Some(party), token: ours, last_heard, ..Waiter::default() }
         })?;
         token.inspect(|(theirs, ours)| edits.replace(*theirs, ours.json().bytes()));
         let bytes = request.readdress(exchange.id.to_string().as_bytes(), edits);
@@ -54,7 +55,7 @@ impl Connection {
         params: &[u8],
     ) -> Result<Exchange, Failure> {
         let is_subscription = method == "subscriptions/listen";
-        let mut exchange = self.register(|_| Waiter::for_errand(is_subscription))?;
+        let mut exchange = self.register(|_| Waiter { is_subscription, ..Waiter::default() })?;
         exchange.can_cancel = !["initialize", "server/discover"].contains(&method);
         self.outbox.push(rpc::request(exchange.id, method, params));
         Ok(exchange)
@@ -92,9 +93,6 @@ impl Exchange {
     /// Nothing follows the response. Nothing is lost if this is cancelled.
     pub(crate) async fn next(&mut self) -> Heard {
         let hearing = poll_fn(|context| self.with(|waiter| waiter.poll(context)));
-        if self.connection.timeout().is_none() {
-            return hearing.await;
-        }
         tokio::select! {
             biased;
             heard = hearing => heard,

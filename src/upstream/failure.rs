@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_wire::rpc::{Code, Refusal};
+use briefgate_wire::rpc::Refusal;
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{text}")]
 pub(crate) struct Failure {
     text: Arc<str>,
     /// How much of the text is in our own words. The rest quotes the server.
-    own_length: usize,
+    unquoted_length: usize,
     pub(crate) cause: Cause,
     /// How long the server has asked to be left alone.
     pub(super) retry_after: Option<Duration>,
@@ -37,7 +37,7 @@ impl Failure {
 
     pub(super) fn because(cause: Cause, text: impl Into<Arc<str>>) -> Self {
         let text = text.into();
-        Self { own_length: text.len(), text, cause, retry_after: None }
+        Self { unquoted_length: text.len(), text, cause, retry_after: None }
     }
 
     pub(super) fn stopping() -> Self {
@@ -52,18 +52,14 @@ impl Failure {
         }
     }
 
-    pub(super) fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
-        Self { retry_after, ..self }
-    }
-
     /// What may be stored. A server's words may repeat an argument or a result.
     pub(crate) fn without_quote(&self) -> &str {
-        &self.text[..self.own_length]
+        &self.text[..self.unquoted_length]
     }
 }
 
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
-        Self::new(Code::InternalError, format!("briefgate: {failure}"))
+        Self::internal(format!("briefgate: {failure}"))
     }
 }

@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use briefgate_gate::Problem;
 use briefgate_wire::rpc::{self, Code};
 use briefgate_wire::{Era, Hello, Json, JsonBuf, Message, Revision, SERVER_INFO};
 use tokio::time::{Instant, timeout};
@@ -85,10 +86,12 @@ impl Peer {
             _ if *self.stop.borrow() => Err(Failure::stopping()),
             Ok(Reach::Launch(launch)) => stdio::connect(self, launch),
             Ok(Reach::Remote(remote)) => http::connect(self, remote),
-            Err(p) => Err(Failure::new(format!(
-                "{} cannot start: {} ({}:{}); {}",
-                self.label, p.message, p.source, p.line, p.help
-            ))),
+            Err(Problem { message, source, line, help, .. }) => {
+                let label = &self.label;
+                Err(Failure::new(format!(
+                    "{label} cannot start: {message} ({source}:{line}); {help}"
+                )))
+            }
         }
     }
 }
@@ -116,10 +119,8 @@ async fn discover(connection: &Arc<Connection>, hello: &Hello) -> Greeted {
         response = ask().await?;
     }
     let greeting = response.result().filter(|result| has_ours(result.get("supportedVersions")));
-    Ok((
-        Era::Modern,
-        greeting.ok_or_else(|| refused(connection, "server/discover", &response))?.to_buf(),
-    ))
+    let greeting = greeting.ok_or_else(|| refused(connection, "server/discover", &response))?;
+    Ok((Era::Modern, greeting.to_buf()))
 }
 
 pub(super) fn refused(connection: &Connection, method: &str, response: &Message) -> Failure {

@@ -23,7 +23,7 @@ const CONFIRMATION: Duration = Duration::from_millis(500);
 pub(super) const MOST_SUBSCRIPTIONS: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Interests {
+pub(crate) struct Interests {
     log_level: Mutex<Option<LogLevel>>,
     /// By URI, with how many subscribers each has.
     subscriptions: Mutex<HashMap<String, (usize, Listening)>>,
@@ -50,22 +50,20 @@ impl Interests {
         });
         let (interests, ready) = (Arc::clone(self), ready.clone());
         let restoring = tokio::spawn(async move {
-            let subscriptions =
-                join_all(uris.iter().map(|uri| interests.ask_for_updates(&ready, uri)));
-            tokio::join!(
-                join_all(level.map(|level| set_level(&ready, level))),
-                subscriptions,
-                join_all(lists)
-            );
+            let updates = uris.iter().map(|uri| interests.ask_for_updates(&ready, uri));
+            let level = level.map(|level| set_level(&ready, level));
+            tokio::join!(join_all(level), join_all(updates), join_all(lists));
         });
         _ = timeout(CONFIRMATION, restoring).await;
     }
 
-    pub(super) fn note_log_level(&self, level: LogLevel) {
+    /// Notes a level that a client's own request has set.
+    pub(crate) fn note_log_level(&self, level: LogLevel) {
         *self.log_level.lock() = Some(level);
     }
 
-    pub(super) async fn widen_log_level(&self, ready: &Ready, level: LogLevel) {
+    /// Has a legacy server log at least at this level. Whoever wants less filters for themselves.
+    pub(crate) async fn widen_log_level(&self, ready: &Ready, level: LogLevel) {
         if self.log_level.lock().is_none_or(|set| level < set) {
             _ = timeout(CONFIRMATION, set_level(ready, level)).await;
             let set = &mut *self.log_level.lock();
@@ -103,12 +101,7 @@ impl Interests {
         if let Some((_, slot)) = self.subscriptions.lock().get_mut(uri) {
             *slot = listening;
         }
-        let is_agreed = |agreed: JsonBuf| {
-            agreed
-                .json()
-                .get("resourceSubscriptions")
-                .is_some_and(|all| all.elements().next().is_some())
-        };
+        let is_agreed = |agreed: JsonBuf| agreed.json().items("resourceSubscriptions").count() > 0;
         let label = &ready.connection.peer.label;
         let declined = || Failure::new(format!("{label} sends no updates of this resource"));
         confirmed.await.is_ok_and(is_agreed).then_some(()).ok_or_else(declined)
@@ -122,18 +115,18 @@ fn listen(ready: &Ready, filter: String) -> (Listening, oneshot::Receiver<JsonBu
     let (ready, mut confirm) = (ready.clone(), Some(confirm));
     let mut listening = JoinSet::new();
     listening.spawn(async move {
-        let (listeners, mut failures) = (&ready.connection.peer.listeners, 0);
+        let (peer, mut failures) = (&ready.connection.peer, 0);
         while ready.connection.end().is_none() {
             let pause = match ready.open_subscription(&filter).await {
                 Ok((mut exchange, agreed)) => {
                     match confirm.take() {
                         Some(confirm) => _ = confirm.send(agreed),
-                        None => listeners.tell_of_gap(),
+                        None => peer.tell_of_gap(),
                     }
                     while let Heard::Aside(Aside::Notice(notice)) = exchange.next().await {
                         let plain = Message::ours(translate::for_subscription(&notice, None));
                         if let Ok(notice) = plain {
-                            listeners.tell(Aside::Notice(notice)).await;
+                            peer.tell(Aside::Notice(notice)).await;
                         }
                     }
                     failures = 0;

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use briefgate_wire::mirror::Mirror;
 use briefgate_wire::rpc::Code;
-use briefgate_wire::{Era, Json, JsonBuf, Message};
+use briefgate_wire::{Era, JsonBuf, Message};
 use tokio::time::{sleep, timeout};
 
 use super::greet::refused;
 use super::list_kind::{ListKind, Spelling};
+use super::policy::{FIRST_BACKOFF, MOST_RETRIES};
 use super::{Cause, Failure, Ready, Upstream};
 
 const MOST_PAGES: usize = 1000;
@@ -45,27 +46,31 @@ impl Upstream {
         Ok(listing)
     }
 
-    /// When to read a list again that has failed this many times in a row, if at all.
+    /// When to read a list again that has failed this many times in a row, if at all. Tools are
+    /// worth asking for until they come, but a program that will not start is not run for ever.
     pub(crate) fn pause_before_listing(
         &self,
         kind: ListKind,
         failure: &Failure,
         failures: u32,
     ) -> Option<Duration> {
-        let is_up = matches!(self.status(), Some(Ok(ready)) if ready.connection.end().is_none());
-        self.peer.pause_before_listing(kind, is_up, failure, failures)
+        let is_up = self.started().is_some_and(|ready| ready.connection.end().is_none());
+        let persists = kind == ListKind::Tools && (self.peer.is_remote() || is_up);
+        let can_start = self.server.reach.is_ok() && !*self.peer.stop.borrow();
+        (can_start && (persists || failures <= MOST_RETRIES)).then(|| failure.pause(failures))
     }
 
     async fn read_in_time(self: &Arc<Self>, kind: ListKind) -> Result<Listing, Failure> {
-        let ready = self.ready_soon().await?;
+        // A request of our own sits out only the shortest backoff.
+        let ready = self.ready_within(FIRST_BACKOFF).await?;
         let ready = ready.on_behalf_of(Arc::clone(&self.state.lock().hello));
-        let listing = timeout(self.start_timeout(), self.read_pages(&ready, kind)).await;
+        let listing = timeout(self.peer.start_timeout(), self.read_pages(&ready, kind)).await;
         listing.map_err(|_| self.peer.too_slow(&format!("answer `{}`", kind.spelling().method)))?
     }
 
     async fn read_pages(&self, ready: &Ready, kind: ListKind) -> Result<Listing, Failure> {
         let Spelling { method, array, handle, capability, .. } = kind.spelling();
-        let label = self.server.label();
+        let label = &self.peer.label;
         let mut listing =
             Listing { era: ready.era, response: None, items: Vec::new(), refusal: None };
         // A server that announces nothing at all is sloppy rather than empty.
@@ -86,8 +91,7 @@ impl Upstream {
                 listing.refusal = (!has_none).then(|| refused(&ready.connection, method, &page));
                 return Ok(Listing { response: Some(page), ..listing });
             }
-            let items = page.result().and_then(|result| result.get(array));
-            for item in items.into_iter().flat_map(Json::elements) {
+            for item in page.result().into_iter().flat_map(|result| result.items(array)) {
                 let is_whole = kind != ListKind::Tools
                     || item.get("inputSchema").is_some_and(|s| s.is_object());
                 match item.text(handle).filter(|_| is_whole) {
@@ -130,12 +134,8 @@ impl Upstream {
                 true
             }
             Err(reason) if needs_them => {
-                let [name, reason] =
-                    [&tool.handle, &reason.to_string()].map(|text| self.peer.secrets.excerpt(text));
-                tracing::warn!(
-                    "the tool `{name}` of {} is left out: {reason}",
-                    self.server.label()
-                );
+                let (name, label) = (self.peer.secrets.excerpt(&tool.handle), &self.peer.label);
+                tracing::warn!("the tool `{name}` of {label} is left out: {reason}");
                 false
             }
             Err(_) => true,

@@ -10,7 +10,7 @@ mod http;
 mod interests;
 mod list;
 mod list_kind;
-mod listeners;
+
 mod peer;
 mod policy;
 mod process;
@@ -20,10 +20,9 @@ mod stdio;
 mod subscription;
 mod waiter;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_wire::mirror::Mirror;
 use briefgate_wire::{Era, Hello};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
@@ -36,7 +35,7 @@ pub(crate) use failure::{Cause, Failure};
 pub(crate) use greet::Ready;
 pub(crate) use list::{Item, Listing};
 pub(crate) use list_kind::ListKind;
-pub(crate) use listeners::Listener;
+pub(crate) use peer::Listener;
 pub(crate) use question::Question;
 pub(crate) use subscription::Subscription;
 pub(crate) use waiter::{Aside, Heard, Party};
@@ -44,7 +43,7 @@ pub(crate) use waiter::{Aside, Heard, Party};
 use crate::config::{Limits, Server};
 use crate::report::Secrets;
 use interests::Interests;
-use listeners::Listeners;
+
 use peer::Peer;
 
 /// A call sits out a backoff this short, rather than fail.
@@ -55,13 +54,9 @@ const STEADY_AFTER: Duration = Duration::from_secs(10);
 /// One configured server, through all of its restarts.
 pub(crate) struct Upstream {
     pub(crate) server: Arc<Server>,
-    /// Its place among the config's servers.
-    pub(crate) number: usize,
-    /// Whether it serves all callers. Otherwise it has one listener.
-    pub(crate) is_shared: bool,
-    peer: Arc<Peer>,
+    pub(crate) peer: Arc<Peer>,
     state: Mutex<State>,
-    interests: Arc<Interests>,
+    pub(crate) interests: Arc<Interests>,
 }
 
 /// One attempt to start the server. Everyone who needs the server meanwhile waits on the same one.
@@ -81,12 +76,9 @@ impl Upstream {
     pub(crate) fn new(server: Server, number: usize, limits: Limits, is_shared: bool) -> Arc<Self> {
         let hello = Arc::new(if is_shared { Hello::shared() } else { Hello::ours() });
         let server = Arc::new(server);
-        let peer = Peer::new(Arc::clone(&server), limits, Listeners::new(number, is_shared));
         Arc::new(Self {
+            peer: Arc::new(Peer::new(Arc::clone(&server), number, limits, is_shared)),
             server,
-            number,
-            is_shared,
-            peer: Arc::new(peer),
             state: Mutex::new(State { hello, era: None, start: None, failures: 0 }),
             interests: Arc::default(),
         })
@@ -97,27 +89,9 @@ impl Upstream {
         &self.peer.secrets
     }
 
-    pub(crate) fn is_remote(&self) -> bool {
-        self.peer.is_remote()
-    }
-
-    /// The arguments that this tool wants repeated in HTTP headers.
-    pub(crate) fn mirrors(&self, tool: &str) -> Vec<Mirror> {
-        self.peer.mirrors(tool)
-    }
-
-    /// How long the server may take to start, and then to give a list.
-    pub(crate) fn start_timeout(&self) -> Duration {
-        self.peer.start_timeout()
-    }
-
-    pub(crate) fn add_listener(&self, listener: Weak<dyn Listener>) {
-        self.peer.listeners.add(listener);
-    }
-
     /// Starts the server, in this client's name unless it is shared.
     pub(crate) fn begin(self: &Arc<Self>, hello: &Arc<Hello>) {
-        if !self.is_shared {
+        if !self.peer.is_shared {
             self.state.lock().hello = Arc::clone(hello);
         }
         _ = self.start(Duration::ZERO);
@@ -125,24 +99,12 @@ impl Upstream {
 
     /// The running server, started again if need be.
     pub(crate) async fn ready(self: &Arc<Self>) -> Result<Ready, Failure> {
-        match self.running() {
-            Some(ready) => Ok(ready),
-            None => self.start(BEARABLE_BACKOFF)?.await.map_err(|(failure, _)| failure),
-        }
+        self.ready_within(BEARABLE_BACKOFF).await
     }
 
-    /// The server, if it is up and needs no restart.
-    fn running(&self) -> Option<Ready> {
-        let state = self.state.lock();
-        let ready = state.start.as_ref()?.0.peek()?.as_ref().ok()?;
-        let is_fit =
-            ready.connection.end().is_none() && !has_missed_capabilities(ready, &state.hello);
-        is_fit.then(|| ready.clone())
-    }
-
-    /// Like `ready`, for our own requests, which should sit out only the shortest backoff.
-    async fn ready_soon(self: &Arc<Self>) -> Result<Ready, Failure> {
-        self.start(policy::FIRST_BACKOFF)?.await.map_err(|(failure, _)| failure)
+    /// The same, but it fails at once if the backoff before a restart is longer than `bearable`.
+    async fn ready_within(self: &Arc<Self>, bearable: Duration) -> Result<Ready, Failure> {
+        self.start(bearable)?.await.map_err(|(failure, _)| failure)
     }
 
     /// Waits for the current start to succeed or fail, and begins no new one.
@@ -167,9 +129,14 @@ impl Upstream {
         }
     }
 
+    /// The server, if its latest start succeeded.
+    pub(crate) fn started(&self) -> Option<Ready> {
+        self.status()?.ok()
+    }
+
     /// Whether the server has started, and announced this capability.
     pub(crate) fn offers(&self, capability: &str) -> bool {
-        self.status().is_some_and(|status| status.is_ok_and(|ready| ready.offers(capability)))
+        self.started().is_some_and(|ready| ready.offers(capability))
     }
 
     /// Ends the server and all that it started, and returns when they are gone.
@@ -191,10 +158,8 @@ impl Upstream {
                 Some(Err((failure, ended))) => (failure.clone(), *ended, state.failures + 1),
                 Some(Ok(ready)) => {
                     if has_missed_capabilities(ready, &state.hello) {
-                        let text = format!(
-                            "{} starts again, to learn what its client can do",
-                            self.server.label()
-                        );
+                        let label = &self.peer.label;
+                        let text = format!("{label} starts again, to learn what its client can do");
                         ready.connection.close(Failure::because(Cause::Stale, text));
                     }
                     let Some((failure, ended)) = ready.connection.end() else {
@@ -243,7 +208,7 @@ impl Upstream {
         self.state.lock().era = Some(ready.era);
         self.interests.restore(&ready).await;
         if is_restart {
-            self.peer.listeners.tell_of_gap();
+            self.peer.tell_of_gap();
         }
         Ok(ready)
     }

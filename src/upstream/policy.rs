@@ -13,7 +13,7 @@ use http::{HeaderMap, StatusCode};
 
 use super::connection::our_id;
 use super::peer::Peer;
-use super::{Cause, Failure, ListKind};
+use super::{Cause, Failure};
 
 /// The wait before the third try in a row. It doubles from there.
 pub(super) const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -49,26 +49,20 @@ pub(super) struct Rejection {
     pub(super) text: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Meaning {
-    /// The server's answer to the request, which goes to whoever asked.
-    ServersOwn,
-    Failed(Cause),
-}
-
 impl Rejection {
-    pub(super) fn meaning(&self, sent: Sent<'_>) -> Meaning {
+    /// `None` if this is no failure but the server's own error, which goes to whoever asked.
+    pub(super) fn cause(&self, sent: Sent<'_>) -> Option<Cause> {
         let is_error = self.error.is_some() && sent.id.is_some();
         let is_call = !["initialize", "server/discover", "subscriptions/listen"]
             .contains(&sent.method)
             && !sent.method.ends_with("/list");
-        Meaning::Failed(match self.status.as_u16() {
+        Some(match self.status.as_u16() {
             _ if sent.has_session && self.ends_session(sent) => Cause::Stale,
-            403 if is_error && !self.has_challenge() => return Meaning::ServersOwn,
+            403 if is_error && !self.has_challenge() => return None,
             401 | 403 => Cause::Denied,
             429 if !(is_call && self.answers(sent)) => Cause::Busy,
             502..=504 if !is_call => Cause::Lost,
-            _ if is_error => return Meaning::ServersOwn,
+            _ if is_error => return None,
             // A 409 says that the server has not yet noticed the end of our last stream.
             408 | 409 | 425 | 500 | 502.. => Cause::Lost,
             _ => Cause::Refused,
@@ -155,20 +149,6 @@ impl Failure {
 }
 
 impl Peer {
-    /// When to read a list again that has failed this many times in a row, if at all. Tools are
-    /// worth asking for until they come, but a program that will not start is not run for ever.
-    pub(super) fn pause_before_listing(
-        &self,
-        kind: ListKind,
-        is_up: bool,
-        failure: &Failure,
-        failures: u32,
-    ) -> Option<Duration> {
-        let persists = kind == ListKind::Tools && (self.is_remote() || is_up);
-        let can_start = self.server.reach.is_ok() && !*self.stop.borrow();
-        (can_start && (persists || failures <= MOST_RETRIES)).then(|| failure.pause(failures))
-    }
-
     /// The least time between a failed start and the next. Greeting a remote server costs little,
     /// so a client's request finds it as soon as it is well, however long it was down.
     pub(super) fn pause_before_starting(&self, failures: u32) -> Duration {

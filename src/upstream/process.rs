@@ -4,7 +4,7 @@
 //! the group. If we are killed outright, a watchdog sends them in our place.
 
 use std::io;
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -17,19 +17,15 @@ use crate::os::Group;
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) struct Process {
-    child: Child,
+    pub(super) child: Child,
     group: Group,
     watchdog: Option<Child>,
 }
 
-pub(super) struct Pipes {
-    pub(super) stdin: ChildStdin,
-    pub(super) stdout: ChildStdout,
-    pub(super) stderr: ChildStderr,
-}
-
 impl Process {
-    pub(super) fn spawn(launch: &Launch) -> io::Result<(Self, Pipes)> {
+    pub(super) fn spawn(
+        launch: &Launch,
+    ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
         let mut command = Command::new(&launch.program);
         Group::prepare(command.as_std_mut());
         let mut child = command
@@ -52,11 +48,7 @@ impl Process {
             tracing::warn!("no watchdog, so a server may outlive a SIGKILL of briefgate: {error}");
             None
         });
-        Ok((Self { child, group, watchdog }, Pipes { stdin, stdout, stderr }))
-    }
-
-    pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.child.wait().await
+        Ok((Self { child, group, watchdog }, stdin, stdout, stderr))
     }
 
     /// Completes a sentence that begins with the server's name.

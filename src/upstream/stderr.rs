@@ -7,7 +7,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio::sync::watch;
 
-use crate::report::Secrets;
+use super::peer::Peer;
 use crate::report::log::Throttle;
 
 const LONGEST_LINE: usize = 1024;
@@ -16,13 +16,13 @@ const ENDING_BYTES: usize = 2048;
 pub(super) struct Stderr {
     /// The last bytes. The sender is dropped when the stream ends.
     ending: watch::Receiver<Vec<u8>>,
-    secrets: Arc<Secrets>,
+    peer: Arc<Peer>,
 }
 
 impl Stderr {
-    pub(super) fn spawn(mut pipe: ChildStderr, label: String, secrets: Arc<Secrets>) -> Self {
+    pub(super) fn spawn(mut pipe: ChildStderr, peer: &Arc<Peer>) -> Self {
         let (sender, ending) = watch::channel(Vec::new());
-        let stderr = Self { ending, secrets: Arc::clone(&secrets) };
+        let (stderr, peer) = (Self { ending, peer: Arc::clone(peer) }, Arc::clone(peer));
         tokio::spawn(async move {
             let (mut buffer, mut line) = (vec![0; 16 * 1024], Vec::new());
             let mut throttle = Throttle::default();
@@ -34,11 +34,9 @@ impl Stderr {
                 for piece in buffer[..length].split_inclusive(|&byte| byte == b'\n') {
                     line.extend_from_slice(&piece[..piece.len().min(LONGEST_LINE - line.len())]);
                     if piece.ends_with(b"\n") {
-                        if !line.trim_ascii().is_empty() && throttle.allows(&label) {
-                            tracing::info!(
-                                "{label}: {}",
-                                secrets.blank_output(&String::from_utf8_lossy(&line))
-                            );
+                        if !line.trim_ascii().is_empty() && throttle.allows(&peer.label) {
+                            let text = peer.secrets.blank_output(&String::from_utf8_lossy(&line));
+                            tracing::info!("{}: {text}", peer.label);
                         }
                         line.clear();
                     }
@@ -61,6 +59,6 @@ impl Stderr {
         // What a cut leaves of the first word may be the end of a secret, and hard to recognise.
         let is_cut = ending.len() == ENDING_BYTES;
         let broken = ending.iter().take_while(|byte| is_cut && byte.is_ascii_graphic()).count();
-        self.secrets.blank_output(&String::from_utf8_lossy(&ending[broken..]))
+        self.peer.secrets.blank_output(&String::from_utf8_lossy(&ending[broken..]))
     }
 }

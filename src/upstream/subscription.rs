@@ -1,13 +1,13 @@
-//! A client's wish to hear of a resource's updates, or of the server's log.
+//! A client's wish to hear of a resource's updates.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_wire::{Era, LogLevel, quote};
+use briefgate_wire::{Era, quote};
 use tokio::time::timeout;
 
 use super::interests::MOST_SUBSCRIPTIONS;
-use super::{Failure, Ready, Upstream};
+use super::{Failure, Upstream};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -37,16 +37,6 @@ impl Upstream {
         Ok(self.add_subscriber(uri, true)?.0)
     }
 
-    /// Notes a level that a client's own request has set.
-    pub(crate) fn note_log_level(&self, level: LogLevel) {
-        self.interests.note_log_level(level);
-    }
-
-    /// Has a legacy server log at least at this level. Whoever wants less filters for themselves.
-    pub(crate) async fn widen_log_level(&self, ready: &Ready, level: LogLevel) {
-        self.interests.widen_log_level(ready, level).await;
-    }
-
     fn add_subscriber(
         self: &Arc<Self>,
         uri: &str,
@@ -64,7 +54,7 @@ impl Drop for Subscription {
     fn drop(&mut self) {
         if self.upstream.interests.remove_subscriber(&self.uri)
             && !self.is_direct
-            && let Some(Ok(ready)) = self.upstream.status()
+            && let Some(ready) = self.upstream.started()
             && ready.era == Era::Legacy
             && let Ok(exchange) =
                 ready.errand("resources/unsubscribe", &format!(r#""uri":{}"#, quote(&self.uri)))

@@ -38,7 +38,7 @@ pub(crate) enum Heard {
 
 #[derive(Default)]
 pub(super) struct Waiter {
-    /// `None` for an errand of ours.
+    /// `None` for a request of our own.
     pub(super) party: Option<Party>,
     /// The progress token that the server knows.
     pub(super) token: Option<JsonBuf>,
@@ -47,27 +47,14 @@ pub(super) struct Waiter {
     pub(super) is_parked: bool,
     /// For a request with a time limit: when we last heard of it.
     pub(super) last_heard: Option<Instant>,
-    asides: VecDeque<Aside>,
-    bytes: usize,
-    response: Option<Result<Message, Failure>>,
-    is_answered: bool,
-    waker: Option<Waker>,
+    pub(super) asides: VecDeque<Aside>,
+    pub(super) bytes: usize,
+    pub(super) response: Option<Result<Message, Failure>>,
+    pub(super) is_answered: bool,
+    pub(super) waker: Option<Waker>,
 }
 
 impl Waiter {
-    /// A client's request. It has a time limit if `last_heard` is given.
-    pub(super) fn for_call(
-        party: Party,
-        token: Option<JsonBuf>,
-        last_heard: Option<Instant>,
-    ) -> Self {
-        Self { party: Some(party), token, last_heard, ..Self::default() }
-    }
-
-    pub(super) fn for_errand(is_subscription: bool) -> Self {
-        Self { is_subscription, ..Self::default() }
-    }
-
     pub(super) fn take_questions(&mut self) -> Vec<Question> {
         let mut questions = Vec::new();
         for aside in std::mem::take(&mut self.asides) {

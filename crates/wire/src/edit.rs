@@ -79,24 +79,8 @@ impl Edits {
     }
 
     /// The bytes of `value`, which must enclose every change, with the changes made.
-    pub fn apply(self, value: Json<'_>) -> Vec<u8> {
-        self.apply_with(value, None)
-    }
-
-    /// The same with one more change. Most messages have no other, and then only the output is allocated.
-    pub(crate) fn apply_with(
-        mut self,
-        value: Json<'_>,
-        last: Option<(Range<usize>, &[u8])>,
-    ) -> Vec<u8> {
+    pub fn apply(mut self, value: Json<'_>) -> Vec<u8> {
         let (source, offset) = (value.bytes(), value.span().start);
-        match last {
-            Some((range, bytes)) if self.changes.is_empty() => {
-                return [&source[..range.start - offset], bytes, &source[range.end - offset..]]
-                    .concat();
-            }
-            _ => self.changes.extend(last.map(|(range, bytes)| (range, bytes.into()))),
-        }
         // A stable sort: insertions at one place keep the order in which they were made.
         self.changes.sort_by_key(|(range, _)| (range.start, range.end));
         let added: usize = self.changes.iter().map(|(_, bytes)| bytes.len()).sum();

@@ -102,10 +102,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn as_u64(self) -> Option<u64> {
-        let add = |sum: u64, &byte| {
-            sum.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into())
-        };
-        self.bytes().iter().try_fold(0, add)
+        str::from_utf8(self.bytes()).ok()?.parse().ok()
     }
 
     /// Whether this is a string with this text, however it is escaped.
@@ -123,6 +120,16 @@ impl<'a> Json<'a> {
     /// An object's member. Of two with one key the last counts, as in JavaScript and Python.
     pub fn get(self, key: &str) -> Option<Json<'a>> {
         self.members().filter(|(name, _)| name.is_text(key)).last().map(|(_, value)| value)
+    }
+
+    /// A string's text, or any other value as it was written.
+    pub fn as_text(self) -> Cow<'a, str> {
+        self.as_str().unwrap_or_else(|| self.raw())
+    }
+
+    /// The elements of an object's member, if it is an array.
+    pub fn items(self, key: &str) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        self.get(key).into_iter().flat_map(Json::elements)
     }
 
     /// The text of an object's member, if it is a string.

@@ -7,9 +7,8 @@ pub const APP_SCHEME: &str = "ui://";
 
 /// The URIs of the links and embedded resources in a tool's result or a prompt, and of its pages.
 pub fn in_result(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
-    let each = move |key| result.get(key).into_iter().flat_map(Json::elements);
-    let blocks =
-        each("content").chain(each("messages").filter_map(|message| message.get("content")));
+    let in_messages = result.items("messages").filter_map(|message| message.get("content"));
+    let blocks = result.items("content").chain(in_messages);
     let uris = blocks.filter_map(|block| block.get("resource").unwrap_or(block).get("uri"));
     uris.filter(|uri| uri.is_string()).chain(pages(result))
 }

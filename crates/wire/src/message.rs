@@ -16,15 +16,10 @@ const LONGEST_BATCH: usize = 4096;
 #[derive(Clone)]
 pub struct Message {
     bytes: Vec<u8>,
-    /// Boxed, since a message is moved dozens of times on its way.
-    shape: Box<Shape>,
-}
-
-#[derive(Clone)]
-struct Shape {
     checked: Checked,
-    parts: Parts,
-    method: Cow<'static, str>,
+    /// Boxed, since a message is moved dozens of times on its way.
+    parts: Box<Parts>,
+    method: String,
     kind: Kind,
 }
 
@@ -83,6 +78,11 @@ impl Incoming {
         }
         Self::Single(Message::parse(bytes, max_depth))
     }
+
+    /// The message, if the frame holds one valid message and is no batch.
+    pub fn single(&self) -> Option<&Message> {
+        if let Self::Single(Ok(message)) = self { Some(message) } else { None }
+    }
 }
 
 impl Message {
@@ -105,18 +105,14 @@ impl Message {
         })?;
         let refuse = |reason: &str| Invalid::new(Code::InvalidRequest, reason.to_owned(), &bytes);
         let kind = parts.kind(&bytes).map_err(refuse)?;
-        let method = match parts.method.clone().map(|span| Json::checked(&bytes, span)) {
-            None => "".into(),
-            Some(method) if method.bytes() == br#""tools/call""# => "tools/call".into(),
-            Some(method) => method.as_str().unwrap_or_default().into_owned().into(),
-        };
-        Ok(Self { bytes, shape: Box::new(Shape { checked, parts, method, kind }) })
+        let method = parts.method.clone().and_then(|span| Json::checked(&bytes, span).as_str());
+        let method = method.unwrap_or_default().into_owned();
+        Ok(Self { bytes, checked, parts: Box::new(parts), method, kind })
     }
 
     /// A message that we wrote, or put together from parts that were each checked.
     pub fn ours(bytes: Vec<u8>) -> Result<Self, Refusal> {
-        Self::parse(bytes, usize::MAX)
-            .map_err(|invalid| Refusal::new(Code::InternalError, invalid.reason))
+        Self::parse(bytes, usize::MAX).map_err(|invalid| Refusal::internal(invalid.reason))
     }
 
     pub fn edited(&self, edits: Edits) -> Result<Self, Refusal> {
@@ -124,24 +120,24 @@ impl Message {
     }
 
     pub fn kind(&self) -> Kind {
-        self.shape.kind
+        self.kind
     }
 
     pub fn json(&self) -> Json<'_> {
-        self.view(self.shape.checked.whole.clone())
+        self.view(self.checked.whole.clone())
     }
 
     pub fn id(&self) -> Option<Json<'_>> {
-        self.part(&self.shape.parts.id)
+        self.part(&self.parts.id)
     }
 
     /// The method; empty for a response.
     pub fn method(&self) -> &str {
-        &self.shape.method
+        &self.method
     }
 
     pub fn params(&self) -> Option<Json<'_>> {
-        self.part(&self.shape.parts.params)
+        self.part(&self.parts.params)
     }
 
     pub fn param(&self, key: &str) -> Option<Json<'_>> {
@@ -149,7 +145,7 @@ impl Message {
     }
 
     pub fn meta(&self) -> Option<Json<'_>> {
-        self.part(&self.shape.parts.meta)
+        self.part(&self.parts.meta)
     }
 
     /// The token under which the sender of this request wants to hear of its progress.
@@ -158,11 +154,11 @@ impl Message {
     }
 
     pub fn result(&self) -> Option<Json<'_>> {
-        self.part(&self.shape.parts.result).filter(|_| self.error().is_none())
+        self.part(&self.parts.result).filter(|_| self.error().is_none())
     }
 
     pub fn error(&self) -> Option<Json<'_>> {
-        self.part(&self.shape.parts.error).filter(|error| !error.is_null())
+        self.part(&self.parts.error).filter(|error| !error.is_null())
     }
 
     pub fn error_code(&self) -> Option<i32> {
@@ -174,8 +170,9 @@ impl Message {
     }
 
     /// This message under another id, with `edits` made.
-    pub fn readdress(&self, id: &[u8], edits: Edits) -> Vec<u8> {
-        edits.apply_with(self.json(), self.id().map(|old| (old.span(), id)))
+    pub fn readdress(&self, id: &[u8], mut edits: Edits) -> Vec<u8> {
+        self.id().inspect(|&old| edits.replace(old, id));
+        edits.apply(self.json())
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -187,7 +184,7 @@ impl Message {
     }
 
     fn view(&self, span: Range<usize>) -> Json<'_> {
-        Json::checked(&self.bytes, span).knowing(&self.shape.checked.long)
+        Json::checked(&self.bytes, span).knowing(&self.checked.long)
     }
 }
 

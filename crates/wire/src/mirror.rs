@@ -64,7 +64,7 @@ impl Mirror {
             value.filter(|value| !value.is_null() && !value.is_object() && !value.is_array());
         let text = |value: Json<'a>| match value.raw().parse::<f64>() {
             Ok(number) if value.raw().contains(['.', 'e', 'E']) => number.to_string().into(),
-            _ => value.as_str().unwrap_or_else(|| value.raw()),
+            _ => value.as_text(),
         };
         (&self.header, value.map(text))
     }
@@ -100,12 +100,8 @@ fn encoded_part(value: &str) -> Option<&str> {
 
 /// How often the annotation is in a schema. With an object for its value, it is a property's name.
 fn annotations(schema: Json<'_>) -> usize {
-    let pairs = schema.tokens().zip(schema.tokens().skip(1));
-    pairs
-        .filter(
-            |pair| matches!(pair, (Token::Key(key), Token::Scalar(_)) if key.is_text(ANNOTATION)),
-        )
-        .count()
+    let is_annotation = |pair: &(Token<'_>, Token<'_>)| matches!(pair, (Token::Key(key), Token::Scalar(_)) if key.is_text(ANNOTATION));
+    schema.tokens().zip(schema.tokens().skip(1)).filter(is_annotation).count()
 }
 
 fn collect(schema: Json<'_>, path: &[String], found: &mut Vec<Mirror>) -> Result<(), &'static str> {

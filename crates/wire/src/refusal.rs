@@ -17,7 +17,8 @@ pub enum Code {
 }
 
 /// An error of ours, before it is addressed to a request.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
 pub struct Refusal {
     pub code: Code,
     pub message: String,
@@ -35,6 +36,10 @@ impl Refusal {
 
     pub fn with_data(self, json: String) -> Self {
         Self { data: Some(json), ..self }
+    }
+
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::new(Code::InternalError, message)
     }
 
     /// For a request whose id is unknown, see [`crate::Revision::unknown_id`].

@@ -1,28 +1,14 @@
 //! JSON strings to text and back.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+
 use std::string::FromUtf8Error;
 
 use crate::syntax::plain_run;
 
 /// `text` as a JSON string, with its quotes.
 pub fn quote(text: &str) -> String {
-    let mut quoted = String::with_capacity(text.len() + text.len() / 16 + 2);
-    quoted.push('"');
-    for character in text.chars() {
-        match character {
-            '"' => quoted.push_str("\\\""),
-            '\\' => quoted.push_str("\\\\"),
-            '\n' => quoted.push_str("\\n"),
-            '\r' => quoted.push_str("\\r"),
-            '\t' => quoted.push_str("\\t"),
-            '\0'..'\x20' => _ = write!(quoted, "\\u{:04x}", character as u32),
-            _ => quoted.push(character),
-        }
-    }
-    quoted.push('"');
-    quoted
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 /// Decodes what stands between the quotes of a checked string. A lone surrogate or invalid UTF-8
@@ -41,10 +27,7 @@ pub(crate) fn unescape(mut raw: &[u8]) -> Cow<'_, str> {
             return String::from_utf8(text).unwrap_or_else(repair).into();
         }
         let (character, length) = escape(rest);
-        match u8::try_from(character) {
-            Ok(byte) if byte.is_ascii() => text.push(byte),
-            _ => text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        }
+        text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
         raw = rest.get(length..).unwrap_or_default();
     }
 }

@@ -26,11 +26,6 @@ const UNCACHED: [(&str, &str); 2] = [("ttlMs", "0"), ("cacheScope", r#""private"
 const RETIRED: &[(i32, Code)] =
     &[(Code::ResourceNotFound as i32, Code::InvalidParams), (-32042, Code::InternalError)];
 
-/// `envelope` is from [`crate::Hello::envelope`].
-pub fn request_to_modern(request: &Message, envelope: &str, edits: &mut Edits) {
-    add_meta(request, envelope, edits);
-}
-
 pub fn request_to_legacy(request: &Message, edits: &mut Edits) {
     remove_meta(request, ENVELOPE, &["inputResponses", "requestState"], edits);
 }
@@ -106,7 +101,8 @@ pub fn subscription_member(id: &[u8]) -> String {
     format!(r#""{SUBSCRIPTION}":{}"#, String::from_utf8_lossy(id))
 }
 
-fn add_meta(message: &Message, members: &str, edits: &mut Edits) {
+/// Adds members to `params._meta`, such as those of [`crate::Hello::envelope`].
+pub fn add_meta(message: &Message, members: &str, edits: &mut Edits) {
     match (message.params().filter(|params| params.is_object()), message.meta()) {
         (_, Some(meta)) if meta.is_object() => edits.append(meta, members),
         (Some(params), _) => edits.set(params, "_meta", &format!("{{{members}}}")),

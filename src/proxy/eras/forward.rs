@@ -61,5 +61,5 @@ pub(in crate::proxy) async fn pass(
 fn wants_other_headers(trip: Trip<'_>, response: &Message) -> bool {
     response.error_code() == Some(Code::HeaderMismatch as i32)
         && trip.ready.era == Era::Modern
-        && trip.upstream.is_remote()
+        && trip.upstream.peer.is_remote()
 }

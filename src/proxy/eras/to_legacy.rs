@@ -26,7 +26,7 @@ pub(super) async fn to_legacy(trip: Trip<'_>, mut edits: Edits) -> Result<Messag
     let can_ask = round::METHODS.contains(&request.method());
     translate::request_to_legacy(request, &mut edits);
     if let Some(level) = envelope.and_then(|envelope| envelope.log_level) {
-        trip.upstream.widen_log_level(trip.ready, level).await;
+        trip.upstream.interests.widen_log_level(trip.ready, level).await;
     }
     let mut call = match request.param("requestState").filter(|state| !state.is_null()) {
         Some(state) => resume(trip, state).await?,
@@ -119,32 +119,23 @@ async fn resume(trip: Trip<'_>, state: Json<'_>) -> Result<Call, Refusal> {
 }
 
 async fn take_unasked(trip: Trip<'_>) -> Vec<Question> {
-    let (rounds, number) = (&trip.proxy.rounds, place(trip));
-    let is_rootless = {
-        let mut rounds = rounds.lock();
-        rounds.drop_withdrawn();
-        rounds.rootless.remove(&number)
-    };
+    let (rounds, place) = (&trip.proxy.rounds, place(trip));
+    let is_rootless = rounds.lock().take_rootless(place);
     if is_rootless {
         trip.ready.connection.offer(rpc::notification("notifications/roots/list_changed", None));
         sleep(SETTLING).await;
     }
-    let mut rounds = rounds.lock();
-    rounds
-        .unasked
-        .extract_if(.., |(asker, _)| *asker == number)
-        .map(|(_, question)| question)
-        .collect()
+    rounds.lock().unasked.remove(&place).unwrap_or_default()
 }
 
 fn place(trip: Trip<'_>) -> usize {
-    trip.proxy.catalogue.place(trip.upstream.number)
+    trip.proxy.catalogue.place(trip.upstream.peer.number)
 }
 
 fn subject(trip: Trip<'_>) -> (usize, String) {
     let request = &trip.request.message;
     let name = request.param("name").or(request.param("uri")).and_then(Json::as_str);
-    (trip.upstream.number, format!("{} {}", request.method(), name.unwrap_or_default()))
+    (trip.upstream.peer.number, format!("{} {}", request.method(), name.unwrap_or_default()))
 }
 
 /// Refuses the questions that this client cannot answer, and returns whether any are left.
@@ -164,21 +155,15 @@ fn keep_answerable(call: &mut Call, capabilities: Json<'_>) -> bool {
 
 /// A server may do without an answer. If it failed instead, the client is told what it lacks.
 fn conclude(call: Call, response: Message) -> Result<Message, Error> {
-    let has_failed = || {
-        response
-            .result()
-            .is_none_or(|result| ToolResult::read(result).is_some_and(ToolResult::is_error))
-    };
+    let is_error = |result| ToolResult::read(result).is_some_and(ToolResult::is_error);
+    let has_failed = || response.result().is_none_or(is_error);
     let Some(missing) = call.missing.filter(|_| has_failed()) else { return Ok(response) };
-    let refusal = Refusal::new(
-        Code::MissingCapability,
-        format!("this request needs the client's `{missing}` capability"),
-    );
+    let reason = format!("this request needs the client's `{missing}` capability");
+    let refusal = Refusal::new(Code::MissingCapability, reason);
     Err(refusal.with_data(format!(r#"{{"requiredCapabilities":{{"{missing}":{{}}}}}}"#)).into())
 }
 
 /// A question's key in `inputRequests` is the server's id for it.
 fn key(question: &Question) -> String {
-    let id = question.request.id();
-    id.map(|id| id.as_str().unwrap_or_else(|| id.raw()).into_owned()).unwrap_or_default()
+    question.request.id().map(|id| id.as_text().into_owned()).unwrap_or_default()
 }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use briefgate_wire::round::{self, Round};
-use briefgate_wire::rpc::{Code, Refusal};
+use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Edits, Json, LogLevel, Message, is_input_request, lacking, translate};
 use futures_util::future::try_join_all;
 
@@ -19,7 +19,7 @@ pub(super) async fn to_modern(trip: Trip<'_>, mut edits: Edits) -> Result<Messag
     // A legacy server logs without being asked, so a legacy client may never ask.
     let log_level = trip.proxy.client.log_level.lock().or(Some(LogLevel::INFO));
     let envelope = trip.proxy.client.hello().envelope(log_level);
-    translate::request_to_modern(&trip.request.message, &envelope, &mut edits);
+    translate::add_meta(&trip.request.message, &envelope, &mut edits);
 
     let mut attempt = edits.clone();
     for _ in 0..MOST_ROUNDS {
@@ -48,24 +48,17 @@ async fn ask(trip: Trip<'_>, question: Json<'_>) -> Result<Message, Refusal> {
         let method = trip.upstream.secrets().excerpt(&method);
         return Err(give_up(trip, &format!("needs `{method}`, which the client does not support")));
     }
-    let asked = trip
-        .proxy
-        .questions
-        .ask(trip.request.stream.as_ref(), |id| round::request(question, id))?;
-    let response = asked.response().await?;
+    let write = |id| round::request(question, id);
+    let response =
+        trip.proxy.questions.ask(trip.request.stream.as_ref(), write)?.response().await?;
     if response.result().is_none() {
-        let reason = response.error_text();
-        return Err(give_up(
-            trip,
-            &format!("needs `{method}`, which the client refused: {reason}"),
-        ));
+        let reason =
+            format!("needs `{method}`, which the client refused: {}", response.error_text());
+        return Err(give_up(trip, &reason));
     }
     Ok(response)
 }
 
 fn give_up(trip: Trip<'_>, reason: &str) -> Refusal {
-    Refusal::new(
-        Code::InternalError,
-        format!("briefgate: {} {reason}", trip.upstream.server.label()),
-    )
+    Refusal::internal(format!("briefgate: {} {reason}", trip.upstream.peer.label))
 }

@@ -10,7 +10,7 @@ use crate::agents::conversation_name;
 use crate::proxy::client::{Audience, fresh_number};
 use crate::proxy::request::Request;
 use crate::proxy::state::Proxy;
-use crate::proxy::task_ids;
+
 use crate::upstream::{Aside, Exchange, Failure, Heard, Party, Ready, Upstream};
 
 #[derive(Clone, Copy)]
@@ -21,9 +21,11 @@ pub(super) struct Trip<'a> {
     pub(super) request: &'a Request,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub(super) enum Error {
-    Failed(Failure),
-    Refused(Refusal),
+    Failed(#[from] Failure),
+    Refused(#[from] Refusal),
 }
 
 impl Trip<'_> {
@@ -37,16 +39,13 @@ impl Trip<'_> {
                 Heard::Aside(Aside::Question(question)) => {
                     let (proxy, method) = (self.proxy, question.request.method().to_owned());
                     // A shared server has not heard what this client can do.
-                    let is_unable = self.upstream.is_shared
+                    let is_unable = self.upstream.peer.is_shared
                         && lacking(proxy.client.hello().capabilities(), &method).is_some();
                     if self.request.era == Era::Modern || is_unable {
                         question.refuse(&cannot_ask(&method));
                     } else {
-                        proxy.questions.relay(
-                            question,
-                            self.request.stream.as_ref(),
-                            proxy.task_ids.prefix(self.upstream),
-                        );
+                        let prefix = proxy.task_ids.prefix(self.upstream);
+                        proxy.questions.relay(question, self.request.stream.as_ref(), prefix);
                     }
                 }
             }
@@ -64,16 +63,13 @@ impl Trip<'_> {
         let (caller, request) = (self.proxy.client.number, self.request);
         match self.proxy.client.audience {
             Audience::Namesakes => {
-                let name = request
-                    .message
-                    .meta()
-                    .filter(|_| request.is_seen())
-                    .and_then(conversation_name);
+                let meta = request.message.meta().filter(|_| request.is_seen());
+                let name = meta.and_then(conversation_name);
                 let client =
                     name.map_or_else(|| fresh_number().into(), |name| xxh3_128(name.as_bytes()));
                 Party::OneOf { caller, client }
             }
-            _ if self.upstream.is_shared => Party::OneOf { caller, client: 0 },
+            _ if self.upstream.peer.is_shared => Party::OneOf { caller, client: 0 },
             _ if request.era == Era::Legacy && request.stream.is_none() => Party::Piped,
             _ => Party::Only,
         }
@@ -88,11 +84,7 @@ impl Trip<'_> {
                 None => return,
             },
             ("notifications/message", _) if !proxy.client.wants_log(request, &notice) => return,
-            _ => task_ids::add_prefix(
-                &notice,
-                proxy.task_ids.prefix(self.upstream).as_ref(),
-                &mut edits,
-            ),
+            _ => edits = proxy.task_ids.prefix(self.upstream).add(&notice),
         }
         proxy.client.tell(request, edits.apply(notice.json())).await;
     }
@@ -100,16 +92,4 @@ impl Trip<'_> {
 
 pub(super) fn cannot_ask(method: &str) -> Refusal {
     Refusal::new(Code::MethodNotFound, format!("the client does not support `{method}`"))
-}
-
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
 }

@@ -16,7 +16,7 @@ use crate::config::Remote;
 use crate::net;
 use crate::oauth::Credentials;
 use crate::upstream::peer::Peer;
-use crate::upstream::policy::{Meaning, Rejection, Sent};
+use crate::upstream::policy::{Rejection, Sent};
 use crate::upstream::{Cause, Failure};
 
 /// How long the body of a rejection may take. Its status says enough without it.
@@ -72,7 +72,7 @@ impl Endpoint {
                 return Ok(Ok(response));
             }
             let rejection = self.read_rejection(response).await;
-            if rejection.meaning(sent) != Meaning::Failed(Cause::Denied) {
+            if rejection.cause(sent) != Some(Cause::Denied) {
                 return Ok(Err(rejection));
             }
             let renewed =
@@ -103,7 +103,9 @@ impl Endpoint {
         Box::new(Rejection { status, headers, error, text })
     }
 
-    pub(super) fn rejected(&self, rejection: &Rejection, cause: Cause) -> Failure {
+    /// What a rejection amounts to when nobody waits for the server's own error.
+    pub(super) fn failure(&self, rejection: &Rejection, sent: Sent<'_>) -> Failure {
+        let cause = rejection.cause(sent).unwrap_or(Cause::Refused);
         let (label, Rejection { status, headers, .. }) = (&self.peer.label, rejection);
         let wait = retry_after(headers);
         let when = wait.map_or("later".to_owned(), |wait| format!("in {} s", wait.as_secs()));
@@ -123,7 +125,9 @@ impl Endpoint {
                 return self.quote(self.not_mcp(*status, headers), rejection);
             }
         };
-        self.quote(Failure::because(cause, text).with_retry_after(wait), rejection)
+        let mut failure = Failure::because(cause, text);
+        failure.retry_after = wait;
+        self.quote(failure, rejection)
     }
 
     /// For a response that is not what an MCP server would give.

@@ -118,13 +118,8 @@ impl Link {
             return self.begin_session(message, tasks).await;
         }
         if message.method() == "notifications/cancelled" {
-            let task = message
-                .param("requestId")
-                .and_then(our_id)
-                .and_then(|id| tasks.requests.remove(&id));
-            if let Some(task) = task {
-                task.abort();
-            }
+            let id = message.param("requestId").and_then(our_id);
+            id.and_then(|id| tasks.requests.remove(&id)).inspect(AbortHandle::abort);
             // For a modern server, closing the request's stream is the cancellation.
             if self.is_modern() {
                 return;
@@ -166,7 +161,7 @@ impl Link {
     async fn deliver(&self, message: Message, patience: Duration) -> Result<(), Failure> {
         let answer = timeout(patience, self.post(message)).await;
         let answer = answer.map_err(|_| self.endpoint.broken("a message was never accepted"))??;
-        answer.map(drop).map_err(|rejection| self.failure(&rejection, self.sent("", None)))
+        answer.map(drop).map_err(|rejection| self.endpoint.failure(&rejection, self.sent("", None)))
     }
 
     fn is_modern(&self) -> bool {

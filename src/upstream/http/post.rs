@@ -11,7 +11,7 @@ use super::endpoint::{Answer, is_error};
 use super::streams::is_event_stream;
 use crate::net;
 use crate::upstream::connection::our_id;
-use crate::upstream::policy::{Meaning, Rejection, Sent};
+use crate::upstream::policy::{Rejection, Sent};
 use crate::upstream::{Cause, Failure};
 
 const SESSION: &str = "mcp-session-id";
@@ -59,15 +59,15 @@ impl Link {
 
     fn take_rejection(&self, rejection: &Rejection, method: &str, id: u64) -> Result<(), Failure> {
         let sent = self.sent(method, Some(id));
-        let meaning = rejection.meaning(sent);
-        if meaning != Meaning::Failed(Cause::Stale) && rejection.casts_doubt(sent) {
-            self.peer.listeners.tell_of_gap();
+        let cause = rejection.cause(sent);
+        if cause != Some(Cause::Stale) && rejection.casts_doubt(sent) {
+            self.peer.tell_of_gap();
         }
-        if let (Meaning::ServersOwn, Some(error)) = (meaning, &rejection.error) {
+        if let (None, Some(error)) = (cause, &rejection.error) {
             self.resolve_error(error, id, self.blank_error(error));
             return Ok(());
         }
-        let failure = self.failure(rejection, sent);
+        let failure = self.endpoint.failure(rejection, sent);
         if failure.cause == Cause::Stale {
             // This request alone is known not to have run, so it hears before the others do.
             self.connection.resolve(id, Err(failure.clone()));
@@ -100,14 +100,6 @@ impl Link {
         edits
     }
 
-    /// What a rejection amounts to when nobody waits for the server's own error.
-    pub(super) fn failure(&self, rejection: &Rejection, sent: Sent<'_>) -> Failure {
-        match rejection.meaning(sent) {
-            Meaning::Failed(cause) => self.endpoint.rejected(rejection, cause),
-            Meaning::ServersOwn => self.endpoint.rejected(rejection, Cause::Refused),
-        }
-    }
-
     /// The next request opens a new session. Those under way may still be answered, unless all
     /// answers come on the old transport's stream, which belongs to the session.
     pub(super) fn end_session(&self, failure: &Failure) {
@@ -132,10 +124,8 @@ impl Link {
             let mirrors = tool.and_then(|name| name.as_str()).map(|name| self.peer.mirrors(&name));
             let custom = mirrors.iter().flatten().map(|mirror| Mirror::expected(mirror, &message));
             headers.extend(mirror::standard(&message).chain(custom).filter_map(|(name, text)| {
-                Some((
-                    HeaderName::try_from(name).ok()?,
-                    HeaderValue::try_from(&*mirror::encode(&text?)).ok()?,
-                ))
+                let value = HeaderValue::try_from(&*mirror::encode(&text?)).ok()?;
+                Some((HeaderName::try_from(name).ok()?, value))
             }));
         }
         let id = message.id().and_then(our_id).filter(|_| message.kind() == Kind::Request);
@@ -155,7 +145,7 @@ impl Link {
     /// The version has to be known before the connection hears the answer to `initialize`, since
     /// the next request must name it.
     pub(super) async fn receive(&self, incoming: Incoming, stream: Option<u64>) {
-        if let Incoming::Single(Ok(response)) = &incoming
+        if let Some(response) = incoming.single()
             && self.version.get().is_none()
             && !self.connection.state.lock().is_used
             && let Some(version) =

@@ -113,7 +113,7 @@ impl Link {
             let pause = match (outcome, &mut earlier) {
                 (Ok(response), earlier) => {
                     if std::mem::take(&mut failures) > 0 && !is_resuming {
-                        self.peer.listeners.tell_of_gap();
+                        self.peer.tell_of_gap();
                     }
                     let stream = match earlier {
                         Some(stream) => stream.resume(response),
@@ -128,7 +128,7 @@ impl Link {
                 }
                 (Err(failure), _) if failure.cause == Cause::Stale => {
                     self.end_session(&failure);
-                    return self.peer.listeners.tell_of_gap();
+                    return self.peer.tell_of_gap();
                 }
                 (Err(failure), earlier) => {
                     failures += 1;
@@ -221,7 +221,7 @@ impl Link {
         match self.endpoint.send(Method::GET, None, headers, None, sent).await? {
             Ok(response) if is_event_stream(&response) => Ok(response),
             Ok(response) => Err(self.endpoint.not_mcp(response.status(), response.headers())),
-            Err(rejection) => Err(self.failure(&rejection, sent)),
+            Err(rejection) => Err(self.endpoint.failure(&rejection, sent)),
         }
     }
 
@@ -243,12 +243,8 @@ impl Stream {
             if event.is_some() {
                 return event;
             }
-            self.unread = self
-                .response
-                .chunk()
-                .await
-                .map_err(|error| self.ending = net::describe(error))
-                .ok()??;
+            let chunk = self.response.chunk().await;
+            self.unread = chunk.map_err(|error| self.ending = net::describe(error)).ok()??;
             self.heard = Instant::now();
         }
     }

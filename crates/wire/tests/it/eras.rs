@@ -72,7 +72,7 @@ proptest! {
         let opening = request("initialize", json!({"capabilities": capabilities, "clientInfo": {"name": name}}));
         let members = Hello::legacy(opening.params().unwrap()).envelope(Some(LogLevel::INFO));
         let legacy = request("tools/call", params);
-        let modern = edited(&legacy, |edits| translate::request_to_modern(&legacy, &members, edits));
+        let modern = edited(&legacy, |edits| translate::add_meta(&legacy, &members, edits));
 
         let envelope = Envelope::read(&modern).unwrap().unwrap();
         prop_assert_eq!((envelope.revision, envelope.log_level), (Revision::LATEST, Some(LogLevel::INFO)));
@@ -114,7 +114,7 @@ proptest! {
     fn a_request_of_any_shape_stays_valid_in_translation(params in any_json(), meta in any_json()) {
         for params in [params, json!({"_meta": meta})] {
             let odd = request("tools/call", params);
-            let modern = edited(&odd, |edits| translate::request_to_modern(&odd, &Hello::ours().envelope(None), edits));
+            let modern = edited(&odd, |edits| translate::add_meta(&odd, &Hello::ours().envelope(None), edits));
             prop_assert!(Envelope::read(&modern).unwrap().is_some());
             let legacy = edited(&odd, |edits| translate::request_to_legacy(&odd, edits));
             prop_assert!(Envelope::read(&legacy).unwrap().is_none());
