@@ -6,7 +6,12 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use briefgate_wire::rpc::Refusal;
 
 pub(crate) fn fresh() -> Result<String, Refusal> {
-    let mut bytes = [0; 18];
+    random::<18>()
+}
+
+/// This many random bytes, as text that is safe in a URL.
+pub(crate) fn random<const BYTES: usize>() -> Result<String, Refusal> {
+    let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(|error| {
         Refusal::internal(format!("the system gives no random numbers: {error}"))
     })?;

@@ -93,13 +93,8 @@ impl Client {
         let response = parse(reply.response)?;
         let Some(result) = response.result() else {
             let blank = |text: String, upstream: &Arc<Upstream>| upstream.secrets().blank(&text);
-            let text = self
-                .session
-                .proxy
-                .catalogue
-                .upstreams
-                .iter()
-                .fold(response.error_text().into(), blank);
+            let upstreams = self.session.proxy.upstreams().iter();
+            let text = upstreams.fold(response.error_text().into(), blank);
             bail!("{}", text.trim_start_matches("briefgate: "));
         };
         Ok(result.to_buf())
@@ -108,18 +103,13 @@ impl Client {
 
 /// A result as a client that shows text would show it.
 pub(super) fn as_text(result: Json<'_>) -> String {
-    let describe = |block: Json<'_>| match block
-        .text("text")
-        .or_else(|| block.get("resource")?.text("text"))
-    {
-        Some(text) => text.into_owned(),
-        None => {
-            let detail = block.text("uri").or_else(|| block.text("mimeType")).unwrap_or_default();
-            format!("[{} {detail}]", block.text("type").unwrap_or_default())
-        }
+    let describe = |block: Json<'_>| {
+        let text = block.text("text").or_else(|| block.get("resource")?.text("text"));
+        let detail = block.text("uri").or_else(|| block.text("mimeType")).unwrap_or_default();
+        let kind = block.text("type").unwrap_or_default();
+        text.map_or_else(|| format!("[{kind} {detail}]"), String::from)
     };
-    let blocks: Vec<String> =
-        result.get("content").into_iter().flat_map(Json::elements).map(describe).collect();
+    let blocks: Vec<String> = result.items("content").map(describe).collect();
     match result.get("structuredContent") {
         Some(structured) if blocks.is_empty() => structured.raw().into_owned(),
         _ => blocks.join("\n").replace("\r\n", "\n"),

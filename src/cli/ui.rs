@@ -1,23 +1,21 @@
 //! `briefgate ui`: serves the page on loopback, to whoever has the token in its address.
 
-use std::convert::Infallible;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use bytes::Bytes;
+
+use futures_util::FutureExt;
+use http::header::{HOST, LOCATION};
 use http::{HeaderValue, StatusCode};
-use http_body_util::Full;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use http_body_util::BodyExt;
 use parking_lot::Mutex;
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 use tracing::Level;
 
 use super::console::say;
@@ -25,10 +23,11 @@ use super::project::ProjectArgs;
 use super::runtime::block_on;
 use super::{explanation, login, rules};
 use crate::config::Purpose;
+use crate::downstream::http::accept;
 use crate::os::{Owner, owner_of_peer, stop_signal};
 use crate::report::log;
 use crate::token;
-use crate::ui::{Page, refusal, with_body};
+use crate::ui::{Page, Response, refusal, with_body};
 
 const MOST_SOCKETS: usize = 64;
 const HEADER_PATIENCE: Duration = Duration::from_secs(30);
@@ -60,10 +59,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     config.gate.enabled = true;
     let _log = log::start(Level::WARN);
     let (rules, refusal) = rules::watch(&config)?;
-    let fresh = || token::fresh().map_err(|refusal| anyhow!(refusal.message));
     let site = Arc::new(Site {
         page: Page::new(Arc::new(config), rules, explanation::case_as_json),
-        token: fresh()?,
+        token: token::fresh()?,
         ticket: Mutex::default(),
     });
     block_on(async {
@@ -75,35 +73,26 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let (url, token) = (format!("http://{}/", listener.local_addr()?), &site.token);
         say(&format!("The page is at {url}?token={token}\nIt is there until you press Ctrl-C."));
         if !args.no_open && std::io::stdout().is_terminal() {
-            let ticket = fresh()?;
+            let ticket = token::fresh()?;
             login::open_browser(&format!("{url}?ticket={ticket}").parse()?);
             *site.ticket.lock() = Some((ticket, Instant::now()));
         }
+        let handler_for = |socket: &TcpStream| {
+            let is_stranger = owner_of_peer(socket).is_ok_and(|owner| owner == Owner::AnotherUser);
+            let site = Arc::clone(&site);
+            move |request| {
+                Arc::clone(&site)
+                    .respond(request, is_stranger)
+                    .map(|response| response.map(BodyExt::boxed_unsync))
+            }
+        };
+        let closing = watch::Sender::new(false);
         tokio::select! {
             error = refusal => Err(error.into()),
             () = stop => Ok(ExitCode::SUCCESS),
-            outcome = accept(listener, site) => outcome,
+            never = accept(listener, (MOST_SOCKETS, HEADER_PATIENCE), &closing, handler_for) => match never {},
         }
     })
-}
-
-async fn accept(listener: TcpListener, site: Arc<Site>) -> anyhow::Result<ExitCode> {
-    let sockets = Arc::new(Semaphore::new(MOST_SOCKETS));
-    loop {
-        let (room, site) = (Arc::clone(&sockets).acquire_owned().await?, Arc::clone(&site));
-        let (socket, _) = listener.accept().await?;
-        let is_stranger = owner_of_peer(&socket).is_ok_and(|owner| owner == Owner::AnotherUser);
-        tokio::spawn(async move {
-            let respond = async |request| {
-                let response = Arc::clone(&site).respond(request, is_stranger).await;
-                Ok::<_, Infallible>(response.map(Full::new))
-            };
-            let mut server = http1::Builder::new();
-            server.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
-            _ = server.serve_connection(TokioIo::new(socket), service_fn(respond)).await;
-            drop(room);
-        });
-    }
 }
 
 impl Site {
@@ -112,18 +101,12 @@ impl Site {
         self: Arc<Self>,
         request: http::Request<hyper::body::Incoming>,
         is_stranger: bool,
-    ) -> http::Response<Bytes> {
+    ) -> Response {
         let (parts, body) = request.into_parts();
-        let host = parts
-            .headers
-            .get(http::header::HOST)
-            .and_then(|host| host.to_str().ok())
-            .unwrap_or_default();
-        if !["127.0.0.1", "localhost"].contains(&host.split(':').next().unwrap_or_default()) {
-            return refusal(
-                StatusCode::FORBIDDEN,
-                "The page is served only at 127.0.0.1 and localhost.",
-            );
+        let host = parts.headers.get(HOST).and_then(|host| host.to_str().ok()?.split(':').next());
+        if !matches!(host, Some("127.0.0.1" | "localhost")) {
+            let reason = "The page is served only at 127.0.0.1 and localhost.";
+            return refusal(StatusCode::FORBIDDEN, reason);
         }
         let query = parts.uri.query().unwrap_or_default();
         if !is_stranger && let Some(response) = self.redeem_ticket(query) {
@@ -131,27 +114,25 @@ impl Site {
         }
         let path = parts.uri.path().trim_start_matches('/').to_owned();
         if !Page::is_public(&path) && !has_secret(query, "token", &self.token) {
-            return refusal(
-                StatusCode::UNAUTHORIZED,
-                "Open the address that `briefgate ui` printed, with its token.",
-            );
+            let reason = "Open the address that `briefgate ui` printed, with its token.";
+            return refusal(StatusCode::UNAUTHORIZED, reason);
         }
         with_body(body, move |body| self.page.respond(&parts.method, &path, body)).await
     }
 
     /// Sends a browser that has the ticket on to the address with the token.
-    fn redeem_ticket(&self, query: &str) -> Option<http::Response<Bytes>> {
+    fn redeem_ticket(&self, query: &str) -> Option<Response> {
         self.ticket.lock().take_if(|(ticket, made)| {
             made.elapsed() < TICKET_LIFETIME && has_secret(query, "ticket", ticket)
         })?;
         let address = HeaderValue::try_from(format!("/?token={}", self.token)).ok()?;
         let mut response = refusal(StatusCode::SEE_OTHER, "");
-        response.headers_mut().insert(http::header::LOCATION, address);
+        response.headers_mut().insert(LOCATION, address);
         Some(response)
     }
 }
 
 fn has_secret(query: &str, name: &str, secret: &str) -> bool {
     let wanted = format!("{name}={secret}");
-    query.split('&').any(|own| verify_slices_are_equal(own.as_bytes(), wanted.as_bytes()).is_ok())
+    query.split('&').any(|pair| verify_slices_are_equal(pair.as_bytes(), wanted.as_bytes()).is_ok())
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use briefgate_wire::rpc::{self, Code};
-use briefgate_wire::{Incoming, Invalid, Kind, Message};
+use briefgate_wire::rpc::{self, Code, Refusal};
+use briefgate_wire::{Incoming, Invalid, Kind, Message, Revision};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
@@ -38,20 +38,8 @@ struct Ticket {
 pub(super) enum Return {
     /// The pipe that all frames share.
     Pipe(Outbox),
-    /// A way of its own. It is dropped if there is no response.
-    Own(oneshot::Sender<Response>),
-}
-
-pub(super) struct Response {
-    pub(super) message: Vec<u8>,
-    pub(super) error_code: Option<i32>,
-}
-
-/// What a message needs from us.
-enum Need {
-    Nothing,
-    Refusal(Response),
-    Answer(Ticket),
+    /// A channel for this frame alone. It is dropped if there is no response.
+    Channel(oneshot::Sender<Reply>),
 }
 
 impl Connection {
@@ -67,37 +55,35 @@ impl Connection {
         back: Return,
         stream: Option<Outbox>,
     ) -> Option<AbortHandle> {
-        let need = match incoming {
+        let sorted = match incoming {
             Incoming::Single(message) => self.sort(message, stream),
-            Incoming::Batch(messages) if self.session.proxy.client.revision().batches => {
+            Incoming::Batch(messages) if self.revision().batches => {
                 self.accept_batch(messages, back, stream).await;
                 return None;
             }
             Incoming::Batch(_) => {
                 let reason =
                     "batches exist only in revision 2025-03-26; send each message by itself";
-                Need::refusal(
-                    self.session.proxy.client.revision().unknown_id,
-                    Code::InvalidRequest,
-                    reason,
-                )
+                Err(Reply::refusal(
+                    &Refusal::new(Code::InvalidRequest, reason),
+                    self.revision().unknown_id,
+                ))
             }
         };
-        match need {
-            Need::Nothing => None,
-            Need::Refusal(error) => back.send(error).await.then_some(()).and(None),
-            Need::Answer(ticket) => {
-                let task = self.spawn(ticket.number, async move {
-                    let session = &ticket.connection.session;
-                    let (Reply { response, error_code }, claim) =
-                        session.answer(&ticket.request).await;
-                    if back.send(Response { message: response, error_code }).await {
-                        session.sent(&ticket.request, claim);
-                    }
-                });
-                Some(task.abort_handle())
+        let ticket = match sorted {
+            Ok(ticket) => ticket?,
+            Err(refusal) => {
+                back.send(refusal).await;
+                return None;
             }
-        }
+        };
+        let task = self.spawn(ticket.number, async move {
+            let (reply, claim) = ticket.connection.session.answer(&ticket.request).await;
+            if back.send(reply).await {
+                ticket.connection.session.sent(&ticket.request, claim);
+            }
+        });
+        Some(task.abort_handle())
     }
 
     /// Ends the session, and then whatever it still waits for from a shared server.
@@ -105,10 +91,8 @@ impl Connection {
         self.session.proxy.stop().await;
         // The calls that were cut off have their errors to send first.
         tokio::task::yield_now().await;
-        let tasks = Vec::from_iter(
-            self.in_flight.lock().requests.values().filter_map(|(_, task)| task.clone()),
-        );
-        tasks.iter().for_each(AbortHandle::abort);
+        let tasks = Vec::from_iter(self.in_flight.lock().requests.values().cloned());
+        tasks.into_iter().filter_map(|(_, task)| task).for_each(|task| task.abort());
     }
 
     /// Returns when no request is in flight.
@@ -128,14 +112,14 @@ impl Connection {
         let (mut responses, mut tasks) = (Vec::new(), Vec::new());
         for message in messages {
             match self.sort(message, stream.clone()) {
-                Need::Nothing => {}
-                Need::Refusal(error) => responses.push(error.message),
-                Need::Answer(ticket) => tasks.push(self.spawn(ticket.number, async move {
+                Ok(None) => {}
+                Err(refusal) => responses.push(refusal.response),
+                Ok(Some(ticket)) => tasks.push(self.spawn(ticket.number, async move {
                     (ticket.connection.session.answer(&ticket.request).await, ticket)
                 })),
             }
         }
-        let (connection, has_tasks) = (Arc::clone(self), !tasks.is_empty());
+        let has_tasks = !tasks.is_empty();
         let respond = async move {
             let mut answered = Vec::new();
             for task in tasks {
@@ -144,25 +128,26 @@ impl Connection {
                     answered.push((ticket, claim));
                 }
             }
-            let all = Response { message: rpc::array(&responses), error_code: None };
+            let all = Reply { response: rpc::array(&responses), error_code: None };
             if !responses.is_empty() && back.send(all).await {
-                answered
-                    .into_iter()
-                    .for_each(|(ticket, claim)| connection.session.sent(&ticket.request, claim));
+                for (ticket, claim) in answered {
+                    ticket.connection.session.sent(&ticket.request, claim);
+                }
             }
         };
         // Tickets bound the number of tasks. A batch without one is answered here.
         if has_tasks { drop(tokio::spawn(respond)) } else { respond.await }
     }
 
+    /// Deals at once with all but a request, which gets a ticket or else a refusal.
     fn sort(
         self: &Arc<Self>,
         message: Result<Message, Box<Invalid>>,
         stream: Option<Outbox>,
-    ) -> Need {
+    ) -> Result<Option<Ticket>, Reply> {
         match message {
             Ok(message) if message.kind() == Kind::Request => {
-                return self.admit(Request::new(message, stream));
+                return self.admit(Request::new(message, stream)).map(Some);
             }
             Ok(message) if message.method() == "notifications/cancelled" => self.cancel(message),
             Ok(message) => proxy::hear(&self.session.proxy, message),
@@ -170,26 +155,25 @@ impl Connection {
                 proxy::hear_broken_response(&self.session.proxy, &invalid)
             }
             Err(invalid) => {
-                let own = invalid.outline.id();
-                let id = own.as_ref().map(|id| id.json().bytes()).or(self
-                    .session
-                    .proxy
-                    .client
-                    .revision()
-                    .unknown_id);
-                return Need::refusal(id, invalid.code, &invalid.reason);
+                let id = invalid.outline.id();
+                let id = id.as_ref().map(|id| id.json().bytes()).or(self.revision().unknown_id);
+                return Err(Reply::refusal(&Refusal::new(invalid.code, invalid.reason), id));
             }
         }
-        Need::Nothing
+        Ok(None)
     }
 
-    fn admit(self: &Arc<Self>, request: Request) -> Need {
+    fn revision(&self) -> Revision {
+        self.session.proxy.client.revision()
+    }
+
+    fn admit(self: &Arc<Self>, request: Request) -> Result<Ticket, Reply> {
         let limit = self.session.gateway.config.limits.calls_in_flight;
         if self.in_flight.lock().requests.len() >= limit {
             let reason = format!(
                 "{limit} requests are in flight already (limits.calls_in_flight); this one did not run"
             );
-            return Need::refusal(Some(request.id()), Code::InternalError, &reason);
+            return Err(request.refuse(&Refusal::internal(reason)));
         }
         self.session.admit(&request.message);
         let request = Arc::new(request);
@@ -197,7 +181,7 @@ impl Connection {
         in_flight.last_number += 1;
         let number = in_flight.last_number;
         in_flight.requests.insert(number, (Arc::clone(&request), None));
-        Need::Answer(Ticket { connection: Arc::clone(self), number, request })
+        Ok(Ticket { connection: Arc::clone(self), number, request })
     }
 
     fn spawn<T: Send + 'static>(
@@ -216,13 +200,9 @@ impl Connection {
     /// Dropping a request's task is all that cancelling takes: the server is told, and a briefing
     /// that was claimed is released. For a request that has been answered there is nothing to undo.
     fn cancel(&self, notice: Message) {
-        let is_meant = |request: &Request| {
-            request
-                .message
-                .id()
-                .zip(notice.param("requestId"))
-                .is_some_and(|(a, b)| a.same_handle(b))
-        };
+        let Some(id) = notice.param("requestId") else { return };
+        let is_meant =
+            |request: &Request| request.message.id().is_some_and(|its| its.same_handle(id));
         let meant =
             self.in_flight.lock().requests.values().find(|(request, _)| is_meant(request)).cloned();
         if let Some((request, Some(task))) = meant {
@@ -232,21 +212,12 @@ impl Connection {
     }
 }
 
-impl Need {
-    fn refusal(id: Option<&[u8]>, code: Code, reason: &str) -> Self {
-        Self::Refusal(Response {
-            message: rpc::error(id, code, reason),
-            error_code: Some(code as i32),
-        })
-    }
-}
-
 impl Return {
     /// Returns whether the client is still there.
-    async fn send(self, response: Response) -> bool {
+    async fn send(self, reply: Reply) -> bool {
         match self {
-            Self::Pipe(outbox) => outbox.send(response.message).await.is_ok(),
-            Self::Own(sender) => sender.send(response).is_ok(),
+            Self::Pipe(outbox) => outbox.send(reply.response).await.is_ok(),
+            Self::Channel(sender) => sender.send(reply).is_ok(),
         }
     }
 }

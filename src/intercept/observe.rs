@@ -98,8 +98,7 @@ impl Drop for Observation<'_> {
             return;
         };
         let text = |value: Option<Json<'_>>| {
-            let text = value.map(|value| value.as_str().unwrap_or_else(|| value.raw()));
-            let text = text.unwrap_or_default();
+            let text = value.map(Json::as_text).unwrap_or_default();
             text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned()
         };
         let name_if = |wanted| text(message.param("name").filter(|_| method == wanted));

@@ -22,8 +22,6 @@ const LONGEST_DESCRIPTION: usize = 300;
 pub(super) struct Record<'a> {
     journal: &'a Journal,
     fate: &'a FateOfCall,
-    /// Whether the journal or the metrics want it.
-    is_kept: bool,
     server: OnceLock<usize>,
     entry: Mutex<Entry>,
     began: Instant,
@@ -59,16 +57,14 @@ pub(super) fn servers(session: &Session) {
 impl<'a> Record<'a> {
     pub(super) fn begin(session: &'a Session, tool: &str, fate: &'a FateOfCall) -> Self {
         let journal = &session.gateway.journal;
-        let is_kept = journal.is_enabled() || session.gateway.telemetry.is_some();
         let mut entry = Entry::new(state::now(), session.proxy.client.hello().name());
         entry.set_tool(None, tool);
         let entry = Mutex::new(Entry { caller: session.subject().into(), ..entry });
-        Self { journal, fate, is_kept, server: OnceLock::new(), entry, began: Instant::now() }
+        Self { journal, fate, server: OnceLock::new(), entry, began: Instant::now() }
     }
 
-    /// The entry, unless nothing would read it.
-    pub(super) fn entry(&self) -> Option<&Mutex<Entry>> {
-        self.is_kept.then_some(&self.entry)
+    pub(super) fn entry(&self) -> &Mutex<Entry> {
+        &self.entry
     }
 
     pub(super) fn routed(&self, route: &Route) {
@@ -76,11 +72,8 @@ impl<'a> Record<'a> {
         self.note(|entry| entry.set_tool(route.server(), &route.name));
     }
 
-    /// `change` is not called if nothing would read the entry.
     pub(super) fn note(&self, change: impl FnOnce(&mut Entry)) {
-        if self.is_kept {
-            change(&mut self.entry.lock());
-        }
+        change(&mut self.entry.lock());
     }
 
     pub(super) fn responded(&self, response: &Message) {

@@ -107,7 +107,7 @@ impl Session {
         &self,
         rules: &'a RuleSet,
         conversation: &'a Visit<'a>,
-        entry: Option<&'a Mutex<Entry>>,
+        entry: &'a Mutex<Entry>,
     ) -> Pipeline<'a> {
         // Where no rule stops calls, no key for receipts is made.
         let receipts = rules
@@ -115,7 +115,7 @@ impl Session {
             .next()
             .and_then(|_| self.gateway.conversations.receipts(self.subject()));
         let (loaded, budget) = (self.proxy.client.agent().loads, self.gateway.config.gate.budget);
-        Pipeline { rules, conversation, loaded, budget, receipts, entry }
+        Pipeline { rules, conversation, loaded, budget, receipts, entry: Some(entry) }
     }
 
     /// Who is signed in. Empty for the local user.

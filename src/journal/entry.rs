@@ -95,20 +95,14 @@ impl Entry {
     }
 
     pub(crate) fn set_tool(&mut self, server: Option<&str>, tool: &str) {
-        self.tool.clear();
-        if let Some(server) = server {
-            self.tool.extend([server, "/"]);
-        }
-        self.tool.push_str(shortened(tool));
+        let tool = shortened(tool);
+        self.tool = server.map_or_else(|| tool.to_owned(), |server| format!("{server}/{tool}"));
     }
 
     pub(crate) fn briefed(&mut self, briefing: &Briefing, why: Why<'_>) {
         let full = briefing.full.iter().map(|sent| why.of(sent.rule, true));
-        self.tell(
-            Kind::Briefing,
-            &briefing.text,
-            full.chain(briefing.index.iter().map(|&rule| why.of(rule, false))),
-        );
+        let indexed = briefing.index.iter().map(|&rule| why.of(rule, false));
+        self.tell(Kind::Briefing, &briefing.text, full.chain(indexed));
     }
 
     pub(crate) fn stopped(&mut self, notice: &Notice, why: Why<'_>) {
@@ -117,11 +111,8 @@ impl Entry {
             Action::Ask => Kind::Ask,
             Action::Deny | Action::Brief => Kind::Deny,
         };
-        self.tell(
-            kind,
-            &notice.text,
-            notice.rules.iter().map(|&rule| why.of(rule, notice.shown.contains(&rule))),
-        );
+        let rules = notice.rules.iter().map(|&rule| why.of(rule, notice.shown.contains(&rule)));
+        self.tell(kind, &notice.text, rules);
         self.outcome = Outcome::Stopped;
     }
 

@@ -28,17 +28,11 @@ const MOST_BYTES_WAITING: usize = 16 << 20;
 /// How long a process that is ending waits for a journal that another has locked.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
 
-/// The writing end. A call only queues its entry, and a thread that starts with the first writes.
+/// The writing end. A call only queues its entry, and a thread of the journal's own writes it.
 pub(crate) struct Journal {
     queue: Arc<Queue>,
-    writer: Mutex<Writer>,
+    writer: Mutex<Option<JoinHandle<()>>>,
     is_enabled: bool,
-}
-
-enum Writer {
-    Idle(Store),
-    Running(JoinHandle<()>),
-    Closed,
 }
 
 #[derive(Default)]
@@ -59,8 +53,10 @@ struct Batch {
 
 impl Journal {
     pub(crate) fn new(config: &Config) -> Self {
-        let writer = Mutex::new(Writer::Idle(Store::new(config)));
-        Self { queue: Arc::default(), writer, is_enabled: config.journal.enabled }
+        let (queue, is_enabled) = (Arc::<Queue>::default(), config.journal.enabled);
+        let (entries, store) = (Arc::clone(&queue), Store::new(config));
+        let writer = is_enabled.then(|| std::thread::spawn(move || entries.empty_into(store)));
+        Self { queue, writer: Mutex::new(writer), is_enabled }
     }
 
     pub(crate) fn is_enabled(&self) -> bool {
@@ -82,8 +78,7 @@ impl Journal {
     pub(crate) fn close(&self) {
         self.queue.batch.lock().is_last = true;
         self.queue.changed.notify_one();
-        let writer = std::mem::replace(&mut *self.writer.lock(), Writer::Closed);
-        if let Writer::Running(thread) = writer {
+        if let Some(thread) = self.writer.lock().take() {
             _ = thread.join();
         }
     }
@@ -105,23 +100,10 @@ impl Journal {
         }
         add(&mut batch);
         batch.bytes += bytes;
-        let is_first = batch.bytes == bytes;
-        if is_first || (ENOUGH_BYTES..ENOUGH_BYTES + bytes).contains(&batch.bytes) {
-            drop(batch);
-            self.wake();
+        // The writer waits for the first entry of a batch, and then for the one that fills it.
+        if batch.bytes == bytes || (ENOUGH_BYTES..ENOUGH_BYTES + bytes).contains(&batch.bytes) {
+            self.queue.changed.notify_one();
         }
-    }
-
-    fn wake(&self) {
-        let mut writer = self.writer.lock();
-        *writer = match std::mem::replace(&mut *writer, Writer::Closed) {
-            Writer::Idle(store) => {
-                let queue = Arc::clone(&self.queue);
-                Writer::Running(std::thread::spawn(move || queue.empty_into(store)))
-            }
-            other => other,
-        };
-        self.queue.changed.notify_one();
     }
 }
 
@@ -149,7 +131,7 @@ impl Queue {
                             < PATIENCE_AT_EXIT
                 };
                 let failure = store.write(&batch.entries, &batch.sightings, may_wait).err();
-                // One trouble is one warning.
+                // Only the first failure in a row is logged.
                 failure.iter().filter(|_| !is_failing).for_each(|text| tracing::warn!("{text}"));
                 is_failing = failure.is_some();
             }

@@ -144,15 +144,14 @@ fn rows<T>(
 
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
     let rules: Option<String> = row.get("rules")?;
-    let name = |column| row.get::<_, String>(column);
     Ok(Entry {
         id: row.get("id")?,
         time_ms: row.get("time_ms")?,
         project: row.get("project")?,
-        caller: name("caller")?,
-        client: name("client")?,
-        conversation: name("conversation")?,
-        tool: name("tool")?,
+        caller: row.get("caller")?,
+        client: row.get("client")?,
+        conversation: row.get("conversation")?,
+        tool: row.get("tool")?,
         kind: ValueEnum::from_str(&row.get::<_, String>("kind")?, false).unwrap_or_default(),
         outcome: ValueEnum::from_str(&row.get::<_, String>("outcome")?, false).unwrap_or_default(),
         duration_us: row.get("duration_us")?,

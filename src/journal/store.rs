@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rusqlite::{Connection, ToSql, TransactionBehavior, params};
+use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::prune::Limits;
 use super::{Entry, Sighting};
@@ -43,8 +43,6 @@ pub(super) const DATABASE: Database = Database {
     "],
 };
 
-/// A statement costs about as much again as a row.
-const ROWS_AT_ONCE: usize = 32;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 pub(super) struct Store {
@@ -90,9 +88,8 @@ impl Store {
         sightings: &[Sighting],
     ) -> rusqlite::Result<()> {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let (groups, rest) = entries.as_chunks::<ROWS_AT_ONCE>();
-        for group in groups.iter().map(<[_; _]>::as_slice).chain(rest.chunks(1)) {
-            self.insert_rows(&transaction, group)?;
+        for entry in entries {
+            self.insert_entry(&transaction, entry)?;
         }
         for Sighting { server, time_ms, revision, failure, tools } in sightings {
             transaction.execute(
@@ -101,52 +98,34 @@ impl Store {
                 params![self.project, server, time_ms, revision, failure, tools],
             )?;
         }
-        let now = entries
-            .iter()
-            .map(|entry| entry.time_ms)
-            .chain(sightings.iter().map(|sighting| sighting.time_ms))
-            .max();
+        let times = entries.iter().map(|entry| entry.time_ms);
+        let now = times.chain(sightings.iter().map(|sighting| sighting.time_ms)).max();
         self.limits.apply(&transaction, &self.project, now.unwrap_or_default())?;
         transaction.commit()
     }
 
-    fn insert_rows(&self, connection: &Connection, entries: &[Entry]) -> rusqlite::Result<()> {
-        let rows = vec!["(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"; entries.len()].join(",");
+    fn insert_entry(&self, connection: &Connection, entry: &Entry) -> rusqlite::Result<()> {
         // With OR FAIL, SQLite keeps no log for undoing just this statement.
-        let mut insert = connection.prepare_cached(&format!(
+        let mut insert = connection.prepare_cached(
             "INSERT OR FAIL INTO entries (project, time_ms, caller, client, conversation, tool, kind,
-                outcome, duration_us, bytes, rules, text) SELECT ?, * FROM (VALUES {rows})"
+                outcome, duration_us, bytes, rules, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        let rules = serde_json::to_string(&entry.rules).ok().filter(|_| !entry.rules.is_empty());
+        insert.execute((
+            &self.project,
+            entry.time_ms,
+            &entry.caller,
+            &entry.client,
+            &entry.conversation,
+            &entry.tool,
+            entry.kind.name(),
+            entry.outcome.name(),
+            entry.duration_us,
+            entry.bytes,
+            rules,
+            &entry.text,
         ))?;
-        let mut place = 0;
-        let mut bind = |value: &dyn ToSql| {
-            place += 1;
-            insert.raw_bind_parameter(place, value)
-        };
-        bind(&self.project)?;
-        for entry in entries {
-            let rules = (!entry.rules.is_empty())
-                .then(|| serde_json::to_string(&entry.rules).unwrap_or_default());
-            let Entry { time_ms, duration_us, bytes, text, .. } = entry;
-            let [caller, client, conversation, tool] =
-                [&entry.caller, &entry.client, &entry.conversation, &entry.tool]
-                    .map(|name| name.as_str());
-            let (kind, outcome) = (entry.kind.name(), entry.outcome.name());
-            let row = params![
-                time_ms,
-                caller,
-                client,
-                conversation,
-                tool,
-                kind,
-                outcome,
-                duration_us,
-                bytes,
-                rules,
-                text
-            ];
-            row.iter().copied().try_for_each(&mut bind)?;
-        }
-        insert.raw_execute().map(drop)
+        Ok(())
     }
 }
 

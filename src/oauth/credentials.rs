@@ -19,9 +19,7 @@ const REST_AFTER_FAILURE: Duration = Duration::from_secs(30);
 /// A token that is refused this soon after it replaced a refused one shows that refreshing is futile.
 const PROBATION: Duration = Duration::from_secs(10);
 
-pub(crate) struct Credentials(Arc<Shared>);
-
-struct Shared {
+pub(crate) struct Credentials {
     server: String,
     remote: Remote,
     store: Result<Store, String>,
@@ -34,9 +32,12 @@ struct Shared {
 #[derive(Default)]
 struct History {
     failure: Option<(Instant, Error)>,
-    /// The last token that was got because its forerunner was refused.
+    /// The last token that we got because the one before it was refused.
     replacement: Option<(Instant, HeaderValue)>,
 }
+
+/// The header to send after a refresh. `None` if there is no login any more.
+type Renewed = Result<Option<HeaderValue>, Error>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Cause {
@@ -45,19 +46,19 @@ enum Cause {
 }
 
 impl Credentials {
-    pub(crate) fn new(server_name: &str, remote: &Remote) -> Self {
-        Self(Arc::new(Shared {
+    pub(crate) fn new(server_name: &str, remote: &Remote) -> Arc<Self> {
+        Arc::new(Self {
             server: server_name.to_owned(),
             remote: remote.clone(),
             store: Store::new(server_name, &remote.url),
             cache: parking_lot::Mutex::default(),
             history: tokio::sync::Mutex::default(),
-        }))
+        })
     }
 
     /// The `Authorization` header to send, refreshed if it is about to expire. `None` if there is
     /// no login, or the config gives that header itself.
-    pub(crate) async fn header(&self) -> Option<HeaderValue> {
+    pub(crate) async fn header(self: &Arc<Self>) -> Option<HeaderValue> {
         if self.is_configured() {
             return None;
         }
@@ -73,7 +74,7 @@ impl Credentials {
     /// Takes a 401 or 403. `Ok` means that there is a new token, and the request is worth sending
     /// once more. The error completes a sentence that begins with the server's label.
     pub(crate) async fn rejected(
-        &self,
+        self: &Arc<Self>,
         status: StatusCode,
         headers: &HeaderMap,
         sent: Option<&HeaderValue>,
@@ -123,18 +124,18 @@ impl Credentials {
 
     /// What to tell a user who has to log in.
     pub(crate) fn run_login(&self) -> String {
-        format!("run {}", command("login", &self.0.server))
+        format!("run {}", command("login", &self.server))
     }
 
     fn is_configured(&self) -> bool {
-        self.0.remote.headers.contains_key(AUTHORIZATION)
+        self.remote.headers.contains_key(AUTHORIZATION)
     }
 
     /// One `stat` for each request is what makes `login` and `logout` take effect at once.
     fn current(&self) -> Option<Arc<Record>> {
-        let store = self.0.store.as_ref().ok()?;
+        let store = self.store.as_ref().ok()?;
         let stamp = store.stamp();
-        let mut cache = self.0.cache.lock();
+        let mut cache = self.cache.lock();
         if cache.0 != stamp {
             *cache = (stamp, Arc::new(store.read().ok()?));
         }
@@ -143,7 +144,7 @@ impl Credentials {
 
     /// Notes what the server asks for, for the next login, and gives the record as it is now.
     async fn remember(&self, challenge: &Challenge) -> Result<Record, String> {
-        let store = self.0.store.as_ref()?;
+        let store = self.store.as_ref()?;
         let record = store.read()?;
         if challenge.after(&record.challenge) == record.challenge {
             return Ok(record);
@@ -157,23 +158,12 @@ impl Credentials {
 
     /// The header to use in place of `stale`. A refresh token may be good only once, so this runs
     /// as a task of its own: a cancelled request must not lose the answer.
-    async fn renew(
-        &self,
-        stale: Option<HeaderValue>,
-        cause: Cause,
-    ) -> Result<Option<HeaderValue>, Error> {
-        let shared = Arc::clone(&self.0);
-        let task = tokio::spawn(async move { shared.renew(stale, cause).await });
+    async fn renew(self: &Arc<Self>, stale: Option<HeaderValue>, cause: Cause) -> Renewed {
+        let task = tokio::spawn(Arc::clone(self).renew_in_turn(stale, cause));
         task.await.map_err(|error| error.to_string())?
     }
-}
 
-impl Shared {
-    async fn renew(
-        &self,
-        stale: Option<HeaderValue>,
-        cause: Cause,
-    ) -> Result<Option<HeaderValue>, Error> {
+    async fn renew_in_turn(self: Arc<Self>, stale: Option<HeaderValue>, cause: Cause) -> Renewed {
         let asked = Instant::now();
         let mut history = self.history.lock().await;
         if let Some((failed, error)) = &history.failure
@@ -200,7 +190,7 @@ impl Shared {
     }
 
     /// The header that is in the store after a refresh, whoever made that.
-    async fn refresh(&self, stale: Option<&HeaderValue>) -> Result<Option<HeaderValue>, Error> {
+    async fn refresh(&self, stale: Option<&HeaderValue>) -> Renewed {
         let store = self.store.as_ref().map_err(String::clone)?;
         let stored = || Ok::<_, Error>(store.read()?.login.map(|login| login.tokens));
         if stored()?.is_some_and(|tokens| tokens.refresh.is_some()) {

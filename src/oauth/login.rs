@@ -52,6 +52,7 @@ pub(crate) async fn login(
         token_endpoint: issuer.token_endpoint.to_string(),
         resource: resource.id,
     };
+    let unguessable = || crate::token::random::<32>().map_err(|error| error.message);
     let (state, verifier) = (unguessable()?, unguessable()?);
     show(&authorization_url(&issuer, &source, &callback.redirect_uri, &asked, &state, &verifier));
     let visit = tokio::time::timeout(patience, callback.wait(&state)).await.map_err(|_| {
@@ -113,6 +114,7 @@ fn authorization_url(
     state: &str,
     verifier: &str,
 ) -> Url {
+    let hash = digest(&SHA256, verifier.as_bytes());
     let mut url = issuer.authorization_endpoint.clone();
     url.query_pairs_mut()
         .append_pair("response_type", "code")
@@ -121,7 +123,7 @@ fn authorization_url(
         .append_pair("resource", &source.resource)
         .append_pair("state", state)
         .append_pair("code_challenge_method", "S256")
-        .append_pair("code_challenge", &encode(digest(&SHA256, verifier.as_bytes())))
+        .append_pair("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(hash))
         .extend_pairs((!scopes.is_empty()).then(|| ("scope", scopes.to_string())));
     url
 }
@@ -142,15 +144,4 @@ fn code<'a>(visit: &'a Visit, issuer: &Issuer, server: &str) -> Result<&'a str, 
         _ => String::new(),
     };
     Err(format!("the sign-in server answered {reason}{help}"))
-}
-
-fn unguessable() -> Result<String, String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| format!("the system has no randomness: {error}"))?;
-    Ok(encode(bytes))
-}
-
-fn encode(bytes: impl AsRef<[u8]>) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(bytes)
 }

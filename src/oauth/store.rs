@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::challenge::Challenge;
@@ -26,7 +26,7 @@ const VERSION: u64 = 1;
 const LOCK_PATIENCE: Duration = fetch::TIMEOUT.saturating_mul(2);
 const LOCK_RETRY: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub(super) struct Record {
     /// What the server has asked gateways for since the last login.
     pub(super) challenge: Challenge,
@@ -39,13 +39,6 @@ pub(super) struct Login {
     /// What was asked for. The sign-in server may have granted less.
     pub(super) scopes: Scopes,
     pub(super) tokens: Tokens,
-}
-
-#[derive(Serialize)]
-struct Versioned<'a> {
-    version: u64,
-    #[serde(flatten)]
-    record: &'a Record,
 }
 
 pub(super) struct Store {
@@ -113,7 +106,9 @@ impl Store {
 impl Lock<'_> {
     pub(super) async fn write(&self, record: &Record) -> Result<(), String> {
         let writing = async {
-            let bytes = serde_json::to_vec_pretty(&Versioned { version: VERSION, record })?;
+            let Record { challenge, login } = record;
+            let file = json!({"version": VERSION, "challenge": challenge, "login": login});
+            let bytes = serde_json::to_vec_pretty(&file)?;
             let path = self.path.to_owned();
             tokio::task::spawn_blocking(move || disk::replace(&path, &bytes)).await?
         };

@@ -91,10 +91,6 @@ impl Outgoing {
         self.0.recv().await.flatten()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Queued>> {
         self.0.poll_recv(context).map(Option::flatten)
     }
@@ -106,7 +102,7 @@ impl Outgoing {
             flatten(&mut queued.message);
             writer.write_all(&queued.message).await?;
             writer.write_all(b"\n").await?;
-            if self.is_empty() {
+            if self.0.is_empty() {
                 writer.flush().await?;
             }
         }

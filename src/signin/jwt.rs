@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::keys::Key;
-use super::pass::Ground;
+use super::pass::Basis;
 use super::{Denial, Keys, Pass};
 use crate::config::{Issuer, Member, SCOPE_GROUP, TOKEN_SUBJECT};
 
@@ -34,11 +34,11 @@ pub(super) async fn verify(
         |set: Option<Arc<[Key]>>| claims(issuer, &set.ok_or(Denial::NoKeys)?, &header, token);
     let claims = match check(keys.current(issuer, asked).await) {
         // An issuer may give a new key the id of the old one, or none.
-        Err(NOT_SIGNED) => check(keys.read_after(issuer, asked).await),
+        Err(NOT_SIGNED) => check(keys.read_again(issuer, asked, true).await),
         outcome => outcome,
     }?;
-    let ground = Ground::Issued(Arc::clone(issuer), expiry(&claims));
-    Ok(Pass { member: Arc::new(member(issuer, &claims)?), ground })
+    let basis = Basis::Issued(Arc::clone(issuer), expiry(&claims));
+    Ok(Pass { member: Arc::new(member(issuer, &claims)?), basis })
 }
 
 fn claims(issuer: &Issuer, keys: &[Key], header: &Header, token: &str) -> Result<Value, Denial> {
@@ -99,9 +99,6 @@ fn member(issuer: &Issuer, claims: &Value) -> Result<Member, Denial> {
 
 /// A string, or the strings in an array.
 fn texts(claim: &Value) -> impl Iterator<Item = &str> {
-    claim
-        .as_array()
-        .map_or(std::slice::from_ref(claim), Vec::as_slice)
-        .iter()
-        .filter_map(Value::as_str)
+    let all = claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice);
+    all.iter().filter_map(Value::as_str)
 }

@@ -52,16 +52,9 @@ impl Keys {
         }
     }
 
-    /// The keys as the issuer has had them since `asked`, or the known ones if it is down.
-    pub(super) async fn read_after(
-        self: &Arc<Self>,
-        issuer: &Issuer,
-        asked: Instant,
-    ) -> Option<Arc<[Key]>> {
-        self.read_again(issuer, asked, true).await
-    }
-
-    async fn read_again(
+    /// The keys as the issuer has had them since `asked`, or the known ones if it is down. Unless it
+    /// `must_wait`, this gives the known ones at once while another request is reading them.
+    pub(super) async fn read_again(
         self: &Arc<Self>,
         issuer: &Issuer,
         asked: Instant,

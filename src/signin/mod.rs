@@ -20,7 +20,7 @@ pub(crate) use pass::Pass;
 pub(crate) use rate::Rates;
 
 use crate::config::{Issuer, SignIn};
-use pass::Ground;
+use pass::Basis;
 
 pub(crate) async fn identify(
     settings: &SignIn,
@@ -32,7 +32,7 @@ pub(crate) async fn identify(
     match (settings.tokens.iter().find(|(listed, _)| is_it(listed)), &settings.issuer) {
         _ if token.is_empty() => Err(Denial::NoToken),
         (Some((hash, member)), _) => {
-            Ok(Pass { member: Arc::new(member.clone()), ground: Ground::Listed(*hash) })
+            Ok(Pass { member: Arc::new(member.clone()), basis: Basis::Listed(*hash) })
         }
         (None, Some(issuer)) => jwt::verify(issuer, keys, token).await,
         (None, None) => Err(Denial::Invalid("the token is not known")),

@@ -117,7 +117,7 @@ impl Redis {
         session: Option<&Session>,
     ) -> Option<(Vec<u8>, bool)> {
         let mut keys = vec![name("conversation", id), format!("{PREFIX}:key")];
-        keys.extend(session.map(|own| name("session", own.id)));
+        keys.extend(session.map(|session| name("session", session.id)));
         let mut command = script(READ, &keys);
         command.arg(millis(self.idle)).arg(&self.key()[..]);
         if let Some(session) = session {

@@ -1,8 +1,7 @@
 //! Sending spans to a collector, by OTLP over HTTP with JSON. No request waits for it: spans that
 //! the collector does not take are dropped.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -20,14 +19,13 @@ pub(crate) struct Exporter {
     collector: Collector,
     waiting: Mutex<Vec<Value>>,
     /// Held while spans are on their way, so that the last flush waits for the one before it.
-    sending: tokio::sync::Mutex<()>,
-    is_failing: AtomicBool,
+    /// It has whether the last of them were dropped.
+    sending: tokio::sync::Mutex<bool>,
 }
 
 impl Exporter {
-    pub(crate) fn new(collector: Collector) -> Self {
-        let (waiting, sending, is_failing) = Default::default();
-        Self { collector, waiting, sending, is_failing }
+    pub(crate) fn new(collector: Collector) -> Arc<Self> {
+        Arc::new(Self { collector, waiting: Mutex::default(), sending: false.into() })
     }
 
     pub(crate) fn add(&self, span: Value) {
@@ -38,7 +36,7 @@ impl Exporter {
     }
 
     /// Never returns.
-    pub(super) async fn run(&self) {
+    pub(crate) async fn run(self: Arc<Self>) {
         loop {
             tokio::time::sleep(GATHERING).await;
             self.flush().await;
@@ -46,14 +44,16 @@ impl Exporter {
     }
 
     pub(crate) async fn flush(&self) {
-        let _sending = self.sending.lock().await;
+        let mut is_failing = self.sending.lock().await;
         let spans = std::mem::take(&mut *self.waiting.lock());
         if spans.is_empty() {
             return;
         }
         let failure = self.send(spans).await.err();
-        // One trouble is one warning.
-        if let (false, Some(why)) = (self.is_failing.swap(failure.is_some(), Relaxed), failure) {
+        // Only the first failure in a row is logged.
+        if let (false, Some(why)) =
+            (std::mem::replace(&mut *is_failing, failure.is_some()), failure)
+        {
             tracing::warn!("cannot send spans to `traces_url`, so they are dropped: {why}");
         }
     }

@@ -6,22 +6,15 @@ mod export;
 mod metrics;
 mod span;
 
+use std::sync::Arc;
+
 pub(crate) use export::Exporter;
 pub(crate) use metrics::{Metrics, Reading};
 pub(crate) use span::Span;
 
 pub(crate) struct Telemetry {
     pub(crate) metrics: Metrics,
-    pub(crate) spans: Option<Exporter>,
-}
-
-impl Telemetry {
-    /// Sends spans for ever, if there is anywhere to send them.
-    pub(crate) async fn export(&self) {
-        if let Some(spans) = &self.spans {
-            spans.run().await;
-        }
-    }
+    pub(crate) spans: Option<Arc<Exporter>>,
 }
 
 /// A method as a label or a span's name. Clients choose methods, and must not choose those.

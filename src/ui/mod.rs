@@ -12,7 +12,7 @@ use briefgate_wire::Json;
 use bytes::Bytes;
 use http::header::{self, HeaderValue};
 use http::{Method, StatusCode};
-use http_body_util::{BodyExt, Limited};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -39,6 +39,8 @@ const FILES: &[(&str, &str, &str)] = &[
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
+pub(crate) type Response = http::Response<Full<Bytes>>;
+
 /// What `explain --json` says of a case: `{"tool", "arguments"}` or `{"task"}`.
 pub(crate) type Explain = fn(&Config, &RuleSet, Json<'_>) -> Result<Value, String>;
 
@@ -61,12 +63,7 @@ impl Page {
 
     /// `path` is from the page's own, with no `/` before it. The page repeats its own query in its
     /// requests for data. This reads the disk, and so blocks.
-    pub(crate) fn respond(
-        &self,
-        method: &Method,
-        path: &str,
-        body: &[u8],
-    ) -> http::Response<Bytes> {
+    pub(crate) fn respond(&self, method: &Method, path: &str, body: &[u8]) -> Response {
         if let Some((_, kind, text)) = FILES.iter().find(|(name, ..)| *name == path) {
             return response(StatusCode::OK, kind, (*text).to_owned());
         }
@@ -87,7 +84,7 @@ impl Page {
         }
     }
 
-    fn explain(&self, body: &[u8]) -> http::Response<Bytes> {
+    fn explain(&self, body: &[u8]) -> Response {
         let case =
             Json::parse(body, self.config.limits.json_depth).map_err(|error| error.to_string());
         match case.and_then(|case| (self.explain)(&self.config, &self.rules.current(), case)) {
@@ -102,8 +99,8 @@ impl Page {
 /// Reads a request's body, and runs `respond` on it where that may block.
 pub(crate) async fn with_body(
     body: Incoming,
-    respond: impl FnOnce(&[u8]) -> http::Response<Bytes> + Send + 'static,
-) -> http::Response<Bytes> {
+    respond: impl FnOnce(&[u8]) -> Response + Send + 'static,
+) -> Response {
     let reading = timeout(BODY_PATIENCE, Limited::new(body, MOST_BODY_BYTES).collect());
     let Some(body) = reading.await.ok().and_then(Result::ok) else {
         let reason = "The arguments are larger than 1 MiB, or did not arrive.";
@@ -113,15 +110,15 @@ pub(crate) async fn with_body(
     tokio::task::spawn_blocking(move || respond(&body.to_bytes())).await.unwrap_or_else(failed)
 }
 
-pub(crate) fn refusal(status: StatusCode, reason: &str) -> http::Response<Bytes> {
+pub(crate) fn refusal(status: StatusCode, reason: &str) -> Response {
     response(status, "text/plain; charset=utf-8", reason.to_owned())
 }
 
-fn data(answer: &Value) -> http::Response<Bytes> {
+fn data(answer: &Value) -> Response {
     response(StatusCode::OK, "application/json", answer.to_string())
 }
 
-fn response(status: StatusCode, kind: &'static str, body: String) -> http::Response<Bytes> {
+fn response(status: StatusCode, kind: &'static str, body: String) -> Response {
     let mut response = http::Response::new(body.into());
     *response.status_mut() = status;
     let headers = [

@@ -58,19 +58,11 @@ impl Page {
         }
         let row = |name: &str| {
             let seen = sightings.iter().find(|sighting| sighting.server == name);
-            let tools: Value = seen
-                .and_then(|seen| serde_json::from_str(seen.tools.as_ref()?).ok())
-                .unwrap_or(json!([]));
+            let tools = seen.and_then(|seen| serde_json::from_str(seen.tools.as_ref()?).ok());
+            let tools: Vec<Value> = tools.unwrap_or_default();
             let is_its_tool = |tool: &str| match tool.split_once('/') {
                 Some((server, _)) => server == name,
-                None => {
-                    name.is_empty()
-                        && tools
-                            .as_array()
-                            .into_iter()
-                            .flatten()
-                            .any(|listed| listed["name"] == tool)
-                }
+                None => name.is_empty() && tools.iter().any(|listed| listed["name"] == tool),
             };
             let its_calls = calls.iter().filter(|(tool, ..)| is_its_tool(tool));
             let totals =

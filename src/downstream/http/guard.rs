@@ -29,9 +29,8 @@ pub(super) fn admit(
         );
     }
     let host = text(header::HOST).unwrap_or_default();
-    let is_usual = host.strip_prefix("127.0.0.1:").is_some_and(|port| port.parse::<u16>().is_ok());
     // With `auth`, we go by whatever name the team has given us.
-    if settings.is_for_one_user() && !is_usual && !is_local(&format!("http://{host}")) {
+    if settings.is_for_one_user() && !is_local(&format!("http://{host}")) {
         return forbid("the `Host` header must name this machine: use 127.0.0.1 or localhost");
     }
     let (Some(origin), Some(written)) = (text(header::ORIGIN), headers.get(header::ORIGIN)) else {
@@ -42,7 +41,7 @@ pub(super) fn admit(
     }
     // A page from this machine is not turned away, but no browser will let it post without more.
     // Our own page may post too. A page that has rebound its name to us has no token.
-    let is_ours = || origin.split_once("://").is_some_and(|(_, own)| own == host);
+    let is_ours = || origin.split_once("://").is_some_and(|(_, authority)| authority == host);
     if is_local(origin) || (settings.sign_in().is_some() && is_ours()) {
         return Ok(HeaderMap::new());
     }

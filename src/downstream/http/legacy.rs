@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use briefgate_wire::{Json, Revision, mirror};
+use briefgate_wire::rpc::Refusal;
+use briefgate_wire::{Json, Kind, Message, Revision, mirror};
 use http::{HeaderMap, StatusCode};
 use serde_json::json;
 
 use super::response::Rejection;
 use super::session::{Key, Lease, Origin};
-use super::sessions::{self, HttpSessions};
+use super::sessions::HttpSessions;
 use crate::config::Member;
 use crate::intercept::Caller;
 use crate::state::{Redis, StoredSession};
@@ -19,12 +20,17 @@ pub(super) const SESSION: &str = "mcp-session-id";
 const MOST_SHARED_BYTES: usize = 64 << 10;
 
 impl HttpSessions {
-    /// A session for a client that sends `initialize` with these params, and its id.
+    /// A session for a client that sends this `initialize`, and its id.
     pub(super) async fn open_legacy(
         &self,
         member: Option<&Arc<Member>>,
-        params: Json<'_>,
+        initialize: &Message,
     ) -> Result<(Lease, String), Rejection> {
+        let params = initialize.params().filter(|params| params.is_object());
+        let Some(params) = params.filter(|_| initialize.kind() == Kind::Request) else {
+            let refusal = Refusal::invalid_params("`initialize` needs an `id` and `params`");
+            return Err(Rejection::of(refusal, initialize.id()));
+        };
         if self.redis().is_some() && params.bytes().len() > MOST_SHARED_BYTES {
             let reason = format!("the params of `initialize` are over {MOST_SHARED_BYTES} bytes");
             return Err(Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, reason));
@@ -83,7 +89,7 @@ impl HttpSessions {
     ) -> Result<Lease, Rejection> {
         let limits = self.gateway().config.limits;
         let read = Json::parse(params, limits.json_depth).map_err(|_| ended())?;
-        let name = read.get("clientInfo").and_then(|own| own.text("name")).unwrap_or_default();
+        let name = read.get("clientInfo").and_then(|info| info.text("name")).unwrap_or_default();
         let stored =
             StoredSession { id: key.id, params: params.to_vec(), idle: limits.session_idle };
         self.take(key, member, || (Caller::Client(name.into_owned(), Arc::new(stored)), origin))
@@ -113,12 +119,12 @@ pub(super) fn ended() -> Rejection {
 /// To any other subject, the id is of another session. Redis never sees the id itself.
 fn key(member: Option<&Arc<Member>>, id: &[u8]) -> Key {
     let subject = member.map_or("", |member| &member.subject);
-    sessions::key(member, true, u128::from_le_bytes(derive(id, subject)))
+    Key::new(member, true, u128::from_le_bytes(derive(id, subject)))
 }
 
 /// The params of a client of which we know only the revision.
 fn stand_in(headers: &HeaderMap) -> String {
-    let version = headers.get(mirror::VERSION).and_then(|own| own.to_str().ok());
+    let version = headers.get(mirror::VERSION).and_then(|value| value.to_str().ok());
     let revision = Revision::negotiate(version.unwrap_or("2025-03-26"));
     json!({"protocolVersion": revision.name, "capabilities": {}, "clientInfo": {"name": "", "version": ""}})
         .to_string()

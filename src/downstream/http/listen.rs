@@ -8,13 +8,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
+use super::response::{Request, Response};
 use super::site::{PATH, Site};
 use crate::config::Config;
 use crate::intercept::Gateway;
@@ -41,14 +43,13 @@ pub(crate) async fn serve<T>(
     let (mut terminate, mut interrupt, mut hangup) = os::signals()?;
     // On a terminal, SIGHUP means that its window has been closed.
     let may_reload = !io::stderr().is_terminal();
-    let (redis, telemetry) = (gateway.conversations.redis.clone(), gateway.telemetry.clone());
-    let spans = telemetry.as_ref().and_then(|telemetry| telemetry.spans.as_ref());
-    if let Some(redis) = redis.clone() {
+    let spans = gateway.telemetry.as_ref().and_then(|telemetry| telemetry.spans.clone());
+    if let Some(redis) = gateway.conversations.redis.clone() {
         redis.check().await;
         tokio::spawn(async move { redis.maintain().await });
     }
-    if let Some(telemetry) = telemetry.clone() {
-        tokio::spawn(async move { telemetry.export().await });
+    if let Some(spans) = spans.clone() {
+        tokio::spawn(spans.run());
     }
 
     let listener = TcpListener::bind(address).await.map_err(|error| {
@@ -65,12 +66,18 @@ pub(crate) async fn serve<T>(
             }
         }
     };
+    let handler_for = |socket: &TcpStream| {
+        let is_stranger = site.settings().config.http.is_for_one_user()
+            && !os::owner_of_peer(socket).is_ok_and(|owner| owner == Owner::ThisUser);
+        let site = Arc::clone(&site);
+        move |request| Arc::clone(&site).respond(request, is_stranger)
+    };
     let (alarm, should_drain) = tokio::select! {
         alarm = alarm => (Some(alarm), false),
         _ = terminate.recv() => (None, true),
         _ = interrupt.recv() => (None, false),
         () = reloading => (None, false),
-        never = accept(listener, &site, &closing) => match never {},
+        never = accept(listener, (MOST_SOCKETS, HEADER_PATIENCE), &closing, handler_for) => match never {},
         () = site.sessions.expire() => (None, false),
     };
     if should_drain {
@@ -88,13 +95,19 @@ pub(crate) async fn serve<T>(
     Ok(alarm)
 }
 
+/// Serves HTTP/1 on each socket that comes, with the handler that `handler_for` gives for it.
 /// Each socket has a receiver of `closing` for as long as it is open.
-async fn accept(
+pub(crate) async fn accept<H, F>(
     listener: TcpListener,
-    site: &Arc<Site>,
+    (most_sockets, header_patience): (usize, Duration),
     closing: &watch::Sender<bool>,
-) -> Infallible {
-    let sockets = Arc::new(Semaphore::new(MOST_SOCKETS));
+    handler_for: impl Fn(&TcpStream) -> H,
+) -> Infallible
+where
+    H: Fn(Request) -> F + Send + 'static,
+    F: Future<Output = Response> + Send,
+{
+    let sockets = Arc::new(Semaphore::new(most_sockets));
     while let Ok(room) = Arc::clone(&sockets).acquire_owned().await {
         let Ok((socket, _)) = listener.accept().await else {
             sleep(ACCEPT_PAUSE).await;
@@ -102,15 +115,11 @@ async fn accept(
         };
         // Otherwise an event that follows another can wait 40 ms for an acknowledgement.
         _ = socket.set_nodelay(true);
-        let is_stranger = site.settings().config.http.is_for_one_user()
-            && !os::owner_of_peer(&socket).is_ok_and(|owner| owner == Owner::ThisUser);
-        let (site, mut closing) = (Arc::clone(site), closing.subscribe());
+        let (handler, mut closing) = (handler_for(&socket), closing.subscribe());
         tokio::spawn(async move {
-            let service = service_fn(async |request| {
-                Ok::<_, Infallible>(site.respond(request, is_stranger).await)
-            });
+            let service = service_fn(move |request| handler(request).map(Ok::<_, Infallible>));
             let mut server = http1::Builder::new();
-            server.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
+            server.timer(TokioTimer::new()).header_read_timeout(header_patience);
             let mut serving = pin!(server.serve_connection(TokioIo::new(socket), service));
             tokio::select! {
                 biased;

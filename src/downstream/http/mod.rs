@@ -12,4 +12,4 @@ mod sessions;
 mod settings;
 mod site;
 
-pub(crate) use listen::serve;
+pub(crate) use listen::{accept, serve};

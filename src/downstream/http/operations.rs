@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use http::header::{CONTENT_TYPE, LOCATION};
+use http::header::LOCATION;
 use http::{HeaderValue, StatusCode};
-use http_body_util::Either;
+use http_body_util::BodyExt;
 
-use super::response::{self, Request, Response};
+use super::response::{self, Request, Response, whole};
 use super::sessions::HttpSessions;
 use super::settings::Settings;
 use crate::telemetry::Reading;
 use crate::ui::{Explain, Page, with_body};
+
+const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Readiness does not depend on Redis, the issuer or a server: all replicas would fail together,
 /// while they can still serve calls.
 pub(super) fn probe(sessions: &HttpSessions, path: &str) -> Option<Response> {
     match path {
         "/readyz" if !sessions.gateway().rules.current().is_complete() => {
-            Some(text(StatusCode::SERVICE_UNAVAILABLE, "the rules are loading\n".to_owned()))
+            Some(whole(StatusCode::SERVICE_UNAVAILABLE, TEXT, "the rules are loading\n"))
         }
-        "/healthz" | "/readyz" => Some(text(StatusCode::OK, "ok\n".to_owned())),
+        "/healthz" | "/readyz" => Some(whole(StatusCode::OK, TEXT, "ok\n")),
         _ => None,
     }
 }
@@ -41,8 +42,8 @@ pub(super) fn metrics(sessions: &HttpSessions) -> Response {
     gauges.extend(is_up.map(|is_up| ("briefgate_redis_up", "Whether Redis answers.", is_up)));
     let metrics = gateway.telemetry.as_ref().map(|telemetry| telemetry.metrics.render(&gauges));
     match metrics.transpose() {
-        Ok(metrics) => text(StatusCode::OK, metrics.unwrap_or_default()),
-        Err(error) => text(StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
+        Ok(metrics) => whole(StatusCode::OK, TEXT, metrics.unwrap_or_default()),
+        Err(error) => whole(StatusCode::INTERNAL_SERVER_ERROR, TEXT, format!("{error}\n")),
     }
 }
 
@@ -64,16 +65,5 @@ pub(super) async fn page(
         let new = || Page::new(Arc::clone(&settings.config), rules, explain);
         settings.page.get_or_init(new).respond(&parts.method, &path, body)
     };
-    whole(with_body(body, respond).await)
-}
-
-fn text(status: StatusCode, text: String) -> Response {
-    let mut response = whole(response::empty(status).map(|_| text.into()));
-    let kind = HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
-    response.headers_mut().insert(CONTENT_TYPE, kind);
-    response
-}
-
-fn whole(response: http::Response<Bytes>) -> Response {
-    response.map(|body| Either::Left(body.into()))
+    with_body(body, respond).await.map(BodyExt::boxed_unsync)
 }

@@ -14,7 +14,7 @@ use hyper::body::Body;
 use tokio::time::timeout;
 
 use super::legacy::{self, SESSION};
-use super::response::{self, Pending, Rejection, Request, Response};
+use super::response::{self, Rejection, Request, Response};
 use super::session::Lease;
 use super::sessions::HttpSessions;
 use crate::config::Member;
@@ -39,59 +39,42 @@ pub(super) async fn respond(
         pace(rates, member, &incoming, limits.requests_per_minute)?;
     }
     let version = headers.get(mirror::VERSION).map(|value| value.to_str().unwrap_or_default());
-    let is_legacy = |name: &str| Revision::named(name).is_some_and(|own| own.era == Era::Legacy);
+    let is_legacy = |name: &str| Revision::named(name).is_some_and(|it| it.era == Era::Legacy);
+    let has_envelope = |message| !matches!(Envelope::read(message), Ok(None));
 
-    let with_connection = |session: Lease| (session.connection(), session);
-    let ((connection, session), era, new_session) = match &incoming {
+    let (mut new_session, mut modern) = (None, None);
+    let session = match &incoming {
         Incoming::Single(Err(invalid)) if !invalid.outline.is_response() => {
-            let id = invalid.outline.id();
-            return Err(Rejection::of(
-                Refusal::new(invalid.code, &invalid.reason),
-                id.as_ref().map(JsonBuf::json),
-            ));
+            let (refusal, id) = (Refusal::new(invalid.code, &invalid.reason), invalid.outline.id());
+            return Err(Rejection::of(refusal, id.as_ref().map(JsonBuf::json)));
         }
         Incoming::Single(Ok(message))
-            if message.method() == "initialize" && matches!(Envelope::read(message), Ok(None)) =>
+            if message.method() == "initialize" && !has_envelope(message) =>
         {
-            let params = message
-                .params()
-                .filter(|params| params.is_object() && message.kind() == Kind::Request);
-            let needs_params = || {
-                Rejection::of(
-                    Refusal::invalid_params("`initialize` needs an `id` and `params`"),
-                    message.id(),
-                )
-            };
-            let (session, id) =
-                sessions.open_legacy(member, params.ok_or_else(needs_params)?).await?;
-            (with_connection(session), Era::Legacy, Some(id))
+            let (session, id) = sessions.open_legacy(member, message).await?;
+            new_session = Some(id);
+            session
         }
         Incoming::Single(Ok(message))
-            if !version.is_none_or(is_legacy) || !matches!(Envelope::read(message), Ok(None)) =>
+            if !version.is_none_or(is_legacy) || has_envelope(message) =>
         {
             // No core notification is sent this way, and nothing says whose one would be.
             if message.kind() != Kind::Request && version.and_then(Revision::named).is_some() {
                 return Ok(response::empty(StatusCode::ACCEPTED));
             }
-            (
-                session_of_modern(sessions, member, headers, version, message).await?,
-                Era::Modern,
-                None,
-            )
+            let (session, connection) =
+                session_of_modern(sessions, member, headers, version, message).await?;
+            modern = Some(connection);
+            session
         }
         _ => {
-            let is_call =
-                matches!(&incoming, Incoming::Single(Ok(own)) if own.method() == "tools/call");
-            (
-                with_connection(sessions.of_legacy(member, headers, is_call).await?),
-                Era::Legacy,
-                None,
-            )
+            let is_call = incoming.single().is_some_and(|message| message.method() == "tools/call");
+            sessions.of_legacy(member, headers, is_call).await?
         }
     };
-    let key = session.key.clone();
-    let mut response =
-        Pending::begin(session, &connection, incoming, era, can_stream).await.response().await;
+    let era = if modern.is_some() { Era::Modern } else { Era::Legacy };
+    let (connection, key) = (modern.unwrap_or_else(|| session.connection()), session.key.clone());
+    let mut response = response::answer(session, &connection, incoming, era, can_stream).await;
     if connection.session.is_over.load(Relaxed) {
         sessions.remove(&key);
         return Err(legacy::ended());
@@ -108,7 +91,7 @@ fn pace(rates: &Rates, member: &Member, incoming: &Incoming, most: usize) -> Res
         Incoming::Single(message) => std::slice::from_ref(message),
         Incoming::Batch(messages) => messages,
     };
-    let requests = messages.iter().flatten().filter(|own| own.kind() == Kind::Request).count();
+    let requests = messages.iter().flatten().filter(|it| it.kind() == Kind::Request).count();
     rates.spend(&member.subject, requests, most, Instant::now()).map_err(|wait| {
         let reason = format!(
             "this caller may make {most} requests a minute (limits.requests_per_minute); this one did not run"
@@ -125,25 +108,25 @@ async fn session_of_modern(
     headers: &HeaderMap,
     version: Option<&str>,
     request: &Message,
-) -> Result<(Arc<Connection>, Lease), Rejection> {
+) -> Result<(Lease, Arc<Connection>), Rejection> {
     let reject = |refusal| Rejection::of(refusal, request.id());
     if Envelope::version(request).is_none() {
         let unknown = version.filter(|name| Revision::named(name).is_none());
         return Err(reject(unknown.map_or_else(Envelope::missing, Envelope::unsupported)));
     }
     let mut standard = mirror::standard(request);
-    standard.by_ref().take(1).try_for_each(|own| check(headers, own)).map_err(reject)?;
-    let envelope = Envelope::read(request)
-        .and_then(|own| own.ok_or_else(Envelope::missing))
-        .map_err(reject)?;
-    standard.try_for_each(|own| check(headers, own)).map_err(reject)?;
+    standard.by_ref().take(1).try_for_each(|header| check(headers, header)).map_err(reject)?;
+    let envelope = Envelope::read(request).map_err(reject)?;
+    let envelope = envelope.ok_or_else(|| reject(Envelope::missing()))?;
+    standard.try_for_each(|header| check(headers, header)).map_err(reject)?;
 
     let (session, connection) = sessions.of_modern(member, &envelope, request)?;
     if request.method() == "tools/call" && request.param("name").is_some_and(Json::is_string) {
         let mirrors = connection.session.mirrors(request).await;
-        mirrors.iter().try_for_each(|own| check(headers, own.expected(request))).map_err(reject)?;
+        let mut expected = mirrors.iter().map(|mirror| mirror.expected(request));
+        expected.try_for_each(|header| check(headers, header)).map_err(reject)?;
     }
-    Ok((connection, session))
+    Ok((session, connection))
 }
 
 fn check(headers: &HeaderMap, (name, text): Expected<'_>) -> Result<(), Refusal> {
@@ -163,9 +146,10 @@ fn check_types(headers: &HeaderMap) -> Result<bool, Rejection> {
     let bytes = |name| headers.get(name).map(HeaderValue::as_bytes);
     let kind = bytes(CONTENT_TYPE).and_then(|kind| kind.split(|&byte| byte == b';').next());
     let is_json =
-        kind.is_some_and(|own| own.trim_ascii().eq_ignore_ascii_case(b"application/json"));
-    if !is_json || bytes(CONTENT_ENCODING).is_some_and(|own| !own.eq_ignore_ascii_case(b"identity"))
-    {
+        kind.is_some_and(|kind| kind.trim_ascii().eq_ignore_ascii_case(b"application/json"));
+    let is_plain =
+        bytes(CONTENT_ENCODING).is_none_or(|name| name.eq_ignore_ascii_case(b"identity"));
+    if !is_json || !is_plain {
         let reason = "the body must be `application/json`, and not compressed";
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason));
     }
@@ -190,9 +174,7 @@ async fn read(mut body: hyper::body::Incoming, limit: usize) -> Result<Vec<u8>, 
         }
     };
     timeout(BODY_PATIENCE, reading).await.unwrap_or_else(|_| {
-        Err(Rejection::new(
-            StatusCode::REQUEST_TIMEOUT,
-            format!("the body did not arrive within {BODY_PATIENCE:?}"),
-        ))
+        let reason = format!("the body did not arrive within {BODY_PATIENCE:?}");
+        Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, reason))
     })
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use futures_util::StreamExt;
 use http::StatusCode;
-use http_body_util::Either;
+use http_body_util::{BodyExt, BodyStream, StreamBody};
 use tokio::sync::watch;
 
-use super::response::{Rejection, Response};
+use super::response::{EventStream, Rejection, Response};
 use super::sessions::HttpSessions;
 use super::settings::Settings;
 use crate::config::{SignIn, TOKEN_SUBJECT};
@@ -29,7 +30,7 @@ pub(super) async fn while_valid(
         };
         _ = settings.wait_for(is_revoked).await;
     });
-    let mut response = tokio::select! {
+    let response = tokio::select! {
         biased;
         // A client that gets 401 sends its request again.
         () = &mut revocation => {
@@ -38,16 +39,16 @@ pub(super) async fn while_valid(
         }
         response = serving => response?,
     };
-    if let Either::Right(events) = response.body_mut() {
-        let is_endless = events.is_endless();
-        events.end_at(Box::pin(async move {
-            tokio::select! {
-                () = revocation => {}
-                () = pass.expiry(), if is_endless => {}
-            }
-        }));
-    }
-    Ok(response)
+    let Some(&EventStream { is_endless }) = response.extensions().get() else {
+        return Ok(response);
+    };
+    let end = async move {
+        tokio::select! {
+            () = revocation => {}
+            () = pass.expiry(), if is_endless => {}
+        }
+    };
+    Ok(response.map(|body| StreamBody::new(BodyStream::new(body).take_until(end)).boxed_unsync()))
 }
 
 /// Ends the sessions of static tokens that are gone, and gives the others their new groups, so

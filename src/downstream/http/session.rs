@@ -46,6 +46,13 @@ pub(super) struct HttpSession {
 /// A session, which is not idle while this lasts.
 pub(super) struct Lease(Arc<HttpSession>);
 
+impl Key {
+    pub(super) fn new(member: Option<&Arc<Member>>, is_legacy_session: bool, id: u128) -> Self {
+        let subject = member.map(|member| member.subject.clone()).unwrap_or_default();
+        Self { subject, is_legacy_session, id }
+    }
+}
+
 impl HttpSession {
     pub(super) fn new(
         key: Key,
@@ -97,7 +104,7 @@ impl HttpSession {
     }
 }
 
-/// Whether a request needs a connection that has no other owner than the one who asks.
+/// Whether a request still needs the connection. Each one in flight holds a reference besides ours.
 pub(super) fn is_in_use(connection: &Arc<Connection>) -> bool {
     Arc::strong_count(connection) > 1 || connection.session.proxy.is_between_rounds()
 }

@@ -22,12 +22,12 @@ use crate::config::Member;
 use crate::downstream::connection::Connection;
 use crate::intercept::{Caller, Gateway};
 
-/// How often we look whether what is retiring has finished its calls.
+/// How often we look whether replaced connections and gateways have finished their calls.
 const RETIRING_PAUSE: Duration = Duration::from_millis(200);
 
 pub(super) struct HttpSessions {
     gateway: Mutex<Arc<Gateway>>,
-    taken: Mutex<HashMap<Key, Arc<HttpSession>>>,
+    open: Mutex<HashMap<Key, Arc<HttpSession>>>,
     /// Connections that have been replaced, until their calls have ended.
     retiring: Mutex<Vec<(Key, Arc<Connection>)>>,
     /// Gateways of earlier configs, until no session uses their shared servers.
@@ -39,8 +39,8 @@ pub(super) struct HttpSessions {
 
 impl HttpSessions {
     pub(super) fn new(gateway: Arc<Gateway>) -> Self {
-        let (taken, retiring, former, has_retired, leaving) = Default::default();
-        Self { gateway: Mutex::new(gateway), taken, retiring, former, has_retired, leaving }
+        let (open, retiring, former, has_retired, leaving) = Default::default();
+        Self { gateway: Mutex::new(gateway), open, retiring, former, has_retired, leaving }
     }
 
     pub(super) fn gateway(&self) -> Arc<Gateway> {
@@ -48,11 +48,11 @@ impl HttpSessions {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.taken.lock().len()
+        self.open.lock().len()
     }
 
     pub(super) fn keys(&self) -> Vec<Key> {
-        self.taken.lock().keys().cloned().collect()
+        self.open.lock().keys().cloned().collect()
     }
 
     /// Gives a session its member's new groups now, rather than with its next request.
@@ -60,7 +60,7 @@ impl HttpSessions {
         let is_outdated = |session: &Arc<HttpSession>| {
             session.connection().session.member.as_ref() != Some(member)
         };
-        if self.taken.lock().get(key).is_some_and(is_outdated) {
+        if self.open.lock().get(key).is_some_and(is_outdated) {
             self.find(key, Some(member));
         }
     }
@@ -73,20 +73,22 @@ impl HttpSessions {
         request: &Message,
     ) -> Result<(Lease, Arc<Connection>), Rejection> {
         let name = envelope.client.and_then(|client| client.text("name")).unwrap_or_default();
-        let seed = (member.iter().flat_map(|member| &member.groups))
-            .fold(xxh3_64(name.as_bytes()), |seed, own| xxh3_64_with_seed(own.as_bytes(), seed));
-        let key = key(member, false, xxh3_128_with_seed(envelope.capabilities.bytes(), seed));
+        let groups = member.iter().flat_map(|member| &member.groups).map(String::as_bytes);
+        let seed =
+            groups.fold(xxh3_64(name.as_bytes()), |seed, group| xxh3_64_with_seed(group, seed));
+        let key = Key::new(member, false, xxh3_128_with_seed(envelope.capabilities.bytes(), seed));
         let session =
             self.take(key, member, || (Caller::Namesakes(name.into_owned()), Origin::Here))?;
         let retiring = self.retiring.lock();
-        let earlier = (retiring.iter())
-            .find(|(key, own)| *key == session.key && own.session.proxy.is_resumed_by(request));
-        let connection = earlier.map_or_else(|| session.connection(), |(_, own)| Arc::clone(own));
+        let mut earlier =
+            retiring.iter().filter(|(key, _)| *key == session.key).map(|(_, old)| old);
+        let resumed = earlier.find(|old| old.session.proxy.is_resumed_by(request));
+        let connection = resumed.map_or_else(|| session.connection(), Arc::clone);
         Ok((session, connection))
     }
 
     pub(super) fn find(&self, key: &Key, member: Option<&Arc<Member>>) -> Option<Lease> {
-        let session = self.taken.lock().get(key).map(Lease::new)?;
+        let session = self.open.lock().get(key).map(Lease::new)?;
         if let Some(earlier) = session.renew(&self.gateway(), member) {
             self.retire(key.clone(), earlier);
         }
@@ -103,43 +105,43 @@ impl HttpSessions {
         if let Some(session) = self.find(&key, member) {
             return Ok(session);
         }
-        let (gateway, mut taken) = (self.gateway(), self.taken.lock());
+        let (gateway, mut open) = (self.gateway(), self.open.lock());
         let limits = gateway.config.limits;
-        let is_own = |other: &Key| !key.subject.is_empty() && other.subject == key.subject;
+        let is_callers = |other: &Key| !key.subject.is_empty() && other.subject == key.subject;
         let is_greedy =
-            taken.keys().filter(|own| is_own(own)).count() >= limits.sessions_per_caller;
-        if is_greedy || taken.len() >= limits.sessions {
-            let rivals = taken.values().filter(|session| !is_greedy || is_own(&session.key));
+            open.keys().filter(|key| is_callers(key)).count() >= limits.sessions_per_caller;
+        if is_greedy || open.len() >= limits.sessions {
+            let rivals = open.values().filter(|session| !is_greedy || is_callers(&session.key));
             let idle =
                 rivals.filter_map(|session| Some((session.idle_since()?, session.key.clone())));
-            let (_, oldest) = idle.min_by_key(|(since, _)| *since).ok_or_else(|| {
-                let (status, most, key) = if is_greedy {
-                    (
-                        StatusCode::TOO_MANY_REQUESTS,
-                        limits.sessions_per_caller,
-                        "sessions_per_caller",
-                    )
-                } else {
-                    (StatusCode::SERVICE_UNAVAILABLE, limits.sessions, "sessions")
-                };
+            let busy = |status, most: usize, key: &str| {
                 let reason =
                     format!("{most} sessions are busy already (limits.{key}); try again later");
                 Rejection::new(status, reason)
-            })?;
-            self.give_up(taken.remove(&oldest));
+            };
+            let (_, oldest) =
+                idle.min_by_key(|(since, _)| *since).ok_or_else(|| match is_greedy {
+                    true => busy(
+                        StatusCode::TOO_MANY_REQUESTS,
+                        limits.sessions_per_caller,
+                        "sessions_per_caller",
+                    ),
+                    false => busy(StatusCode::SERVICE_UNAVAILABLE, limits.sessions, "sessions"),
+                })?;
+            self.give_up(open.remove(&oldest));
         }
-        let session = taken.entry(key.clone());
+        let session = open.entry(key.clone());
         Ok(Lease::new(session.or_insert_with(|| HttpSession::new(key, caller(), &gateway, member))))
     }
 
     /// Ends a session, and its calls with it.
     pub(super) fn remove(&self, key: &Key) {
-        self.give_up(self.taken.lock().remove(key));
+        self.give_up(self.open.lock().remove(key));
     }
 
     /// Ends a session once its calls have ended.
     pub(super) fn remove_when_idle(&self, key: &Key) {
-        let session = self.taken.lock().remove(key);
+        let session = self.open.lock().remove(key);
         if let Some(session) = session {
             self.retire(key.clone(), session.connection());
         }
@@ -167,19 +169,14 @@ impl HttpSessions {
             let pause = (limit / 4).clamp(Duration::from_millis(10), longest);
             _ = timeout(pause, self.has_retired.notified()).await;
 
-            let has_expired = |session: &HttpSession| {
+            let has_expired = |_: &Key, session: &mut Arc<HttpSession>| {
                 session.idle_since().is_some_and(|since| since.elapsed() >= limit)
             };
-            self.give_up(
-                self.taken
-                    .lock()
-                    .extract_if(|_, session| has_expired(session))
-                    .map(|(_, session)| session),
-            );
-            for (_, done) in self.retiring.lock().extract_if(.., |(_, own)| !is_in_use(own)) {
+            self.give_up(self.open.lock().extract_if(has_expired).map(|(_, session)| session));
+            for (_, done) in self.retiring.lock().extract_if(.., |(_, old)| !is_in_use(old)) {
                 self.leave(async move { done.stop().await });
             }
-            for unused in self.former.lock().extract_if(.., |own| Arc::strong_count(own) == 1) {
+            for unused in self.former.lock().extract_if(.., |old| Arc::strong_count(old) == 1) {
                 self.leave(async move { unused.stop().await });
             }
         }
@@ -212,12 +209,12 @@ impl HttpSessions {
     }
 
     fn all(&self) -> Vec<Arc<HttpSession>> {
-        self.taken.lock().values().cloned().collect()
+        self.open.lock().values().cloned().collect()
     }
 
     fn connections(&self) -> Vec<Arc<Connection>> {
         let mut all: Vec<_> = self.all().iter().map(|session| session.connection()).collect();
-        all.extend(self.retiring.lock().iter().map(|(_, own)| Arc::clone(own)));
+        all.extend(self.retiring.lock().iter().map(|(_, old)| Arc::clone(old)));
         all
     }
 
@@ -238,13 +235,5 @@ impl HttpSessions {
         let mut leaving = self.leaving.lock();
         while leaving.try_join_next().is_some() {}
         leaving.spawn(ending);
-    }
-}
-
-pub(super) fn key(member: Option<&Arc<Member>>, is_legacy_session: bool, id: u128) -> Key {
-    Key {
-        subject: member.map(|own| own.subject.clone()).unwrap_or_default(),
-        is_legacy_session,
-        id,
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use http::header::ALLOW;
-use http::{Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 use tokio::sync::watch;
 
 use super::legacy::SESSION;
@@ -74,21 +74,19 @@ impl Site {
         }
     }
 
-    pub(super) async fn respond(&self, request: Request, is_stranger: bool) -> Response {
+    pub(super) async fn respond(self: Arc<Self>, request: Request, is_stranger: bool) -> Response {
         let settings = self.settings();
         // A probe names whatever address it was given, and learns nothing secret.
         if let Some(response) = operations::probe(&self.sessions, request.uri().path()) {
             return response;
         }
-        let response = match guard::admit(&request, &settings.config.http, is_stranger) {
-            Ok(permissions) => {
-                let mut response =
-                    self.route(settings, request).await.unwrap_or_else(Response::from);
-                response.headers_mut().extend(permissions);
-                response
-            }
-            Err(rejection) => rejection.into(),
-        };
+        let (outcome, permissions) =
+            match guard::admit(&request, &settings.config.http, is_stranger) {
+                Ok(permissions) => (self.route(settings, request).await, permissions),
+                Err(rejection) => (Err(rejection), HeaderMap::new()),
+            };
+        let mut response = outcome.unwrap_or_else(|rejection| *rejection.0);
+        response.headers_mut().extend(permissions);
         if let Some(telemetry) = &self.sessions.gateway().telemetry {
             telemetry.metrics.response(response.status());
         }
@@ -109,21 +107,19 @@ impl Site {
                 Auth::Open => self.mcp(Some(&Arc::default()), request).await,
                 Auth::Required(sign_in) => {
                     let token = credential(request.headers(), "bearer").unwrap_or_default();
-                    let pass = Box::pin(settings.identify(sign_in, token)).await?;
+                    let pass = settings.identify(sign_in, token).await?;
                     let member = Arc::clone(&pass.member);
                     let serving = self.mcp(Some(&member), request);
-                    Box::pin(revocation::while_valid(pass, self.settings.subscribe(), serving))
-                        .await
+                    revocation::while_valid(pass, self.settings.subscribe(), serving).await
                 }
             },
             ("/metrics", _) => {
-                Box::pin(settings.require_admin(request.headers())).await?;
+                settings.require_admin(request.headers()).await?;
                 Ok(operations::metrics(&self.sessions))
             }
             (path, _) if sign_in.is_some() && (path == "/ui" || path.starts_with("/ui/")) => {
-                Box::pin(settings.require_admin(request.headers())).await?;
-                Ok(Box::pin(operations::page(&self.sessions, self.explain, settings, request))
-                    .await)
+                settings.require_admin(request.headers()).await?;
+                Ok(operations::page(&self.sessions, self.explain, settings, request).await)
             }
             (path, Some(issuer)) if path.starts_with(METADATA_PATH) => {
                 Ok(response::json(StatusCode::OK, signin::metadata(issuer).to_string().into()))
@@ -145,9 +141,8 @@ impl Site {
                 Ok(response::session_stream(session))
             }
             Method::DELETE if has_session => {
-                sessions
-                    .end_session(sessions.of_legacy(member, request.headers(), false).await?)
-                    .await;
+                let session = sessions.of_legacy(member, request.headers(), false).await?;
+                sessions.end_session(session).await;
                 Ok(response::empty(StatusCode::OK))
             }
             _ => {

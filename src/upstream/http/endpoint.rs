@@ -27,7 +27,7 @@ pub(super) struct Endpoint {
     peer: Arc<Peer>,
     pub(super) remote: Remote,
     client: &'static Client,
-    credentials: Credentials,
+    credentials: Arc<Credentials>,
 }
 
 /// What the server answered, if it did.
