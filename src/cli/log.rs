@@ -25,21 +25,8 @@ pub(super) struct Args {
     /// Only calls within this long, such as 2h
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     since: Option<Duration>,
-    /// Only this conversation; the beginning of its id is enough
-    #[arg(long, value_name = "ID")]
-    conversation: Option<String>,
-    /// Only this signed-in caller
-    #[arg(long, value_name = "SUBJECT")]
-    caller: Option<String>,
-    /// Only these tools: a glob on `server/tool`, or on the tool alone
-    #[arg(long, value_name = "GLOB")]
-    tool: Option<String>,
-    /// Only calls that brought this rule
-    #[arg(long, value_name = "NAME")]
-    rule: Option<String>,
-    /// Only calls where the gate did this
-    #[arg(long)]
-    kind: Option<Kind>,
+    #[command(flatten)]
+    filter: Filter,
     /// All projects, as outside of one
     #[arg(long)]
     all: bool,
@@ -54,19 +41,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { conversation, caller, tool, rule, kind, .. } = args;
     let config =
         if args.all { None } else { Some(args.project.resolve(Purpose::Read)?).filter(is_project) };
     let since = args.since.map(|since| state::now().saturating_sub(since)).unwrap_or_default();
-    let mut filter = Filter {
-        after_id: 0,
-        since_ms: since.as_millis() as i64,
-        conversation,
-        caller,
-        tool,
-        rule,
-        kind,
-    };
+    let mut filter = Filter { since_ms: since.as_millis() as i64, ..args.filter };
 
     let (reader, mut most) = (Reader::new(config.as_ref()), args.limit);
     loop {
@@ -125,11 +103,8 @@ fn describe(entry: &Entry, in_full: bool) -> String {
     if in_full && entry.kind != Kind::Call {
         for rule in &entry.rules {
             let tier = if rule.in_full { "" } else { ", in the index" };
-            _ = write!(
-                text,
-                "\n  {}",
-                format!("{}{tier}: {}", rule.name, rule.reasons.join("; ")).replace('\n', " ")
-            );
+            let why = format!("{}{tier}: {}", rule.name, rule.reasons.join("; "));
+            _ = write!(text, "\n  {}", why.replace('\n', " "));
         }
         entry.text.lines().for_each(|line| text += format!("\n  │ {line}").trim_end());
         text.push('\n');

@@ -216,7 +216,7 @@ impl Return {
     /// Returns whether the client is still there.
     async fn send(self, reply: Reply) -> bool {
         match self {
-            Self::Pipe(outbox) => outbox.send(reply.response).await.is_ok(),
+            Self::Pipe(outbox) => outbox.send(reply.response).await,
             Self::Channel(sender) => sender.send(reply).is_ok(),
         }
     }

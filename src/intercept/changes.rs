@@ -12,7 +12,7 @@ use crate::report::log;
 use crate::rules::Live;
 use crate::upstream::ListKind;
 
-/// Each part changes when the lists do that rules have a part in.
+/// Hashes of what the rules put into the lists, to tell which lists a change of rules touches.
 #[derive(PartialEq)]
 struct Fingerprint {
     /// Whether we have tools, and which of the servers' take a receipt.
@@ -89,9 +89,7 @@ impl Fingerprint {
         let (mut tools, mut listed) = (Xxh3::new(), Xxh3::new());
         rules.stopping().for_each(|rule| tools.update(&rule.edition.to_le_bytes()));
         for rule in rules.rules() {
-            [&rule.name, "\0", &rule.summary(), "\0"]
-                .iter()
-                .for_each(|part| listed.update(part.as_bytes()));
+            listed.update(format!("{}\0{}\0", rule.name, rule.summary()).as_bytes());
         }
         Self { tools: (!rules.is_empty()).then(|| tools.digest()), rules: listed.digest() }
     }

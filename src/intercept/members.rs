@@ -15,7 +15,7 @@ const MOST_VIEWS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 /// A set for a member, and the whole one that it was made from.
 type View = (Weak<RuleSet>, Arc<RuleSet>);
 
-/// By which rules are hidden, since each has an index of its own and most members see the same.
+/// Views are keyed by the rules that they hide: each needs an index, and most members share one.
 pub(super) struct Views(Mutex<LruCache<Vec<usize>, View>>);
 
 impl Views {

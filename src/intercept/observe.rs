@@ -10,7 +10,7 @@ use crate::journal::{Kind, Outcome};
 use crate::proxy::{Reply, Request};
 use crate::telemetry::{Span, Telemetry, known_method};
 
-/// Of an attribute that a client chose.
+/// An attribute that a client chose is cut to this many bytes.
 const LONGEST_TEXT: usize = 200;
 
 /// What became of a tool call.
@@ -55,7 +55,7 @@ impl<'a> Observation<'a> {
         Some(Self { session, telemetry, request, fate, traced, span, began, replied: None })
     }
 
-    /// The one to answer.
+    /// The request to answer, which names our span as its parent if there is one.
     pub(super) fn request(&self) -> &Request {
         self.traced.as_deref().unwrap_or(self.request)
     }

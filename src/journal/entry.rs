@@ -5,7 +5,7 @@ use std::time::Duration;
 use briefgate_gate::{Action, Briefing, Call, Notice, RuleSet, Selection};
 use serde::{Deserialize, Serialize};
 
-/// Of a name that a client or a server chose.
+/// A name that a client or a server chose is cut to this many bytes.
 const LONGEST_NAME: usize = 200;
 
 #[derive(Debug, Default, Serialize)]
@@ -31,7 +31,7 @@ pub(crate) struct Entry {
     pub(crate) rules: Vec<Told>,
 }
 
-/// What the gate did, from the least.
+/// What the gate did, from the mildest to the strictest.
 #[derive(
     Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum,
 )]
@@ -49,7 +49,7 @@ pub(crate) enum Kind {
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub(crate) enum Outcome {
-    /// What it is until something else is known.
+    /// An entry keeps this outcome if its call is dropped before it ends.
     #[default]
     Cancelled,
     Ok,

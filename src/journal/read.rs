@@ -20,17 +20,27 @@ pub(crate) struct Reader {
     project: Option<String>,
 }
 
-/// What is not `None` must all agree.
-#[derive(Debug, Default)]
+// An entry must agree with every field that is given. The comments are the help of `briefgate log`.
+#[derive(Debug, Default, clap::Args)]
 pub(crate) struct Filter {
+    #[arg(skip)]
     pub(crate) after_id: i64,
+    #[arg(skip)]
     pub(crate) since_ms: i64,
-    /// The beginning of its id.
+    /// Only this conversation; the beginning of its id is enough
+    #[arg(long, value_name = "ID")]
     pub(crate) conversation: Option<String>,
+    /// Only this signed-in caller
+    #[arg(long, value_name = "SUBJECT")]
     pub(crate) caller: Option<String>,
-    /// A glob, with or without the server.
+    /// Only these tools: a glob on `server/tool`, or on the tool alone
+    #[arg(long, value_name = "GLOB")]
     pub(crate) tool: Option<String>,
+    /// Only calls that brought this rule
+    #[arg(long, value_name = "NAME")]
     pub(crate) rule: Option<String>,
+    /// Only calls where the gate did this
+    #[arg(long)]
     pub(crate) kind: Option<Kind>,
 }
 

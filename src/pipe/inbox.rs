@@ -1,19 +1,14 @@
 //! The reading end.
 
-use std::ops::Range;
-
 use briefgate_wire::{Frame, Framer, Incoming, Invalid};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 use crate::config::Limits;
 
 const READ_SIZE: usize = 64 * 1024;
 
 pub(crate) struct Inbox<R> {
-    reader: R,
-    buffer: Box<[u8]>,
-    /// The part of `buffer` that the framer has not taken yet.
-    unread: Range<usize>,
+    reader: BufReader<R>,
     framer: Framer,
     limits: Limits,
 }
@@ -21,7 +16,7 @@ pub(crate) struct Inbox<R> {
 impl<R: AsyncRead + Unpin> Inbox<R> {
     pub(crate) fn new(reader: R, limits: Limits) -> Self {
         let framer = Framer::new(limits.message_bytes);
-        Self { reader, buffer: vec![0; READ_SIZE].into(), unread: 0..0, framer, limits }
+        Self { reader: BufReader::with_capacity(READ_SIZE, reader), framer, limits }
     }
 
     /// `None` when the stream has ended or failed. Nothing is lost if this is cancelled.
@@ -38,15 +33,14 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
         // One read can hold thousands of lines, and other tasks need turns between them.
         tokio::task::consume_budget().await;
         loop {
-            let mut unread = &self.buffer[self.unread.clone()];
-            let frame = self.framer.next(&mut unread);
-            self.unread.start = self.unread.end - unread.len();
+            let Ok(mut unread @ [_, ..]) = self.reader.fill_buf().await else {
+                return self.framer.end_line();
+            };
+            let (length, frame) = (unread.len(), self.framer.next(&mut unread));
+            let taken = length - unread.len();
+            self.reader.consume(taken);
             if frame.is_some() {
                 return frame;
-            }
-            match self.reader.read(&mut self.buffer).await {
-                Ok(0) | Err(_) => return self.framer.end_line(),
-                Ok(length) => self.unread = 0..length,
             }
         }
     }

@@ -12,10 +12,6 @@ const ROOM_BYTES: usize = 4 << 20;
 /// What a queued message costs beyond its bytes.
 const OVERHEAD_BYTES: usize = 64;
 
-/// The stream has been closed, by either end.
-#[derive(Debug)]
-pub(crate) struct Closed;
-
 #[derive(Clone)]
 pub(crate) struct Outbox {
     /// The channel has no bound of its own: `room` is the bound. `None` closes the stream.
@@ -46,8 +42,9 @@ impl Outbox {
         outbox
     }
 
-    /// Queues a message, waiting for room. If this is cancelled, the message is not sent.
-    pub(crate) async fn send(&self, message: Vec<u8>) -> Result<(), Closed> {
+    /// Queues a message, waiting for room, and returns whether the stream is still open. If this is
+    /// cancelled, the message is not sent.
+    pub(crate) async fn send(&self, message: Vec<u8>) -> bool {
         let room = Arc::clone(&self.room).acquire_many_owned(cost(&message)).await.ok();
         self.enqueue(Some(Queued { message, room }))
     }
@@ -55,33 +52,33 @@ impl Outbox {
     /// Queues a message if there is room now, and returns whether there was.
     pub(crate) fn offer(&self, message: Vec<u8>) -> bool {
         let room = Arc::clone(&self.room).try_acquire_many_owned(cost(&message)).ok();
-        room.is_some() && self.enqueue(Some(Queued { message, room })).is_ok()
+        room.is_some() && self.enqueue(Some(Queued { message, room }))
     }
 
     /// Queues a message unless an earlier one still has `place`, which holds one permit.
     pub(crate) fn offer_once(&self, message: Vec<u8>, place: &Arc<Semaphore>) {
         if let Ok(room) = Arc::clone(place).try_acquire_owned() {
-            _ = self.enqueue(Some(Queued { message, room: Some(room) }));
+            self.enqueue(Some(Queued { message, room: Some(room) }));
         }
     }
 
     /// Queues a message whether or not there is room. Only for those whose number something else
     /// bounds, such as one cancellation for each request that was sent.
     pub(crate) fn push(&self, message: Vec<u8>) {
-        _ = self.enqueue(Some(Queued { message, room: None }));
+        self.enqueue(Some(Queued { message, room: None }));
     }
 
     /// Closes the stream once what is queued has been taken.
     pub(crate) fn close(&self) {
-        _ = self.enqueue(None);
+        self.enqueue(None);
     }
 
     pub(crate) async fn closed(&self) {
         self.queue.closed().await;
     }
 
-    fn enqueue(&self, queued: Option<Queued>) -> Result<(), Closed> {
-        self.queue.send(queued).map_err(|_| Closed)
+    fn enqueue(&self, queued: Option<Queued>) -> bool {
+        self.queue.send(queued).is_ok()
     }
 }
 

@@ -40,7 +40,7 @@ pub(crate) struct Client {
     /// A legacy client's. A modern one names a level in each request.
     pub(super) log_level: Mutex<Option<LogLevel>>,
     session: Mutex<LegacySession>,
-    /// For each [`ListKind`], the one place in the outbox for the news that it has changed.
+    /// For each [`ListKind`], a single permit, so that at most one notice of its change is queued.
     changes: [Arc<Semaphore>; 4],
     /// Open `subscriptions/listen` requests, by a number of ours.
     pub(super) listeners: Mutex<HashMap<u64, Listening>>,

@@ -41,7 +41,7 @@ pub(crate) struct Setup {
     pub(crate) upstreams: Vec<Arc<Upstream>>,
     /// `None` for the local user, from whom nothing is hidden.
     pub(crate) member: Option<Arc<Member>>,
-    /// For a caller who is signed in.
+    /// Given for a caller who is signed in, whose task ids are sealed with it.
     pub(crate) seal_key: Option<SealKey>,
     /// How long a request for a name that is not listed yet waits for its server to start.
     pub(crate) start_patience: Duration,

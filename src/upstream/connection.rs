@@ -1,7 +1,7 @@
 //! One connection to a server, whatever carries it: the requests that wait on it, and whose each
 //! message from the server is.
 //!
-//! Every request goes out under an id of ours, so that clients' ids and our own errands cannot
+//! Every request goes out under an id of ours, so that clients' ids and those of our own requests cannot
 //! collide.
 
 use std::sync::Arc;

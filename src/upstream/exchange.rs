@@ -42,14 +42,14 @@ impl Connection {
         tokio::select! {
             biased;
             // If sending fails the server is on its way out, and the reason will come as the response.
-            sent = self.outbox.send(bytes) => exchange.can_cancel = sent.is_ok(),
+            is_sent = self.outbox.send(bytes) => exchange.can_cancel = is_sent,
             failure = self.time_out(exchange.id) => return Err(failure),
         }
         Ok(exchange)
     }
 
     /// Sends a request of our own.
-    pub(super) fn errand(
+    pub(super) fn send_ours(
         self: &Arc<Self>,
         method: &str,
         params: &[u8],

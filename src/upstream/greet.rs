@@ -99,7 +99,7 @@ impl Peer {
 type Greeted = Result<(Era, JsonBuf), Failure>;
 
 async fn initialize(connection: &Arc<Connection>, hello: &Hello) -> Greeted {
-    let response = connection.errand("initialize", &hello.initialize())?.response().await?;
+    let response = connection.send_ours("initialize", &hello.initialize())?.response().await?;
     let greeting = response.result().filter(|result| result.is_object());
     let greeting = greeting.ok_or_else(|| refused(connection, "initialize", &response))?;
     connection.outbox.push(rpc::notification("notifications/initialized", None));
@@ -108,7 +108,7 @@ async fn initialize(connection: &Arc<Connection>, hello: &Hello) -> Greeted {
 
 async fn discover(connection: &Arc<Connection>, hello: &Hello) -> Greeted {
     let params = format!(r#"{{"_meta":{{{}}}}}"#, hello.envelope(None));
-    let ask = async || connection.errand("server/discover", params.as_bytes())?.response().await;
+    let ask = async || connection.send_ours("server/discover", params.as_bytes())?.response().await;
     let has_ours = |versions: Option<Json<'_>>| {
         versions.is_some_and(|all| all.elements().any(|name| name.is_text(Revision::LATEST.name)))
     };
@@ -159,21 +159,21 @@ impl Ready {
         greeting.get("serverInfo").or_else(|| greeting.get("_meta")?.get(SERVER_INFO))
     }
 
-    /// For errands that depend on what this client can do, which a modern server hears each time.
+    /// For requests of ours that depend on what this client can do, which a modern server hears each time.
     pub(crate) fn on_behalf_of(self, hello: Arc<Hello>) -> Self {
         Self { hello, ..self }
     }
 
     /// Sends a request of our own, in the server's era. `members` are its params without the braces.
-    pub(super) fn errand(&self, method: &str, members: &str) -> Result<Exchange, Failure> {
+    pub(super) fn send_ours(&self, method: &str, members: &str) -> Result<Exchange, Failure> {
         let meta = (self.era == Era::Modern)
             .then(|| format!(r#""_meta":{{{}}}"#, self.hello.envelope(None)));
         let members: Vec<&str> =
             [members].into_iter().chain(meta.as_deref()).filter(|m| !m.is_empty()).collect();
-        self.connection.errand(method, format!("{{{}}}", members.join(",")).as_bytes())
+        self.connection.send_ours(method, format!("{{{}}}", members.join(",")).as_bytes())
     }
 
     pub(crate) async fn ask(&self, method: &str, members: &str) -> Result<Message, Failure> {
-        self.errand(method, members)?.response().await
+        self.send_ours(method, members)?.response().await
     }
 }

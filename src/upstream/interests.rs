@@ -152,7 +152,7 @@ impl Ready {
         filter: &str,
     ) -> Result<(Exchange, JsonBuf), Failure> {
         let members = format!(r#""notifications":{{{filter}}}"#);
-        let mut exchange = self.errand("subscriptions/listen", &members)?;
+        let mut exchange = self.send_ours("subscriptions/listen", &members)?;
         let agreed = match exchange.next().await {
             Heard::Aside(Aside::Notice(first)) => first.param("notifications").map(Json::to_buf),
             Heard::Aside(Aside::Question(_)) => None,

@@ -119,8 +119,8 @@ impl Upstream {
         Some(outcome.map_err(|(failure, _)| failure))
     }
 
-    /// From when to count our patience with a question that was put at `asked`. A server that is
-    /// still starting has used some of it up, and one that has only just started has not.
+    /// When the time limit begins for a request that was made at `asked`. While the server is
+    /// starting it runs from the start, and once the server is up it runs from no earlier than that.
     pub(crate) fn waiting_since(&self, asked: Instant) -> Instant {
         match self.state.lock().start.as_ref().map(|(start, began)| (start.peek(), began)) {
             Some((None, began)) => asked.min(*began),

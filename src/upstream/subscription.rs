@@ -57,7 +57,7 @@ impl Drop for Subscription {
             && let Some(ready) = self.upstream.started()
             && ready.era == Era::Legacy
             && let Ok(exchange) =
-                ready.errand("resources/unsubscribe", &format!(r#""uri":{}"#, quote(&self.uri)))
+                ready.send_ours("resources/unsubscribe", &format!(r#""uri":{}"#, quote(&self.uri)))
         {
             tokio::spawn(async { timeout(PATIENCE, exchange.response()).await });
         }

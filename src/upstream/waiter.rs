@@ -12,10 +12,12 @@ use super::{Failure, Question};
 /// the server's other clients are not held up.
 const MOST_BYTES_WAITING: usize = 4 << 20;
 
-/// Who is behind a request, as far as that decides who hears the server's asides.
+/// Which client made a request. That decides who gets the progress, log lines and questions that
+/// a server sends meanwhile, since a legacy server on stdio does not say which call they are from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Party {
-    /// The server's only client, which has one pipe for everything. Listeners hear its asides.
+    /// The server's only client, which has one pipe for everything. So the server's
+    /// messages need not be matched to a call, and go to the listeners.
     Piped,
     /// The server's only client.
     Only,
@@ -24,7 +26,7 @@ pub(crate) enum Party {
     OneOf { caller: u64, client: u128 },
 }
 
-/// What a server says besides responses.
+/// A message from a server that is no response: a notification, or a request to its client.
 pub(crate) enum Aside {
     Notice(Message),
     Question(Question),
@@ -32,7 +34,7 @@ pub(crate) enum Aside {
 
 pub(crate) enum Heard {
     Aside(Aside),
-    /// It still has our id.
+    /// The response still has the id under which we sent the request.
     Response(Result<Message, Failure>),
 }
 
@@ -85,7 +87,7 @@ impl Waiter {
         self.last_heard = self.last_heard.map(|_| Instant::now());
     }
 
-    /// Questions have a bound of their own.
+    /// A question is never dropped here, since `limits.calls_in_flight` already bounds them.
     pub(super) fn hear(&mut self, aside: Aside) {
         if self.bytes < MOST_BYTES_WAITING || matches!(aside, Aside::Question(_)) {
             self.bytes += aside.notice_bytes();

@@ -16,7 +16,7 @@ use crate::state::{Redis, StoredSession};
 use crate::token::{self, derive};
 
 pub(super) const SESSION: &str = "mcp-session-id";
-/// Of the params of `initialize`, where they go to Redis with each call.
+/// The params of `initialize` go to Redis with each call, so there they may be only this long.
 const MOST_SHARED_BYTES: usize = 64 << 10;
 
 impl HttpSessions {
