@@ -72,9 +72,10 @@ pub(crate) enum Syntax {
 }
 
 /// How much of the environment a server is given.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Inheritance {
     /// The variables that any program needs.
+    #[default]
     General,
     /// Those too whose names suggest no secret.
     AllButSecrets,

@@ -7,7 +7,8 @@ use globset::GlobSet;
 use url::Url;
 
 use super::address::is_secure;
-use super::table::{Item, Located, glob_set};
+use super::table::{Located, Table, each, glob_set, names, string};
+use super::tree::Node;
 
 /// Begins the subject of a static token, and no subject from an issuer.
 pub(crate) const TOKEN_SUBJECT: &str = "token:";
@@ -61,8 +62,8 @@ pub(crate) struct Member {
 /// Who may use a server, and each of its tools.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Access {
-    pub(super) groups: Option<Vec<String>>,
-    pub(super) tools: Vec<(GlobSet, Vec<String>)>,
+    groups: Option<Vec<String>>,
+    tools: Vec<(GlobSet, Vec<String>)>,
 }
 
 impl Member {
@@ -85,75 +86,63 @@ impl Access {
         self.tools.iter().all(|(_, groups)| member.is_in(groups))
     }
 
-    pub(super) fn parse_tools(item: Item<'_>) -> Result<Vec<(GlobSet, Vec<String>)>, Problem> {
-        let entry = |tool: Item<'_>| {
-            let glob = Located { value: tool.key.to_owned(), line: tool.line() };
-            Ok((glob_set(item.key, [glob].into_iter())?, names(tool)?))
+    /// From the keys of a server's table.
+    pub(super) fn read(table: &mut Table<'_>) -> Self {
+        let tool = |node: &Node| {
+            let glob = Located { value: node.key.clone(), line: node.line };
+            Ok((glob_set("tool_groups", [glob].into_iter())?, names(node)?))
         };
-        item.entries()?.into_iter().map(entry).collect()
+        let groups = table.get("groups", names);
+        Self { groups, tools: table.get("tool_groups", each(tool)).unwrap_or_default() }
     }
 }
 
 impl Auth {
-    pub(super) fn parse(item: Item<'_>) -> Result<Self, Problem> {
-        let lacking = || {
+    pub(super) fn parse(node: &Node) -> Result<Self, Problem> {
+        let sign_in = match node.text() {
+            Some("none") => return Ok(Self::Open),
+            Some(_) => None,
+            None => Some(Box::new(Table::read(node, sign_in)?)),
+        };
+        let sign_in = sign_in.filter(|ways| ways.issuer.is_some() || !ways.tokens.is_empty());
+        sign_in.map(Self::Required).ok_or_else(|| {
             let help =
                 "give `[http.auth]` an `issuer` or `tokens`; `auth = \"none\"` lets anyone in";
-            Problem::error(item.line(), "`auth` names no way to sign in", help)
-        };
-        if let Ok(text) = item.string() {
-            return if text.value == "none" { Ok(Self::Open) } else { Err(lacking()) };
-        }
-        let table = item.table(&[
-            "issuer",
-            "resource",
-            "audience",
-            "scopes",
-            "groups_claim",
-            "admins",
-            "tokens",
-        ])?;
-        let text = |key| Ok::<_, Problem>(table.get(key, Item::string)?.map(|text| text.value));
-        let issuer = match (table.get("issuer", address)?, table.get("resource", address)?) {
-            (Some((name, url)), Some((written, resource))) => Some(Arc::new(Issuer {
-                name,
-                url,
-                audiences: text("audience")?
-                    .map_or_else(|| spellings(&written, &resource), |audience| vec![audience]),
-                resource,
-                resource_name: written,
-                scopes: table.get("scopes", scopes)?.unwrap_or_default(),
-                groups_claim: text("groups_claim")?.unwrap_or_else(|| "groups".to_owned()),
-            })),
-            (Some(_), None) => {
-                let help = "add the address that clients use: `resource = \"https://HOST/mcp\"`";
-                return Err(Problem::error(item.line(), "`issuer` needs a `resource`", help));
-            }
-            (None, _) => None,
-        };
-        let tokens: Vec<_> = table
-            .get("tokens", |all| all.entries()?.into_iter().map(token).collect())?
-            .unwrap_or_default();
-        if issuer.is_none() && tokens.is_empty() {
-            return Err(lacking());
-        }
-        let admins = table.get("admins", names)?.unwrap_or_default();
-        Ok(Self::Required(Box::new(SignIn { issuer, tokens, admins })))
+            Problem::error(node.line, "`auth` names no way to sign in", help)
+        })
     }
 }
 
-pub(super) fn names(item: Item<'_>) -> Result<Vec<String>, Problem> {
-    Ok(item.strings()?.into_iter().map(|name| name.value).collect())
+fn sign_in(table: &mut Table<'_>) -> SignIn {
+    SignIn {
+        issuer: issuer(table).map(Arc::new),
+        admins: table.get("admins", names).unwrap_or_default(),
+        tokens: table.get("tokens", each(token)).unwrap_or_default(),
+    }
 }
 
-fn address(item: Item<'_>) -> Result<(String, Url), Problem> {
-    let text = item.string()?.value;
+fn issuer(table: &mut Table<'_>) -> Option<Issuer> {
+    let (issuer, resource) = (table.get("issuer", address), table.get("resource", address));
+    if issuer.is_some() && resource.is_none() {
+        let help = "add the address that clients use: `resource = \"https://HOST/mcp\"`";
+        table.refuse(Problem::error(table.line, "`issuer` needs a `resource`", help));
+    }
+    let audiences = table.get("audience", string).map(|audience| vec![audience.value]);
+    let scopes = table.get("scopes", scopes).unwrap_or_default();
+    let groups_claim = table.get("groups_claim", string).map_or("groups".into(), |key| key.value);
+    let ((name, url), (resource_name, resource)) = issuer.zip(resource)?;
+    let audiences = audiences.unwrap_or_else(|| spellings(&resource_name, &resource));
+    Some(Issuer { name, url, resource, resource_name, audiences, scopes, groups_claim })
+}
+
+fn address(node: &Node) -> Result<(String, Url), Problem> {
+    let text = string(node)?.value;
     let is_plain =
         |url: &Url| url.query().or(url.fragment()).is_none() && url.authority().find('@').is_none();
     let url = Url::parse(&text).ok().filter(|url| is_secure(url) && is_plain(url));
     url.map(|url| (text, url)).ok_or_else(|| {
         let help = "write it with no user, query or fragment; http is for loopback only";
-        Problem::error(item.line(), format!("`{}` is not an https URL", item.key), help)
+        Problem::error(node.line, format!("`{}` is not an https URL", node.key), help)
     })
 }
 
@@ -165,26 +154,27 @@ fn spellings(written: &str, resource: &Url) -> Vec<String> {
 }
 
 /// They go into a header, between quotes.
-fn scopes(item: Item<'_>) -> Result<Vec<String>, Problem> {
+fn scopes(node: &Node) -> Result<Vec<String>, Problem> {
     let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
-    let scopes = names(item)?;
+    let scopes = names(node)?;
     if scopes.iter().any(|scope| scope.is_empty() || !scope.bytes().all(is_allowed)) {
         let help = "write each by itself, with no space or quote in it";
-        return Err(Problem::error(item.line(), "`scopes` has one that is not valid", help));
+        return Err(Problem::error(node.line, "`scopes` has one that is not valid", help));
     }
     Ok(scopes)
 }
 
-fn token(item: Item<'_>) -> Result<([u8; 32], Member), Problem> {
-    let table = item.table(&["sha256", "groups"])?;
-    let written = table.get("sha256", Item::string)?.map(|text| text.value).unwrap_or_default();
+fn token(node: &Node) -> Result<([u8; 32], Member), Problem> {
+    let (written, groups) = Table::read(node, |table| {
+        let written = table.get("sha256", string).map(|text| text.value).unwrap_or_default();
+        (written, table.get("groups", names).unwrap_or_default())
+    })?;
     let digit = |digit: char| Some(digit.to_digit(16)? as u8);
     let digits: Option<Vec<u8>> = written.chars().map(digit).collect();
     let digits = digits.filter(|all| all.len() == 64).ok_or_else(|| {
         let help = "`printf %s \"$TOKEN\" | sha256sum` prints it; the token itself is not kept";
-        Problem::error(item.line(), "a token needs its `sha256`, as 64 hex digits", help)
+        Problem::error(node.line, "a token needs its `sha256`, as 64 hex digits", help)
     })?;
     let hash = std::array::from_fn(|place| digits[2 * place] << 4 | digits[2 * place + 1]);
-    let groups = table.get("groups", names)?.unwrap_or_default();
-    Ok((hash, Member { subject: format!("{TOKEN_SUBJECT}{}", item.key), groups }))
+    Ok((hash, Member { subject: format!("{TOKEN_SUBJECT}{}", node.key), groups }))
 }

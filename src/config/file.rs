@@ -1,17 +1,17 @@
 //! `briefgate.toml` as it is written. Nothing here touches the disk or the environment.
 
-use std::time::Duration;
-
 use briefgate_gate::{NATIVE, Problem};
 use globset::GlobSet;
 
-use super::client::Hidden;
-use super::settings::{Gate, Journal, Limits, gate, journal, limits};
-use super::table::{self, Item, Located, glob_set};
-use super::{Access, Http, auth, oauth, team};
-use crate::agents::Inheritance;
+use super::settings::{Gate, Journal, Limits};
+use super::table::{
+    Located, Table, duration, each, flag, glob_set, name_and_value, string, strings,
+};
+use super::tree::{Node, Value};
+use super::{Access, Http, Server, oauth, team};
+use crate::agents::{Format, Inheritance};
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct File {
     pub(super) servers: Vec<ServerEntry>,
     pub(super) rule_paths: Option<Vec<Located<String>>>,
@@ -26,35 +26,24 @@ pub(super) struct File {
     pub(super) is_blank: bool,
 }
 
-#[derive(Debug)]
 pub(super) struct ServerEntry {
-    pub(super) name: String,
-    pub(super) alias: Option<String>,
+    /// Its `reach` says why it cannot be reached, and counts if `target` has no command or URL.
+    pub(super) server: Server,
     pub(super) target: Target,
+    pub(super) enabled: bool,
+}
+
+/// How to reach a server, before the variables are filled in.
+#[derive(Default)]
+pub(super) struct Target {
+    pub(super) command: Option<Located<String>>,
     pub(super) args: Vec<Located<String>>,
     pub(super) env: Vec<(String, Located<String>)>,
     pub(super) inheritance: Inheritance,
     pub(super) cwd: Option<Located<String>>,
+    pub(super) url: Option<Located<String>>,
     pub(super) headers: Vec<(String, Located<String>)>,
     pub(super) oauth: oauth::Entry,
-    pub(super) shared: bool,
-    pub(super) enabled: bool,
-    pub(super) prefix: bool,
-    pub(super) brief: bool,
-    pub(super) timeout: Option<Duration>,
-    pub(super) start_timeout: Option<Duration>,
-    pub(super) access: Access,
-    pub(super) allow: Option<GlobSet>,
-    pub(super) deny: Option<GlobSet>,
-    pub(super) hidden: Hidden,
-    /// Why it cannot be reached, where that is known from the file alone.
-    pub(super) obstacle: Option<Problem>,
-}
-
-#[derive(Debug)]
-pub(super) enum Target {
-    Command(Located<String>),
-    Url(Located<String>),
 }
 
 /// Whether this text is a valid `briefgate.toml`, whatever the system that it runs on.
@@ -64,66 +53,39 @@ pub(crate) fn check_syntax(text: &str) -> Result<(), Problem> {
 
 impl File {
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
-        let document = table::parse(text)?;
-        let lines = table::Lines::of(text);
-        let root = Item::root(&lines, &document);
-        let is_empty = |table: Item<'_>| table.entries().is_ok_and(|items| items.is_empty());
-        let top = root.table(&[
-            "servers",
-            "rules",
-            "gate",
-            "http",
-            "journal",
-            "limits",
-            "state",
-            "telemetry",
-        ])?;
-        let servers = top.get("servers", Item::entries)?.unwrap_or_default();
-        let rules = top.get("rules", |item| {
-            let rules = item.table(&["paths", "prompts"])?;
-            Ok((rules.get("paths", Item::strings)?, rules.get("prompts", Item::flag)?))
-        })?;
-        let (rule_paths, rules_as_prompts) = rules.unwrap_or_default();
-        Ok(Self {
-            servers: servers.into_iter().map(server).collect::<Result<_, _>>()?,
-            rule_paths,
-            rules_as_prompts: rules_as_prompts.unwrap_or(false),
-            gate: top.get("gate", gate)?.unwrap_or_default(),
-            http: top.get("http", Http::parse)?.unwrap_or_default(),
-            journal: top.get("journal", journal)?.unwrap_or_default(),
-            limits: top.get("limits", limits)?.unwrap_or_default(),
-            team: team::Entry::parse(top.get("state", Ok)?, top.get("telemetry", Ok)?)?,
-            warnings: Vec::new(),
-            is_blank: root.entries()?.into_iter().all(is_empty),
+        let root = Format::Toml.parse(text)?;
+        let is_empty = |node: &Node| matches!(&node.value, Value::Table(keys) if keys.is_empty());
+        Table::read(&root, |top| {
+            let servers = top.get("servers", each(server)).unwrap_or_default();
+            let (rule_paths, prompts) = top
+                .table("rules", |rules| (rules.get("paths", strings), rules.get("prompts", flag)));
+            Self {
+                servers,
+                rule_paths,
+                rules_as_prompts: prompts.unwrap_or(false),
+                gate: top.table("gate", Gate::read),
+                http: top.table("http", Http::read),
+                journal: top.table("journal", Journal::read),
+                limits: top.table("limits", Limits::read),
+                team: team::Entry::read(top),
+                warnings: Vec::new(),
+                is_blank: root.members().iter().all(is_empty),
+            }
         })
     }
 }
 
 impl ServerEntry {
-    pub(super) fn new(name: String, target: Target) -> Self {
-        Self {
-            name,
-            alias: None,
-            target,
-            args: Vec::new(),
-            env: Vec::new(),
-            inheritance: Inheritance::General,
-            cwd: None,
-            headers: Vec::new(),
-            oauth: oauth::Entry::default(),
-            shared: false,
-            enabled: true,
-            prefix: true,
-            brief: true,
-            timeout: None,
-            start_timeout: None,
-            access: Access::default(),
-            allow: None,
-            deny: None,
-            hidden: Hidden::default(),
-            obstacle: None,
-        }
+    pub(super) fn name(&self) -> &str {
+        self.server.name.as_deref().unwrap_or_default()
     }
+}
+
+/// A server that has nothing but its name so far.
+pub(super) fn bare_server(name: &str, line: usize) -> Server {
+    let help = "add the program that starts it, such as `command = \"npx\"`";
+    let problem = Problem::error(line, format!("server `{name}` has no `command`"), help);
+    Server::new(Some(name.to_owned()), Err(problem))
 }
 
 pub(super) fn check_name(name: &str, line: usize) -> Result<(), Problem> {
@@ -135,81 +97,53 @@ pub(super) fn check_name(name: &str, line: usize) -> Result<(), Problem> {
     Err(Problem::error(line, format!("a server cannot be named `{name}`"), help))
 }
 
-fn server(item: Item<'_>) -> Result<ServerEntry, Problem> {
-    let name = item.key;
-    let problem = |message: String, help| Problem::error(item.line(), message, help);
-    check_name(name, item.line())?;
-    let table = item.table(&[
-        "command",
-        "args",
-        "env",
-        "inherit_env",
-        "cwd",
-        "url",
-        "headers",
-        "enabled",
-        "prefix",
-        "alias",
-        "brief",
-        "shared",
-        "timeout",
-        "start_timeout",
-        "allow",
-        "deny",
-        "oauth",
-        "groups",
-        "tool_groups",
-    ])?;
-
-    let command = table.get("command", Item::string)?.filter(|command| !command.value.is_empty());
-    let target = match (command, table.get("url", Item::string)?) {
-        (Some(command), None) => Target::Command(command),
-        (None, Some(url)) => Target::Url(url),
-        (Some(_), Some(_)) => {
-            return Err(problem(
-                format!("server `{name}` has both `command` and `url`"),
-                "keep one",
-            ));
+fn server(node: &Node) -> Result<ServerEntry, Problem> {
+    check_name(&node.key, node.line)?;
+    let entry = Table::read(node, |table| {
+        let mut target = Target {
+            command: table.get("command", string).filter(|command| !command.value.is_empty()),
+            args: table.get("args", strings).unwrap_or_default(),
+            env: table.get("env", each(name_and_value)).unwrap_or_default(),
+            inheritance: match table.get("inherit_env", flag) {
+                Some(true) => Inheritance::All,
+                _ => Inheritance::General,
+            },
+            cwd: table.get("cwd", string),
+            url: table.get("url", string),
+            headers: table.get("headers", each(name_and_value)).unwrap_or_default(),
+            ..Target::default()
+        };
+        let enabled = table.get("enabled", flag).unwrap_or(true);
+        let mut server = bare_server(&node.key, node.line);
+        server.prefix = table.get("prefix", flag).unwrap_or(server.prefix);
+        server.alias = table.get("alias", alias);
+        server.brief = table.get("brief", flag).unwrap_or(server.brief);
+        server.shared = table.get("shared", flag).unwrap_or(server.shared);
+        server.timeout = table.get("timeout", duration);
+        server.start_timeout = table.get("start_timeout", duration);
+        server.allow = table.get("allow", globs);
+        server.deny = table.get("deny", globs).unwrap_or_default();
+        target.oauth = table.table("oauth", oauth::Entry::read);
+        server.access = Access::read(table);
+        ServerEntry { server, target, enabled }
+    })?;
+    match (&entry.target.command, &entry.target.url, &entry.server.reach) {
+        (Some(_), Some(_), _) => {
+            let message = format!("server `{}` has both `command` and `url`", node.key);
+            Err(Problem::error(node.line, message, "keep one"))
         }
-        (None, None) => {
-            let help = "add the program that starts it, such as `command = \"npx\"`";
-            return Err(problem(format!("server `{name}` has no `command`"), help));
-        }
-    };
-    let variable = |item: Item<'_>| Ok((item.key.to_owned(), item.scalar()?));
-    let variables = |item: Item<'_>| item.entries()?.into_iter().map(variable).collect();
-    let alias = table.get("alias", Item::string)?;
-    alias.iter().try_for_each(|alias| check_name(&alias.value, alias.line))?;
-    let default = ServerEntry::new(name.to_owned(), target);
-    Ok(ServerEntry {
-        alias: alias.map(|alias| alias.value),
-        inheritance: match table.get("inherit_env", Item::flag)? {
-            Some(true) => Inheritance::All,
-            _ => default.inheritance,
-        },
-        args: table.get("args", Item::strings)?.unwrap_or_default(),
-        env: table.get("env", variables)?.unwrap_or_default(),
-        headers: table.get("headers", variables)?.unwrap_or_default(),
-        oauth: table.get("oauth", oauth::Entry::parse)?.unwrap_or_default(),
-        shared: table.get("shared", Item::flag)?.unwrap_or(default.shared),
-        cwd: table.get("cwd", Item::string)?,
-        enabled: table.get("enabled", Item::flag)?.unwrap_or(default.enabled),
-        prefix: table.get("prefix", Item::flag)?.unwrap_or(default.prefix),
-        brief: table.get("brief", Item::flag)?.unwrap_or(default.brief),
-        timeout: table.get("timeout", Item::duration)?,
-        start_timeout: table.get("start_timeout", Item::duration)?,
-        access: Access {
-            groups: table.get("groups", auth::names)?,
-            tools: table.get("tool_groups", Access::parse_tools)?.unwrap_or_default(),
-        },
-        allow: table.get("allow", globs)?,
-        deny: table.get("deny", globs)?,
-        ..default
-    })
+        (None, None, Err(no_command)) => Err(no_command.clone()),
+        _ => Ok(entry),
+    }
 }
 
-fn globs(item: Item<'_>) -> Result<GlobSet, Problem> {
-    glob_set(item.key, item.strings()?.into_iter())
+fn alias(node: &Node) -> Result<String, Problem> {
+    let name = string(node)?.value;
+    check_name(&name, node.line).map(|()| name)
+}
+
+fn globs(node: &Node) -> Result<GlobSet, Problem> {
+    glob_set(&node.key, strings(node)?.into_iter())
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use briefgate_gate::Problem;
 use url::Url;
 
-use super::table::{Item, Located};
+use super::table::{Located, Table, scalar, strings};
 use super::{Auth, SignIn};
 
 #[derive(Debug, Default)]
@@ -17,19 +17,19 @@ pub(crate) struct Http {
 }
 
 impl Http {
-    pub(super) fn parse(item: Item<'_>) -> Result<Self, Problem> {
-        let table = item.table(&["listen", "allowed_origins", "auth"])?;
-        let http =
-            Self { auth: table.get("auth", Auth::parse)?.unwrap_or_default(), ..Self::default() };
-        let listen = table.get("listen", |item| {
-            let text = item.scalar()?;
-            listen_address(&text.value)
-                .and_then(|address| http.check(address).map(|()| address))
-                .map_err(|help| Problem::error(text.line, "cannot listen there", help))
-        })?;
-        let origins = table
-            .get("allowed_origins", |item| item.strings()?.into_iter().map(origin).collect())?;
-        Ok(Self { listen, allowed_origins: origins.unwrap_or_default(), ..http })
+    pub(super) fn read(table: &mut Table<'_>) -> Self {
+        let listen = table.get("listen", scalar);
+        let origins =
+            table.get("allowed_origins", |n| strings(n)?.into_iter().map(origin).collect());
+        let auth = table.get("auth", Auth::parse).unwrap_or_default();
+        let mut http = Self { listen: None, allowed_origins: origins.unwrap_or_default(), auth };
+        if let Some(Located { value, line }) = listen {
+            match listen_address(&value).and_then(|at| http.check(at).map(|()| at)) {
+                Ok(address) => http.listen = Some(address),
+                Err(help) => table.refuse(Problem::error(line, "cannot listen there", help)),
+            }
+        }
+        http
     }
 
     /// Whether we may listen there.

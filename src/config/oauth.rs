@@ -1,34 +1,21 @@
 //! A server's `oauth` table. Most servers need none of it.
 
+use std::collections::HashMap;
+
 use briefgate_gate::Problem;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::table::{Item, Located};
+use super::table::{Located, Table, flag, names, scalar, string};
 use super::variables::Variables;
 
-const KEYS: &[&str] = &[
-    "client_id",
-    "client_secret",
-    "client_metadata_url",
-    "issuer",
-    "scopes",
-    "redirect_uri",
-    "allow_private",
-    "assume_pkce",
-];
-
 /// The table as it is written.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Entry {
-    client_id: Option<Located<String>>,
-    client_secret: Option<Located<String>>,
-    client_metadata_url: Option<Located<String>>,
-    issuer: Option<Located<String>>,
-    pub(super) scopes: Vec<Located<String>>,
-    redirect_uri: Option<Located<String>>,
-    allow_private: bool,
-    assume_pkce: bool,
+    /// The values that may have variables in them, by their keys.
+    pub(super) texts: HashMap<&'static str, Located<String>>,
+    /// The others.
+    pub(super) fixed: OAuth,
 }
 
 /// URLs are kept as they are written, since sign-in servers compare them as text.
@@ -50,33 +37,21 @@ pub(crate) struct OAuth {
 }
 
 impl Entry {
-    pub(super) fn parse(item: Item<'_>) -> Result<Self, Problem> {
-        let table = item.table(KEYS)?;
-        let entry = Self {
-            client_id: table.get("client_id", Item::scalar)?,
-            client_secret: table.get("client_secret", Item::string)?,
-            client_metadata_url: table.get("client_metadata_url", Item::string)?,
-            issuer: table.get("issuer", Item::string)?,
-            scopes: table.get("scopes", Item::strings)?.unwrap_or_default(),
-            redirect_uri: table.get("redirect_uri", Item::string)?,
-            allow_private: table.get("allow_private", Item::flag)?.unwrap_or(false),
-            assume_pkce: table.get("assume_pkce", Item::flag)?.unwrap_or(false),
-        };
-        if let (Some(secret), None) = (&entry.client_secret, &entry.client_id) {
-            let help = "add the `client_id` that the secret was issued with";
-            return Err(Problem::error(secret.line, "`client_secret` has no `client_id`", help));
+    pub(super) fn read(table: &mut Table<'_>) -> Self {
+        let (mut texts, mut fixed) = (HashMap::new(), OAuth::default());
+        texts.extend(table.get("client_id", scalar).map(|id| ("client_id", id)));
+        for key in ["client_secret", "client_metadata_url", "issuer"] {
+            texts.extend(table.get(key, string).map(|text| (key, text)));
         }
-        Ok(entry)
-    }
-
-    /// Sets one of the texts that clients have too.
-    pub(super) fn set(&mut self, key: &str, text: Located<String>) {
-        *match key {
-            "client_id" => &mut self.client_id,
-            "client_secret" => &mut self.client_secret,
-            "issuer" => &mut self.issuer,
-            _ => &mut self.redirect_uri,
-        } = Some(text);
+        fixed.scopes = table.get("scopes", names).unwrap_or_default();
+        texts.extend(table.get("redirect_uri", string).map(|uri| ("redirect_uri", uri)));
+        fixed.allow_private = table.get("allow_private", flag).unwrap_or(false);
+        fixed.assume_pkce = table.get("assume_pkce", flag).unwrap_or(false);
+        if let (Some(secret), None) = (texts.get("client_secret"), texts.get("client_id")) {
+            let help = "add the `client_id` that the secret was issued with";
+            table.refuse(Problem::error(secret.line, "`client_secret` has no `client_id`", help));
+        }
+        Self { texts, fixed }
     }
 
     pub(super) fn resolve(
@@ -84,59 +59,47 @@ impl Entry {
         variables: &Variables<'_>,
         secrets: &mut Vec<String>,
     ) -> Result<OAuth, Problem> {
-        let mut text = |written: &Option<Located<String>>| {
-            let text =
-                written.as_ref().map(|written| variables.expand(written, secrets)).transpose()?;
-            Ok::<_, Problem>(text.filter(|text| !text.is_empty()))
+        let mut text = |key| {
+            let text = self.texts.get(key).map(|text| variables.expand(text, secrets)).transpose();
+            text.map(|text| text.filter(|text| !text.is_empty()))
         };
-        let (client_id, client_secret) = (text(&self.client_id)?, text(&self.client_secret)?);
+        let (client_id, client_secret) = (text("client_id")?, text("client_secret")?);
         secrets.extend(client_secret.clone());
+        let url = |key: &str, fits: fn(&Url) -> bool, kind: &str, example: &str| {
+            let Some(written) = self.texts.get(key) else { return Ok(None) };
+            let text = variables.expand(written, &mut Vec::new())?;
+            if Url::parse(&text).is_ok_and(|url| fits(&url)) {
+                return Ok(Some(text));
+            }
+            let help = format!("for example, \"{example}\"");
+            Err(Problem::error(written.line, format!("`{key}` is not {kind}"), help))
+        };
         Ok(OAuth {
             client_secret: client_secret.filter(|_| client_id.is_some()),
             client_id,
             client_metadata_url: url(
-                variables,
-                &self.client_metadata_url,
+                "client_metadata_url",
                 |url| url.scheme() == "https" && url.path() != "/",
-                "`client_metadata_url` is not an https URL with a path",
+                "an https URL with a path",
                 "https://example.com/briefgate.json",
             )?,
             issuer: url(
-                variables,
-                &self.issuer,
+                "issuer",
                 |url| ["http", "https"].contains(&url.scheme()),
-                "`issuer` is not an http or https URL",
+                "an http or https URL",
                 "https://login.example.com",
             )?,
-            scopes: self.scopes.iter().map(|scope| scope.value.clone()).collect(),
             redirect_uri: url(
-                variables,
-                &self.redirect_uri,
+                "redirect_uri",
                 |url| {
                     let is_here =
                         matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
                     url.scheme() == "http" && is_here && url.port().is_some_and(|port| port != 0)
                 },
-                "`redirect_uri` is not an http URL on this machine, with a port",
+                "an http URL on this machine, with a port",
                 "http://localhost:8976/callback",
             )?,
-            allow_private: self.allow_private,
-            assume_pkce: self.assume_pkce,
+            ..self.fixed.clone()
         })
     }
-}
-
-fn url(
-    variables: &Variables<'_>,
-    written: &Option<Located<String>>,
-    fits: fn(&Url) -> bool,
-    mistake: &str,
-    example: &str,
-) -> Result<Option<String>, Problem> {
-    let Some(written) = written else { return Ok(None) };
-    let text = variables.expand(written, &mut Vec::new())?;
-    if !Url::parse(&text).is_ok_and(|url| fits(&url)) {
-        return Err(Problem::error(written.line, mistake, format!("for example, \"{example}\"")));
-    }
-    Ok(Some(text))
 }

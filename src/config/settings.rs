@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use briefgate_gate::{Budget, Problem};
+use briefgate_gate::Budget;
 
-use super::table::Item;
+use super::table::{Table, duration, flag, number};
 
 const SMALLEST_JOURNAL: usize = 1 << 20;
+const HALF_AN_HOUR: Duration = Duration::from_mins(30);
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Gate {
@@ -39,102 +40,67 @@ pub(crate) struct Limits {
     pub(crate) drain: Duration,
 }
 
+impl Gate {
+    pub(super) fn read(table: &mut Table<'_>) -> Self {
+        let budget = |node| number(node, Budget::SMALLEST..=usize::MAX);
+        Self {
+            enabled: table.get("enabled", flag).unwrap_or(true),
+            budget: table.get("budget", budget).and_then(Budget::new).unwrap_or(Budget::DEFAULT),
+            hide_tools: table.get("hide_tools", flag).unwrap_or(false),
+            idle: table.get("idle", duration).unwrap_or(HALF_AN_HOUR),
+        }
+    }
+}
+
+impl Journal {
+    pub(super) fn read(table: &mut Table<'_>) -> Self {
+        let size = |node| number(node, SMALLEST_JOURNAL..=usize::MAX);
+        Self {
+            enabled: table.get("enabled", flag).unwrap_or(true),
+            max_age: table.get("max_age", duration).unwrap_or(Duration::from_hours(30 * 24)),
+            max_bytes: table.get("max_bytes", size).unwrap_or(64 << 20),
+        }
+    }
+}
+
 impl Limits {
     /// The JSON checker recurses, and this many levels fit on any thread's stack.
     pub(crate) const DEEPEST_JSON: usize = 2048;
+
+    pub(super) fn read(table: &mut Table<'_>) -> Self {
+        let count = |node| number(node, 1..=usize::MAX);
+        let depth = |node| number(node, 1..=Self::DEEPEST_JSON);
+        Self {
+            message_bytes: table.get("message_bytes", count).unwrap_or(64 << 20),
+            json_depth: table.get("json_depth", depth).unwrap_or(256),
+            rule_file_bytes: table.get("rule_file_bytes", count).unwrap_or(4 << 20),
+            rules: table.get("rules", count).unwrap_or(50_000),
+            conversations: table.get("conversations", count).unwrap_or(100_000),
+            calls_in_flight: table.get("calls_in_flight", count).unwrap_or(1024),
+            start_timeout: table.get("start_timeout", duration).unwrap_or(Duration::from_secs(60)),
+            sessions: table.get("sessions", count).unwrap_or(1000),
+            session_idle: table.get("session_idle", duration).unwrap_or(HALF_AN_HOUR),
+            sessions_per_caller: table.get("sessions_per_caller", count).unwrap_or(100),
+            requests_per_minute: table.get("requests_per_minute", count).unwrap_or(6000),
+            drain: table.get("drain", duration).unwrap_or(Duration::from_secs(25)),
+        }
+    }
 }
 
 impl Default for Gate {
     fn default() -> Self {
-        Self {
-            enabled: true,
-            budget: Budget::DEFAULT,
-            hide_tools: false,
-            idle: Duration::from_secs(30 * 60),
-        }
+        Self::read(&mut Table::default())
     }
 }
 
 impl Default for Journal {
     fn default() -> Self {
-        Self { enabled: true, max_age: Duration::from_secs(30 * 24 * 3600), max_bytes: 64 << 20 }
+        Self::read(&mut Table::default())
     }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            message_bytes: 64 << 20,
-            json_depth: 256,
-            rule_file_bytes: 4 << 20,
-            rules: 50_000,
-            conversations: 100_000,
-            calls_in_flight: 1024,
-            start_timeout: Duration::from_secs(60),
-            sessions: 1000,
-            session_idle: Duration::from_secs(30 * 60),
-            sessions_per_caller: 100,
-            requests_per_minute: 6000,
-            drain: Duration::from_secs(25),
-        }
+        Self::read(&mut Table::default())
     }
-}
-
-pub(super) fn gate(item: Item<'_>) -> Result<Gate, Problem> {
-    let table = item.table(&["enabled", "budget", "hide_tools", "idle"])?;
-    let default = Gate::default();
-    let budget = table.get("budget", |item| item.number(Budget::SMALLEST..=usize::MAX))?;
-    Ok(Gate {
-        enabled: table.get("enabled", Item::flag)?.unwrap_or(default.enabled),
-        budget: budget.and_then(Budget::new).unwrap_or(default.budget),
-        hide_tools: table.get("hide_tools", Item::flag)?.unwrap_or(default.hide_tools),
-        idle: table.get("idle", Item::duration)?.unwrap_or(default.idle),
-    })
-}
-
-pub(super) fn journal(item: Item<'_>) -> Result<Journal, Problem> {
-    let table = item.table(&["enabled", "max_age", "max_bytes"])?;
-    let default = Journal::default();
-    let max_bytes = table.get("max_bytes", |item| item.number(SMALLEST_JOURNAL..=usize::MAX))?;
-    Ok(Journal {
-        enabled: table.get("enabled", Item::flag)?.unwrap_or(default.enabled),
-        max_age: table.get("max_age", Item::duration)?.unwrap_or(default.max_age),
-        max_bytes: max_bytes.unwrap_or(default.max_bytes),
-    })
-}
-
-pub(super) fn limits(item: Item<'_>) -> Result<Limits, Problem> {
-    let table = item.table(&[
-        "message_bytes",
-        "json_depth",
-        "rule_file_bytes",
-        "rules",
-        "conversations",
-        "calls_in_flight",
-        "start_timeout",
-        "sessions",
-        "session_idle",
-        "sessions_per_caller",
-        "requests_per_minute",
-        "drain",
-    ])?;
-    let default = Limits::default();
-    let count = |key, default| -> Result<usize, Problem> {
-        Ok(table.get(key, |item| item.number(1..=usize::MAX))?.unwrap_or(default))
-    };
-    let json_depth = table.get("json_depth", |item| item.number(1..=Limits::DEEPEST_JSON));
-    Ok(Limits {
-        message_bytes: count("message_bytes", default.message_bytes)?,
-        json_depth: json_depth?.unwrap_or(default.json_depth),
-        rule_file_bytes: count("rule_file_bytes", default.rule_file_bytes)?,
-        rules: count("rules", default.rules)?,
-        conversations: count("conversations", default.conversations)?,
-        calls_in_flight: count("calls_in_flight", default.calls_in_flight)?,
-        start_timeout: table.get("start_timeout", Item::duration)?.unwrap_or(default.start_timeout),
-        sessions: count("sessions", default.sessions)?,
-        session_idle: table.get("session_idle", Item::duration)?.unwrap_or(default.session_idle),
-        sessions_per_caller: count("sessions_per_caller", default.sessions_per_caller)?,
-        requests_per_minute: count("requests_per_minute", default.requests_per_minute)?,
-        drain: table.get("drain", Item::duration)?.unwrap_or(default.drain),
-    })
 }

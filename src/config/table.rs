@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use briefgate_gate::{Problem, nearest};
 use globset::{Glob, GlobSet};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+
+use super::tree::{Node, Value};
 
 /// A value with the line that it was on.
 #[derive(Debug, Clone)]
@@ -18,48 +18,117 @@ pub(super) struct Located<T> {
     pub(super) line: usize,
 }
 
-/// A value, and the key that it is under.
-#[derive(Clone, Copy)]
-pub(super) struct Item<'a> {
-    lines: &'a Lines,
-    pub(super) key: &'a str,
-    offset: usize,
-    value: &'a DeValue<'a>,
+/// A table with fixed keys, which are those that its reader asks for. So a reader asks for all of
+/// them, and goes on after a mistake. The default is an empty table.
+#[derive(Default)]
+pub(super) struct Table<'a> {
+    pub(super) line: usize,
+    members: &'a [Node],
+    known: Vec<&'static str>,
+    first_mistake: Option<Problem>,
 }
 
-/// The offset of each line's start.
-pub(super) struct Lines(Vec<usize>);
-
-/// A table whose keys are all known.
-pub(super) struct Table<'a>(Vec<Item<'a>>);
-
-pub(super) fn parse(text: &str) -> Result<DeValue<'_>, Problem> {
-    DeTable::parse(text).map(|table| DeValue::Table(table.into_inner())).map_err(|error| {
-        let line = Lines::of(text).at(error.span().map_or(0, |span| span.start));
-        let source = text.lines().nth(line - 1).unwrap_or_default();
-        let help = if let Some(help) = pasting_mistake(source) {
-            help
-        } else if source.contains('\\') {
-            "put text that has backslashes in single quotes"
-        } else if text.trim_start().starts_with('{') {
-            "this looks like JSON; briefgate.toml has a `[servers.NAME]` table for each server"
-        } else {
-            "each line is a `[table]` or `key = value`, with text in quotes"
+impl<'a> Table<'a> {
+    /// An unknown key is reported before any other mistake, of which it is often the cause.
+    pub(super) fn read<T>(node: &'a Node, read: impl FnOnce(&mut Self) -> T) -> Result<T, Problem> {
+        let mut table = Self { line: node.line, members: members(node)?, ..Self::default() };
+        let value = read(&mut table);
+        let Self { members, known, first_mistake, .. } = table;
+        let Some(unknown) = members.iter().find(|member| !known.contains(&&*member.key)) else {
+            return first_mistake.map_or(Ok(value), Err);
         };
-        Problem::error(line, format!("invalid TOML: {}", error.message().trim_end()), help)
+        let key = unknown.key.to_lowercase();
+        let within = || known.iter().copied().find(|known| key.contains(known));
+        let help = match nearest(&key, known.iter().copied()).or_else(within) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("the keys here are {}", known.join(", ")),
+        };
+        Err(Problem::error(unknown.line, format!("unknown key `{}`", unknown.key), help))
+    }
+
+    /// The value under `key` as `read` understands it, if there is one and it is right.
+    pub(super) fn get<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(&'a Node) -> Result<T, Problem>,
+    ) -> Option<T> {
+        self.known.push(key);
+        let member = self.members.iter().find(|member| member.key == key)?;
+        read(member).map_err(|mistake| self.refuse(mistake)).ok()
+    }
+
+    /// The table under `key`, or else an empty one.
+    pub(super) fn table<T>(&mut self, key: &'static str, read: impl Fn(&mut Self) -> T) -> T {
+        self.get(key, |node| Self::read(node, &read)).unwrap_or_else(|| read(&mut Self::default()))
+    }
+
+    pub(super) fn refuse(&mut self, mistake: Problem) {
+        self.first_mistake.get_or_insert(mistake);
+    }
+}
+
+/// Reads each value of a table whose keys are the user's to choose.
+pub(super) fn each<T>(
+    read: impl Fn(&Node) -> Result<T, Problem>,
+) -> impl Fn(&Node) -> Result<Vec<T>, Problem> {
+    move |node| members(node)?.iter().map(&read).collect()
+}
+
+fn members(node: &Node) -> Result<&[Node], Problem> {
+    match &node.value {
+        Value::Table(members) => Ok(members),
+        _ => Err(must_be(node, "a table", "{ NAME = … }")),
+    }
+}
+
+pub(super) fn string(node: &Node) -> Result<Located<String>, Problem> {
+    node.text().map_or_else(|| Err(must_be(node, "a string", "\"…\"")), |_| scalar(node))
+}
+
+/// A string, or a number or boolean as it is written: `PORT = 8080` means the text.
+pub(super) fn scalar(node: &Node) -> Result<Located<String>, Problem> {
+    let text = node.scalar().ok_or_else(|| must_be(node, "a string", "\"…\""))?;
+    Ok(Located { value: text.to_owned(), line: node.line })
+}
+
+/// A variable or a header.
+pub(super) fn name_and_value(node: &Node) -> Result<(String, Located<String>), Problem> {
+    Ok((node.key.clone(), scalar(node)?))
+}
+
+pub(super) fn strings(node: &Node) -> Result<Vec<Located<String>>, Problem> {
+    let wrong = || must_be(node, "a list of strings", "[\"…\", \"…\"]");
+    let Value::List(elements) = &node.value else { return Err(wrong()) };
+    elements.iter().map(|element| scalar(element).map_err(|_| wrong())).collect()
+}
+
+/// The same without their lines.
+pub(super) fn names(node: &Node) -> Result<Vec<String>, Problem> {
+    Ok(strings(node)?.into_iter().map(|name| name.value).collect())
+}
+
+pub(super) fn flag(node: &Node) -> Result<bool, Problem> {
+    match node.value {
+        Value::Flag(flag) => Ok(flag),
+        _ => Err(must_be(node, "true or false, without quotes", "true")),
+    }
+}
+
+pub(super) fn number(node: &Node, range: RangeInclusive<usize>) -> Result<usize, Problem> {
+    let written = if let Value::Number(text) = &node.value { text.parse().ok() } else { None };
+    let number = written.and_then(|value: toml::Value| value.as_integer()?.try_into().ok());
+    number.filter(|number| range.contains(number)).ok_or_else(|| {
+        let what = match (range.start(), *range.end()) {
+            (least, usize::MAX) => format!("a whole number, at least {least}"),
+            (least, most) => format!("a whole number from {least} to {most}"),
+        };
+        must_be(node, &what, &range.start().to_string())
     })
 }
 
-/// What to do about a line that was copied from a web page or a chat.
-pub(super) fn pasting_mistake(line: &str) -> Option<&'static str> {
-    match line {
-        _ if line.contains(['“', '”', '‘', '’']) => Some("write straight quotes"),
-        _ if line.contains('\u{a0}') => Some("replace the no-break space with a plain one"),
-        _ if line.trim_start().starts_with("```") => {
-            Some("remove the Markdown fence around the text")
-        }
-        _ => None,
-    }
+pub(super) fn duration(node: &Node) -> Result<Duration, Problem> {
+    let duration = node.scalar().and_then(parse_duration);
+    duration.ok_or_else(|| must_be(node, "a length of time", "\"30s\""))
 }
 
 /// `90s`, `30m`, or a number of seconds.
@@ -88,115 +157,10 @@ pub(super) fn glob_set(
     GlobSet::new(globs).map_err(|error| bad(last_line, error))
 }
 
-impl Lines {
-    pub(super) fn of(text: &str) -> Self {
-        let ends = text.trim_end().match_indices('\n').map(|(at, _)| at + 1);
-        Self([0].into_iter().chain(ends).collect())
-    }
-
-    /// The number of the line that has this offset.
-    pub(super) fn at(&self, offset: usize) -> usize {
-        self.0.partition_point(|&start| start <= offset)
-    }
-}
-
-impl<'a> Table<'a> {
-    /// The value under `key` as `read` understands it, if there is one.
-    pub(super) fn get<T>(
-        &self,
-        key: &str,
-        read: impl FnOnce(Item<'a>) -> Result<T, Problem>,
-    ) -> Result<Option<T>, Problem> {
-        self.0.iter().find(|item| item.key == key).copied().map(read).transpose()
-    }
-}
-
-impl<'a> Item<'a> {
-    pub(super) fn root(lines: &'a Lines, value: &'a DeValue<'a>) -> Self {
-        Self { lines, key: "", offset: 0, value }
-    }
-
-    pub(super) fn line(self) -> usize {
-        self.lines.at(self.offset)
-    }
-
-    /// The items of a table whose keys are the user's to choose.
-    pub(super) fn entries(self) -> Result<Vec<Self>, Problem> {
-        let table = self.value.as_table().ok_or_else(|| self.must_be("a table", "{ NAME = … }"))?;
-        let entry =
-            |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| {
-                Self {
-                    key: key.get_ref(),
-                    offset: key.span().start,
-                    value: value.get_ref(),
-                    ..self
-                }
-            };
-        Ok(table.iter().map(entry).collect())
-    }
-
-    pub(super) fn table(self, known: &[&str]) -> Result<Table<'a>, Problem> {
-        let items = self.entries()?;
-        let Some(unknown) = items.iter().find(|item| !known.contains(&item.key)) else {
-            return Ok(Table(items));
-        };
-        let key = unknown.key.to_lowercase();
-        let within = || known.iter().copied().find(|known| key.contains(known));
-        let help = match nearest(&key, known.iter().copied()).or_else(within) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("the keys here are {}", known.join(", ")),
-        };
-        Err(Problem::error(unknown.line(), format!("unknown key `{}`", unknown.key), help))
-    }
-
-    pub(super) fn string(self) -> Result<Located<String>, Problem> {
-        let text = self.value.as_str().ok_or_else(|| self.must_be("a string", "\"…\""))?;
-        Ok(Located { value: text.to_owned(), line: self.line() })
-    }
-
-    /// A string, or a number or boolean as it is written: `PORT = 8080` means the text.
-    pub(super) fn scalar(self) -> Result<Located<String>, Problem> {
-        let value = match self.value {
-            DeValue::Integer(number) => number.to_string(),
-            DeValue::Float(number) => number.to_string(),
-            DeValue::Boolean(flag) => flag.to_string(),
-            _ => return self.string(),
-        };
-        Ok(Located { value, line: self.line() })
-    }
-
-    pub(super) fn strings(self) -> Result<Vec<Located<String>>, Problem> {
-        let wrong = || self.must_be("a list of strings", "[\"…\", \"…\"]");
-        let element = |value: &'a Spanned<DeValue<'a>>| {
-            Self { offset: value.span().start, value: value.get_ref(), ..self }
-                .scalar()
-                .map_err(|_| wrong())
-        };
-        self.value.as_array().ok_or_else(wrong)?.iter().map(element).collect()
-    }
-
-    pub(super) fn flag(self) -> Result<bool, Problem> {
-        self.value.as_bool().ok_or_else(|| self.must_be("true or false, without quotes", "true"))
-    }
-
-    pub(super) fn number(self, range: RangeInclusive<usize>) -> Result<usize, Problem> {
-        let number = self.value.as_integer().map(|n| usize::from_str_radix(n.as_str(), n.radix()));
-        number.and_then(Result::ok).filter(|number| range.contains(number)).ok_or_else(|| {
-            let what = match (range.start(), *range.end()) {
-                (least, usize::MAX) => format!("a whole number, at least {least}"),
-                (least, most) => format!("a whole number from {least} to {most}"),
-            };
-            self.must_be(&what, &range.start().to_string())
-        })
-    }
-
-    pub(super) fn duration(self) -> Result<Duration, Problem> {
-        let duration = self.scalar().ok().and_then(|text| parse_duration(&text.value));
-        duration.ok_or_else(|| self.must_be("a length of time", "\"30s\""))
-    }
-
-    fn must_be(self, what: &str, example: &str) -> Problem {
-        let message = format!("`{}` must be {what}", self.key);
-        Problem::error(self.line(), message, format!("for example, `{} = {example}`", self.key))
-    }
+fn must_be(Node { key, line, .. }: &Node, what: &str, example: &str) -> Problem {
+    Problem::error(
+        *line,
+        format!("`{key}` must be {what}"),
+        format!("for example, `{key} = {example}`"),
+    )
 }

@@ -1,11 +1,11 @@
 //! `[state]` and `[telemetry]`, which only a gateway on HTTP acts on.
 
 use briefgate_gate::Problem;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::HeaderMap;
 use url::Url;
 
 use super::source::Source;
-use super::table::{Item, Located};
+use super::table::{Located, Table, each, flag, name_and_value, string};
 use super::variables::Variables;
 
 /// As it is written.
@@ -41,27 +41,18 @@ impl Team {
 }
 
 impl Entry {
-    pub(super) fn parse(
-        state: Option<Item<'_>>,
-        telemetry: Option<Item<'_>>,
-    ) -> Result<Self, Problem> {
-        let mut entry = Self::default();
-        if let Some(state) = state {
-            entry.redis = state.table(&["url"])?.get("url", Item::string)?;
-        }
-        if let Some(telemetry) = telemetry {
-            let table = telemetry.table(&["traces_url", "headers", "json_logs"])?;
-            let header = |item: Item<'_>| Ok((item.key.to_owned(), item.scalar()?));
-            let headers = |item: Item<'_>| item.entries()?.into_iter().map(header).collect();
-            entry.collector = table.get("traces_url", Item::string)?;
-            entry.headers = table.get("headers", headers)?.unwrap_or_default();
-            entry.has_json_logs = table.get("json_logs", Item::flag)?.unwrap_or(false);
-        }
-        Ok(entry)
+    /// From the file's top.
+    pub(super) fn read(top: &mut Table<'_>) -> Self {
+        let redis = top.table("state", |state| state.get("url", string));
+        top.table("telemetry", |table| Self {
+            redis: redis.clone(),
+            collector: table.get("traces_url", string),
+            headers: table.get("headers", each(name_and_value)).unwrap_or_default(),
+            has_json_logs: table.get("json_logs", flag).unwrap_or(false),
+        })
     }
 
     pub(super) fn resolve(&self, variables: &Variables<'_>, source: &Source) -> Team {
-        let expand = |text| variables.expand(text, &mut Vec::new());
         let url = |text, schemes: [&str; 2], example: &str| {
             let url = Url::parse(&variables.expand_url(text, &mut Vec::new())?).ok();
             let is_right = |url: &Url| schemes.contains(&url.scheme()) && url.has_host();
@@ -71,20 +62,7 @@ impl Entry {
             })
         };
         let collector = |text| {
-            let mut headers = HeaderMap::new();
-            for (name, written) in &self.headers {
-                let value = HeaderValue::try_from(expand(written)?.trim()).ok();
-                let (name, value) =
-                    HeaderName::try_from(name).ok().zip(value).ok_or_else(|| {
-                        let help = "a name has letters, digits and `-`, and a value is one line";
-                        Problem::error(
-                            written.line,
-                            format!("the header `{name}` is not valid"),
-                            help,
-                        )
-                    })?;
-                headers.insert(name, value);
-            }
+            let headers = variables.headers(&self.headers, &mut Vec::new())?;
             let url = url(text, ["http", "https"], "http://collector:4318/v1/traces")?;
             Ok(Collector { url, headers })
         };

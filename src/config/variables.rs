@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use briefgate_gate::Problem;
+use http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::client::{Kept, kept_variables};
 use super::environment::{ROOT, SHORTEST_SECRET, is_inherited};
+use super::secrets::{Label, secrets_in};
 use super::table::Located;
 
 /// A client gives `${NAME}` its value through this and `NAME`, so that no other server inherits it.
@@ -63,6 +65,33 @@ impl<'a> Variables<'a> {
             rest = after;
         }
         Ok(expanded + rest)
+    }
+
+    /// A header whose value comes to nothing is left out.
+    pub(super) fn headers(
+        &self,
+        written: &[(String, Located<String>)],
+        secrets: &mut Vec<String>,
+    ) -> Result<HeaderMap, Problem> {
+        let mut headers = HeaderMap::new();
+        for (name, written) in written {
+            let bad = |what: &str, help| {
+                Problem::error(written.line, format!("the header `{name}` has a bad {what}"), help)
+            };
+            let text = self.expand(written, secrets)?;
+            if text.is_empty() {
+                continue;
+            }
+            let mut value = HeaderValue::from_str(text.trim())
+                .map_err(|_| bad("value", "a value is one line, without control characters"))?;
+            value.set_sensitive(true);
+            let header = HeaderName::from_bytes(name.as_bytes()).map_err(|_| {
+                bad("name", "a name has letters, digits and `-`, and no space or colon")
+            })?;
+            secrets.extend(secrets_in(Label::Named(name), text.trim()));
+            headers.insert(header, value);
+        }
+        Ok(headers)
     }
 
     fn in_environment(&self, name: &str) -> Option<String> {

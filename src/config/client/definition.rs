@@ -5,8 +5,8 @@ use std::time::Duration;
 use briefgate_gate::Problem;
 
 use super::template::Template;
-use super::tree::Node;
 use crate::agents::Role;
+use crate::config::tree::Node;
 
 #[derive(Debug, Default)]
 pub(crate) struct Definition {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::tree::Node;
 use crate::agents::{self, DIALECT_OF_UNKNOWN_FILES, Dialect, Format};
+use crate::config::tree::Node;
 
 impl Dialect {
     /// By the file's place or name, and failing that by what it holds. `None` if it has no servers.

@@ -8,7 +8,7 @@ use super::fill::fill;
 use super::lists::Listed;
 use super::{Definition, Entry, Node, Place};
 use crate::agents::{self, Dialect, Format};
-use crate::config::file::{File, ServerEntry, Target, check_name};
+use crate::config::file::{File, ServerEntry, Target, bare_server, check_name};
 use crate::config::table::{Located, glob_set};
 
 /// Keys beside the servers that say nothing about them.
@@ -42,14 +42,13 @@ pub(in crate::config) fn read(
             Problem::warning(earlier.line, message, "remove or rename one of them")
         }));
         file.warnings.extend(unused_in_entry(&name, &definition));
-        let hidden = dialect.naming.hidden(&lists, &name);
-        let inheritance = dialect.inheritance;
-        let server =
-            ServerEntry { enabled, hidden, inheritance, ..server(&name, definition, root)? };
+        let mut entry = ServerEntry { enabled, ..server(&name, line, definition, root)? };
+        entry.server.hidden = dialect.naming.hidden(&lists, &name);
+        entry.target.inheritance = dialect.inheritance;
         if enabled {
-            check_name(&server.name, line)?;
+            check_name(entry.name(), line)?;
         }
-        file.servers.push(server);
+        file.servers.push(entry);
     }
     Ok(Some((file, root.to_owned())))
 }
@@ -96,32 +95,37 @@ fn unused_in_entry(name: &str, definition: &Definition) -> Vec<Problem> {
     warnings.collect()
 }
 
-fn server(name: &str, definition: Definition, root: &Path) -> Result<ServerEntry, Problem> {
+fn server(
+    name: &str,
+    line: usize,
+    definition: Definition,
+    root: &Path,
+) -> Result<ServerEntry, Problem> {
     // `server/tool` would be ambiguous, and VS Code's gallery names servers `owner/name`.
     let name = if name.is_empty() { "_".to_owned() } else { name.replace('/', "_") };
-    let nowhere = Target::Command(Located { value: String::new(), line: 1 });
-    let mut entry = ServerEntry::new(name, nowhere);
-    entry.obstacle = definition.obstacle;
-    for (place, template) in definition.fields {
-        let value = fill(&template, root).unwrap_or_else(|problem| {
-            entry.obstacle.get_or_insert(problem);
-            String::new()
-        });
-        let text = Located { value, line: template.line };
+    let mut server = bare_server(&name, line);
+    let located = |texts: Vec<String>| texts.into_iter().map(move |value| Located { value, line });
+    (server.timeout, server.start_timeout) = (definition.timeout, definition.start_timeout);
+    server.allow = definition.allow.map(|globs| glob_set("allow", located(globs))).transpose()?;
+    server.deny = glob_set("deny", located(definition.deny))?;
+
+    let mut target = Target::default();
+    target.oauth.fixed.scopes = definition.scopes;
+    let filled = definition.fields.into_iter().try_for_each(|(place, template)| {
+        let text = Located { value: fill(&template, root)?, line: template.line };
         match place {
-            Place::Command => entry.target = Target::Command(text),
-            Place::Url => entry.target = Target::Url(text),
-            Place::Arg => entry.args.push(text),
-            Place::Cwd => entry.cwd = Some(text),
-            Place::Env(name) => entry.env.push((name, text)),
-            Place::Header(name) => entry.headers.push((name, text)),
-            Place::OAuth(key) => entry.oauth.set(key, text),
+            Place::Command => target.command = Some(text),
+            Place::Url => target.url = Some(text),
+            Place::Arg => target.args.push(text),
+            Place::Cwd => target.cwd = Some(text),
+            Place::Env(name) => target.env.push((name, text)),
+            Place::Header(name) => target.headers.push((name, text)),
+            Place::OAuth(key) => _ = target.oauth.texts.insert(key, text),
         }
+        Ok(())
+    });
+    if let Some(obstacle) = definition.obstacle.or(filled.err()) {
+        (server.reach, target) = (Err(obstacle), Target::default());
     }
-    let located = |texts: Vec<String>| texts.into_iter().map(|value| Located { value, line: 1 });
-    entry.oauth.scopes = located(definition.scopes).collect();
-    (entry.timeout, entry.start_timeout) = (definition.timeout, definition.start_timeout);
-    entry.allow = definition.allow.map(|globs| glob_set("allow", located(globs))).transpose()?;
-    entry.deny = Some(glob_set("deny", located(definition.deny))?);
-    Ok(entry)
+    Ok(ServerEntry { server, target, enabled: true })
 }

@@ -7,8 +7,8 @@ use briefgate_gate::{Problem, nearest};
 
 use super::definition::{ClientKey, Definition, Place};
 use super::template::{Part, Template};
-use super::tree::{Node, Value};
 use crate::agents::{Dialect, Limit, Role};
+use crate::config::tree::{Node, Value};
 
 const KEYS: &[(&str, Role)] = &[
     ("type", Role::Transport),
@@ -80,26 +80,24 @@ struct Reader<'a> {
     definition: Definition,
 }
 
-pub(super) fn read(entry: &Node, dialect: &Dialect) -> Result<Definition, Problem> {
-    let mut reader = Reader { dialect, definition: Definition::default() };
-    reader.table(entry, &[dialect.special_keys, KEYS].concat())?;
-    let mut definition = reader.definition;
-    // The program's own arguments may have come before it in the file.
-    definition.fields.sort_by_key(|(place, _)| place.rank());
-    let has = |wanted| definition.fields.iter().any(|(place, _)| *place == wanted);
-    let (message, help) = match (has(Place::Command), has(Place::Url)) {
-        (true, true) => ("has both a command and a URL", "keep one"),
-        (false, false) if definition.obstacle.is_none() => {
-            ("has no `command`", "add the program that starts it, or its `url`")
-        }
-        _ => return Ok(definition),
-    };
-    Err(Problem::error(entry.line, format!("server `{}` {message}", entry.key), help))
-}
-
 impl Dialect {
     pub(crate) fn definition(&self, entry: &Node) -> Result<Definition, Problem> {
-        read(entry, self)
+        let definition =
+            Definition { has_our_name: entry.key == "briefgate", ..Definition::default() };
+        let mut reader = Reader { dialect: self, definition };
+        reader.table(entry, &[self.special_keys, KEYS].concat())?;
+        let mut definition = reader.definition;
+        // The program's own arguments may have come before it in the file.
+        definition.fields.sort_by_key(|(place, _)| place.rank());
+        let has = |wanted| definition.fields.iter().any(|(place, _)| *place == wanted);
+        let (message, help) = match (has(Place::Command), has(Place::Url)) {
+            (true, true) => ("has both a command and a URL", "keep one"),
+            (false, false) if definition.obstacle.is_none() => {
+                ("has no `command`", "add the program that starts it, or its `url`")
+            }
+            _ => return Ok(definition),
+        };
+        Err(Problem::error(entry.line, format!("server `{}` {message}", entry.key), help))
     }
 }
 

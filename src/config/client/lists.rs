@@ -5,8 +5,8 @@ use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
 
-use super::tree::{Node, Value};
 use crate::agents::{Dialect, List, Meaning, Naming};
+use crate::config::tree::{Node, Value};
 
 /// One item of a list.
 #[derive(Debug)]

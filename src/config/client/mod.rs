@@ -10,7 +10,6 @@ mod entry;
 mod fill;
 mod lists;
 mod template;
-mod tree;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -23,8 +22,9 @@ pub(super) use fill::{Kept, kept_variables};
 pub(super) use lists::Hidden;
 pub(crate) use lists::{Cover, Listed, Lists, mended};
 pub(crate) use template::{Part, variable_name};
-pub(crate) use tree::Node;
 
+pub(crate) use super::tree::Node;
+use super::tree::Value;
 use crate::agents::{Dialect, Format};
 
 #[derive(Debug)]
@@ -67,8 +67,7 @@ impl Dialect {
                     table: path.iter().map(|&key| key.to_owned()).collect(),
                     line: node.line,
                     enabled: is_enabled(node)? && !lists.is_switched_off(&node.key),
-                    definition: entry::read(node, self)
-                        .map(|read| Definition { has_our_name: node.key == "briefgate", ..read }),
+                    definition: self.definition(node),
                 });
             }
         }
@@ -78,7 +77,7 @@ impl Dialect {
 
 fn is_enabled(entry: &Node) -> Result<bool, Problem> {
     let flag = |key, default| match entry.get(key).map(|node| (node, node.scalar())) {
-        None | Some((Node { value: tree::Value::Null, .. }, _)) => Ok(default),
+        None | Some((Node { value: Value::Null, .. }, _)) => Ok(default),
         Some((_, Some("true"))) => Ok(true),
         Some((_, Some("false"))) => Ok(false),
         Some((node, _)) => Err(entry::must_be(node, "true or false")),

@@ -1,4 +1,4 @@
-//! A client's JSON or TOML as one kind of tree, in which every value knows where it was written.
+//! A config's JSON or TOML as one kind of tree, in which every value knows where it was written.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -8,10 +8,9 @@ use jsonc_parser::ast::Value as Json;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 use toml::Spanned;
-use toml::de::DeValue;
+use toml::de::{DeTable, DeValue};
 
 use crate::agents::Format;
-use crate::config::table::{self, Lines};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Node {
@@ -34,46 +33,77 @@ pub(crate) enum Value {
     Table(Vec<Node>),
 }
 
-impl Format {
-    fn json_options() -> ParseOptions {
-        // A lost comma is more likely a mistake than a style, and `C:\code` must not become `C:code`.
-        ParseOptions {
-            allow_missing_commas: false,
-            allow_extended_string_escapes: false,
-            ..ParseOptions::default()
-        }
-    }
+/// The offset of each line's start.
+struct Lines(Vec<usize>);
 
+impl Format {
     /// The root is always a table. An empty file is an empty one.
     pub(crate) fn parse(self, text: &str) -> Result<Node, Problem> {
         let lines = Lines::of(text);
+        let invalid = |offset, message: String| {
+            let line = lines.at(offset);
+            let help = self.advice(text, text.lines().nth(line - 1).unwrap_or_default());
+            Problem::error(line, message, help)
+        };
         if self == Self::Toml {
-            return Ok(lines.toml("", 0..0, &Spanned::new(0..0, table::parse(text)?)));
+            let table = DeTable::parse(text).map_err(|error| {
+                let message = format!("invalid TOML: {}", error.message().trim_end());
+                invalid(error.span().map_or(0, |span| span.start), message)
+            })?;
+            return Ok(lines.toml(
+                "",
+                0..0,
+                &Spanned::new(0..0, DeValue::Table(table.into_inner())),
+            ));
         }
-        let parsed =
-            jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &Self::json_options());
-        let parsed = parsed.map_err(|error| {
-            let line = lines.at(error.range().start);
-            let source = text.lines().nth(line - 1).unwrap_or_default();
-            let help = table::pasting_mistake(source).unwrap_or(match source.contains('\\') {
-                true => "write each backslash twice",
-                false => "check the commas, quotes and brackets here and on the line before",
-            });
-            Problem::error(line, format!("invalid JSON: {}", error.kind()), help)
-        })?;
+        // A lost comma is more likely a mistake than a style, and `C:\code` must not become `C:code`.
+        let options = ParseOptions {
+            allow_missing_commas: false,
+            allow_extended_string_escapes: false,
+            ..ParseOptions::default()
+        };
+        let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options)
+            .map_err(|e| invalid(e.range().start, format!("invalid JSON: {}", e.kind())))?;
         match parsed.value {
             None => Ok(lines.node("", 0..0, 0..0, Value::Table(Vec::new()))),
             Some(object @ Json::Object(_)) => Ok(lines.json("", 0..0, &object)),
-            Some(other) => Err(Problem::error(
-                lines.at(other.start()),
-                "the file is not a JSON object",
-                "put `{` and `}` around it",
-            )),
+            Some(other) => {
+                let help = "put `{` and `}` around it";
+                Err(Problem::error(lines.at(other.start()), "the file is not a JSON object", help))
+            }
+        }
+    }
+
+    /// What to do about a line of `text` that does not parse, perhaps copied from a page or a chat.
+    fn advice(self, text: &str, line: &str) -> &'static str {
+        match self {
+            _ if line.contains(['“', '”', '‘', '’']) => "write straight quotes",
+            _ if line.contains('\u{a0}') => "replace the no-break space with a plain one",
+            _ if line.trim_start().starts_with("```") => {
+                "remove the Markdown fence around the text"
+            }
+            Self::Json if line.contains('\\') => "write each backslash twice",
+            Self::Json => "check the commas, quotes and brackets here and on the line before",
+            Self::Toml if line.contains('\\') => "put text that has backslashes in single quotes",
+            Self::Toml if text.trim_start().starts_with('{') => {
+                "this looks like JSON; briefgate.toml has a `[servers.NAME]` table for each server"
+            }
+            Self::Toml => "each line is a `[table]` or `key = value`, with text in quotes",
         }
     }
 }
 
 impl Lines {
+    fn of(text: &str) -> Self {
+        let ends = text.trim_end().match_indices('\n').map(|(at, _)| at + 1);
+        Self([0].into_iter().chain(ends).collect())
+    }
+
+    /// The number of the line that has this offset.
+    fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|&start| start <= offset)
+    }
+
     fn node(&self, key: &str, key_span: Range<usize>, span: Range<usize>, value: Value) -> Node {
         let line = self.at(if key_span.is_empty() { span.start } else { key_span.start });
         Node { key: key.to_owned(), key_span, span, line, value }
