@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 
 use super::console::{exit_code, say};
 use crate::config::Error;
@@ -49,9 +49,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let help = "run `briefgate init --yes` to make these changes";
         return Err(Error::Usage(format!("there is no terminal to ask on; {help}")).into());
     } else if args.yes || agrees(&format!("{gap}Change {files}?"))? {
-        Record::open(&root)
-            .and_then(|mut record| record.apply(&changes))
-            .map_err(|e| anyhow!(e))?;
+        Record::open(&root)?.apply(&changes)?;
         say(&format!("{gap}Changed {files}; `briefgate init --undo` takes that back."));
         say("Next, run `briefgate doctor` to try the servers, and restart your agent.");
     } else {
@@ -69,10 +67,10 @@ fn undo(root: &Path, is_dry_run: bool) -> anyhow::Result<ExitCode> {
         ));
         return Ok(ExitCode::SUCCESS);
     }
-    let record = Record::open(root).map_err(|error| anyhow!(error))?;
-    let undo = record.plan_undo().map_err(|error| anyhow!(error))?;
+    let record = Record::open(root)?;
+    let undo = record.plan_undo()?;
     if !is_dry_run {
-        record.undo(&undo).map_err(|error| anyhow!(error))?;
+        record.undo(&undo)?;
     }
     report(&undo, is_dry_run);
     Ok(exit_code(undo.edited.is_empty()))
@@ -91,10 +89,12 @@ fn report(undo: &Undo, is_dry_run: bool) {
     for edited in &undo.edited {
         let path = edited.path.display();
         say(&format!("\n{path} was edited since init, and those edits are left:\n{}", edited.diff));
-        match edited.copy.as_ref().filter(|_| !is_dry_run) {
-            Some(copy) => say(&format!("The file as it was before init is {}", copy.display())),
-            None if edited.copy.is_none() => say("There was no such file before init."),
-            None => {}
+        match &edited.copy {
+            Some(_) if is_dry_run => {}
+            Some((copy, _)) => {
+                say(&format!("The file as it was before init is {}", copy.display()))
+            }
+            None => say("There was no such file before init."),
         }
     }
     for path in &undo.needed {

@@ -36,7 +36,7 @@ pub(super) fn convert(
     is_taken: impl Fn(&str, &str) -> bool,
 ) -> Converted {
     let mut converted = Converted::default();
-    let (mut table, mut args) = (json!({}), Vec::new());
+    let mut table = json!({});
     let (mut previous, mut flag) = ("", "");
     for (place, template) in &definition.fields {
         let (label, word) = match place {
@@ -59,17 +59,14 @@ pub(super) fn convert(
             plain.unwrap_or_else(|| converted.keep(name, word, &template.written, &is_taken));
         match place {
             Place::Command | Place::Url | Place::Cwd => table[word] = text.into(),
-            Place::Arg => {
-                table["args"] = Value::Null;
-                args.push(text);
-            }
+            Place::Arg => match table["args"].as_array_mut() {
+                Some(args) => args.push(text.into()),
+                None => table["args"] = json!([text]),
+            },
             Place::Env(key) => table["env"][key] = text.into(),
             Place::Header(key) => table["headers"][key] = text.into(),
             Place::OAuth(key) => table["oauth"][key] = text.into(),
         }
-    }
-    if !args.is_empty() {
-        table["args"] = json!(args);
     }
     if !definition.scopes.is_empty() {
         table["oauth"]["scopes"] = json!(definition.scopes);

@@ -24,29 +24,23 @@ const LISTS_OF_NAMES: &str = "allow ask deny allowed excluded exclude confirmati
     enabled_tools disabled_tools alwaysAllow autoApprove env_vars bearer_token_env_var matcher";
 
 impl Change {
-    /// What `init` itself adds is shown as it is, since it adds no secret.
     pub(crate) fn diff(&self) -> String {
-        let before = self.before.as_deref();
-        let is_ours = |text: &str, users: &HashSet<String>| !users.contains(text);
-        unified(&self.path, before, &self.after, is_ours)
+        diff(&self.path, self.before.as_deref(), &self.after, Author::Init)
     }
 }
 
-/// For an edit of the user's.
-pub(super) fn diff(path: &Path, before: Option<&str>, after: &str) -> String {
-    unified(path, before, after, |_, _| false)
+/// Who made a change. What `init` itself adds is shown as it is, since it adds no secret.
+#[derive(PartialEq)]
+pub(super) enum Author {
+    Init,
+    User,
 }
 
-/// `is_ours` is given a value or comment, and all those that the file had before.
-fn unified(
-    path: &Path,
-    before: Option<&str>,
-    after: &str,
-    is_ours: impl Fn(&str, &HashSet<String>) -> bool,
-) -> String {
+pub(super) fn diff(path: &Path, before: Option<&str>, after: &str, author: Author) -> String {
     let name = path.display().to_string();
     let [old, new] = [before.unwrap_or_default(), after].map(|text| Parts::of(path, text));
-    let [old, new] = [&old, &new].map(|parts| parts.masked(|text| is_ours(text, &old.all)));
+    let is_ours = |text: &str| author == Author::Init && !old.all.contains(text);
+    let [old, new] = [&old, &new].map(|parts| parts.masked(is_ours));
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
     let mut unified = diff.unified_diff().context_radius(2).to_string();
     if unified.is_empty() {
@@ -100,13 +94,11 @@ impl Parts {
 
     fn add(&mut self, node: &Node, label: Label<'_>) {
         if let Some(text) = node.scalar() {
-            let readings = [Syntax::Braces, Syntax::Dollar, Syntax::Bare].map(|s| s.read(text, 1));
             // In a client that has no `$NAME`, a password may begin like one.
             let is_bare = text.starts_with('$') && text != text.to_uppercase();
-            let is_shown = readings
-                .iter()
-                .enumerate()
-                .any(|(at, value)| !(at == 1 && is_bare) && is_plain(label, &value.literal()));
+            let dollar = (!is_bare).then_some(Syntax::Dollar);
+            let mut syntaxes = [Syntax::Braces, Syntax::Bare].into_iter().chain(dollar);
+            let is_shown = syntaxes.any(|syntax| is_plain(label, &syntax.read(text, 1).literal()));
             self.note(node.span.clone(), text, HIDDEN, is_shown);
         }
         for member in node.members() {

@@ -25,6 +25,7 @@ pub(crate) struct Change {
     pub(super) is_client: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Draft {
     /// With links resolved, as are all paths here.
     pub(super) root: PathBuf,

@@ -32,23 +32,19 @@ pub(super) fn add_beside(text: &str, old: &str, new: &str) -> String {
             before.chars().next_back().filter(|&c| "\"'".contains(c) && after.starts_with(c));
         let is_key = after.trim_start_matches(['"', '\'']).starts_with(':');
         let is_in_list = before.contains('[') || !before.contains(':');
-        match (before.trim_matches([' ', '\t', '"', '\'']), quote) {
-            ("-", _) => edited.insert_str(end + after.len(), &format!("\n{before}{new}{after}")),
-            ("", _) if is_key => {
-                edited.insert_str(end + after.len(), &format!("\n{before}{new}{after}"))
+        let lead = before.trim_matches([' ', '\t', '"', '\'']);
+        let (at, added) = match quote {
+            _ if lead == "-" || (lead.is_empty() && is_key) => {
+                (end + after.len(), format!("\n{before}{new}{after}"))
             }
             _ if is_key => {
                 let value = after.split([',', '}']).next().unwrap_or_default();
-                edited.insert_str(
-                    end + value.len(),
-                    &format!(", {}{new}{value}", String::from_iter(quote)),
-                );
+                (end + value.len(), format!(", {}{new}{value}", String::from_iter(quote)))
             }
-            (_, Some(quote)) if is_in_list => {
-                edited.insert_str(end + 1, &format!(", {quote}{new}{quote}"))
-            }
-            _ => edited.insert_str(end, &format!(", {new}")),
-        }
+            Some(quote) if is_in_list => (end + 1, format!(", {quote}{new}{quote}")),
+            _ => (end, format!(", {new}")),
+        };
+        edited.insert_str(at, &added);
     }
     edited
 }

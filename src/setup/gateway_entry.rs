@@ -6,9 +6,10 @@ use briefgate_gate::Problem;
 use serde_json::{Map, Value, json};
 
 use super::NAME;
-use super::convert::{Converted, Needed};
+use super::convert::Needed;
 use super::document::Document;
 use super::limits::TimeLimits;
+use super::tables::Placed;
 use crate::agents::{Forwarding, Inheritance, Role, Setup, Syntax};
 use crate::config::client::{Definition, Entry, Part};
 use crate::config::secrets::names_secret;
@@ -55,29 +56,24 @@ impl<'a> GatewayEntry<'a> {
                 entry.definition.as_ref().ok().filter(|found| reads_our_config(found))?;
             (entry.enabled && entry.table == table).then_some((entry, definition))
         });
-        let table = table.to_vec();
-        match existing {
-            Some((entry, definition)) => Ok(Self {
-                client,
-                name: entry.name.clone(),
-                table,
-                words: definition.words().into_iter().map(str::to_owned).collect(),
-                settings: Some(settings(client, definition)),
-            }),
-            None if entries.iter().any(|entry| entry.name == NAME) => Err(format!(
-                "the entry `{NAME}` there is disabled or does not serve {FILE_NAME}; rename or remove it"
-            )),
-            None => Ok(Self { client, name: NAME.into(), table, words: command, settings: None }),
-        }
+        let (name, words, settings) = match existing {
+            Some((entry, found)) => {
+                let words = found.words().into_iter().map(str::to_owned).collect();
+                (entry.name.clone(), words, Some(settings(client, found)))
+            }
+            None if entries.iter().any(|entry| entry.name == NAME) => {
+                return Err(format!(
+                    "the entry `{NAME}` there is disabled or does not serve {FILE_NAME}; rename or remove it"
+                ));
+            }
+            None => (NAME.into(), command, None),
+        };
+        Ok(Self { client, name, table: table.to_vec(), words, settings })
     }
 
     pub(super) fn path<'s>(&'s self, keys: &[&'s str]) -> Vec<&'s str> {
-        self.table
-            .iter()
-            .chain([&self.name])
-            .map(String::as_str)
-            .chain(keys.iter().copied())
-            .collect()
+        let entry = self.table.iter().chain([&self.name]).map(String::as_str);
+        entry.chain(keys.iter().copied()).collect()
     }
 
     /// Whether it is there already, and serves whatever `briefgate.toml` has.
@@ -120,40 +116,39 @@ impl<'a> GatewayEntry<'a> {
         Ok(())
     }
 
-    /// Takes over what the client did for the servers that are now ours, each with its new name.
+    /// Takes over what the client did for a server that is now ours.
     pub(super) fn take_over(
         &self,
         document: &mut Document,
-        servers: &[(&str, &Definition, &Converted)],
+        definition: &Definition,
+        Placed { name: server, converted }: &Placed,
     ) -> Result<(), Problem> {
-        for &(server, definition, converted) in servers {
-            for (name, value) in &converted.kept {
-                document.set(&self.path(&[self.client.env_key, name]), json!(value))?;
-            }
-            for key in &definition.client_keys {
-                let (name, value) = (key.node.key.as_str(), key.node.to_json());
-                match key.role {
-                    Role::Setting => document.set(&self.path(&[name]), value)?,
-                    Role::Approvals => {
-                        let tools = key.node.elements().iter().filter_map(|tool| tool.text());
-                        let exposed = tools.map(|tool| json!(qualified(server, tool, 0)));
-                        document.list(&self.path(&[name]))?.extend(exposed);
-                    }
-                    Role::ToolSettings => {
-                        for tool in key.node.members() {
-                            let exposed = qualified(server, &tool.key, 0);
-                            document.set(&self.path(&[name, &exposed]), tool.to_json())?;
-                        }
-                    }
-                    _ => {}
+        for (name, value) in &converted.kept {
+            document.set(&self.path(&[self.client.env_key, name]), json!(value))?;
+        }
+        for key in &definition.client_keys {
+            let (name, value) = (key.node.key.as_str(), key.node.to_json());
+            match key.role {
+                Role::Setting => document.set(&self.path(&[name]), value)?,
+                Role::Approvals => {
+                    let tools = key.node.elements().iter().filter_map(|tool| tool.text());
+                    let exposed = tools.map(|tool| json!(qualified(server, tool, 0)));
+                    document.list(&self.path(&[name]))?.extend(exposed);
                 }
+                Role::ToolSettings => {
+                    for tool in key.node.members() {
+                        let exposed = qualified(server, &tool.key, 0);
+                        document.set(&self.path(&[name, &exposed]), tool.to_json())?;
+                    }
+                }
+                _ => {}
             }
         }
-        self.forward(document, servers.iter().flat_map(|(.., converted)| &converted.needed))
+        Ok(())
     }
 
     /// Has the client fill in each variable as it did for the server, set or not.
-    fn forward<'n>(
+    pub(super) fn forward<'n>(
         &self,
         document: &mut Document,
         needed: impl Iterator<Item = &'n Needed> + Clone,

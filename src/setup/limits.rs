@@ -52,9 +52,12 @@ impl TimeLimits {
     }
 
     /// The limit on a call that a server with none of its own had, if our entry will wait longer.
-    pub(super) fn implied(&self, moving: &[&Definition]) -> Option<Value> {
+    pub(super) fn implied<'a>(
+        &self,
+        mut moving: impl Iterator<Item = &'a Definition>,
+    ) -> Option<Value> {
         let default = self.default_for(Limit::Call).or(self.default_for(Limit::Both))?;
-        moving.iter().any(|server| server.timeout > Some(default)).then(|| text(default))
+        moving.any(|server| server.timeout > Some(default)).then(|| text(default))
     }
 
     /// A table that two clients share waits for a start as long as either did.

@@ -24,6 +24,7 @@ const APPROVED: &str = "enabledMcpjsonServers";
 /// All that one client's files say about servers and tools.
 pub(super) struct Permissions<'a> {
     client: &'a Setup,
+    draft: &'a Draft,
     /// The name of our entry.
     gateway: &'a str,
     /// The config that the servers are in.
@@ -57,8 +58,8 @@ pub(super) struct Edit {
     path: PathBuf,
     /// The keys of a list or a table of verdicts. Empty for a front matter.
     list: Vec<String>,
-    /// The name that it is to follow, where order counts.
-    beside: Option<String>,
+    /// The name that it is to follow. Empty where order does not count.
+    beside: String,
     name: String,
 }
 
@@ -67,7 +68,7 @@ impl<'a> Permissions<'a> {
         client: &'a Setup,
         gateway: &'a str,
         config: &'a Path,
-        draft: &Draft,
+        draft: &'a Draft,
     ) -> Result<Self, Error> {
         let (dialect, mut guards) = (client.dialect, Guards::new(client, gateway));
         let users = dialect.user_files.iter().map(|file| format!("~/{file}"));
@@ -93,7 +94,8 @@ impl<'a> Permissions<'a> {
         let mentions = client.mentions.iter().flat_map(|mention| {
             texts(mention.places, |_| true, draft).map(move |(path, text)| (mention, path, text))
         });
-        Ok(Self { client, gateway, config, files, agents, mentions: mentions.collect(), guards })
+        let mentions = mentions.collect();
+        Ok(Self { client, draft, gateway, config, files, agents, mentions, guards })
     }
 
     /// The client's settings, from the project's to the user's.
@@ -102,14 +104,15 @@ impl<'a> Permissions<'a> {
     }
 
     /// Servers behind one entry are approved together, so only those that are alike in this can move.
-    pub(super) fn approval(&self, server: &str, draft: &Draft) -> Approval {
+    pub(super) fn approval(&self, server: &str) -> Approval {
         let approves = |Settings { tree, lists, .. }: &&Settings| {
             let all = tree.get("enableAllProjectMcpServers").and_then(Node::scalar);
             all == Some("true") || lists.names(Meaning::Approved, server)
         };
-        let reach = |settings: &Settings| match self.approval_file(Approval::Everyone, draft) {
-            shared if shared.as_ref() == Some(&settings.path) => Approval::Everyone,
-            _ => Approval::ThisUser,
+        let shared = self.approval_file(Approval::Everyone);
+        let reach = |settings: &Settings| match shared.as_ref() == Some(&settings.path) {
+            true => Approval::Everyone,
+            false => Approval::ThisUser,
         };
         let is_projects = self.files.first().is_some_and(|first| first.path == self.config);
         let approving = self.files.iter().filter(|_| is_projects).filter(approves);
@@ -117,53 +120,55 @@ impl<'a> Permissions<'a> {
     }
 
     /// What it takes for our entry to be approved as widely.
-    pub(super) fn approve(&self, approval: Approval, draft: &Draft) -> Option<Edit> {
-        let path = self.approval_file(approval, draft).filter(|path| draft.may_change(path))?;
-        let edit =
-            Edit { path, list: vec![APPROVED.into()], beside: None, name: self.gateway.into() };
-        (self.approval(self.gateway, draft) < approval).then_some(edit)
+    pub(super) fn approve(&self, approval: Approval) -> Option<Edit> {
+        let path = self.approval_file(approval).filter(|path| self.draft.may_change(path))?;
+        let edit = Edit {
+            path,
+            list: vec![APPROVED.into()],
+            beside: String::new(),
+            name: self.gateway.into(),
+        };
+        (self.approval(self.gateway) < approval).then_some(edit)
     }
 
-    fn approval_file(&self, approval: Approval, draft: &Draft) -> Option<PathBuf> {
+    fn approval_file(&self, approval: Approval) -> Option<PathBuf> {
         let (shared, personal) = self.client.approvals?;
         match approval {
             Approval::Nobody => None,
-            Approval::ThisUser => Some(draft.locate(personal)),
-            Approval::Everyone => Some(draft.locate(shared)),
+            Approval::ThisUser => Some(self.draft.locate(personal)),
+            Approval::Everyone => Some(self.draft.locate(shared)),
         }
     }
 
     /// What it takes for the server `old` to be treated as before under the name `new`.
     /// The error says why that cannot be done, and what would help.
-    pub(super) fn carry(&self, old: &str, new: &str, draft: &Draft) -> Result<Vec<Edit>, String> {
+    pub(super) fn carry(&self, old: &str, new: &str) -> Result<Vec<Edit>, String> {
         let mut edits = Vec::new();
         for settings in &self.files {
-            edits.extend(self.carry_lists(settings, old, new, draft)?);
+            edits.extend(self.carry_lists(settings, old, new)?);
         }
         self.guards.check(old, new)?;
-        edits.extend(self.carry_front_matter(old, new, draft)?);
-        self.check_mentions(old, new, draft)?;
+        edits.extend(self.carry_front_matter(old, new)?);
+        self.check_mentions(old, new)?;
         Ok(edits)
     }
 
-    /// The error says why the client's settings let no entry take this server's place.
-    pub(super) fn check(&self, old: &str, draft: &Draft) -> Result<(), String> {
-        self.files.iter().try_for_each(|settings| self.check_file(settings, old, draft))
-    }
-
-    fn check_file(&self, settings: &Settings, old: &str, draft: &Draft) -> Result<(), String> {
-        let file = || draft.name(&settings.path);
-        if settings.lists.is_switched_off(old) {
-            Err(format!("it is disabled in {}", file()))
-        } else if settings.lists.names(Meaning::Off, self.gateway) {
-            Err(format!("`{}` is disabled in {}", self.gateway, file()))
-        } else if let Some(line) = settings.policy {
-            Err(format!("{}:{line} sets which servers may run", file()))
-        } else if settings.path != self.config && settings.servers.contains(old) {
-            Err(format!("{} has a server of that name, which would take its place", file()))
-        } else {
-            Ok(())
-        }
+    /// Why the client's settings let no entry take this server's place, if that is so.
+    pub(super) fn obstacle(&self, old: &str) -> Option<String> {
+        self.files.iter().find_map(|Settings { path, lists, servers, policy, .. }| {
+            let file = || self.draft.name(path);
+            if lists.is_switched_off(old) {
+                Some(format!("it is disabled in {}", file()))
+            } else if lists.names(Meaning::Off, self.gateway) {
+                Some(format!("`{}` is disabled in {}", self.gateway, file()))
+            } else if let Some(line) = policy {
+                Some(format!("{}:{line} sets which servers may run", file()))
+            } else if path != self.config && servers.contains(old) {
+                Some(format!("{} has a server of that name, which would take its place", file()))
+            } else {
+                None
+            }
+        })
     }
 
     fn carry_lists(
@@ -171,10 +176,9 @@ impl<'a> Permissions<'a> {
         Settings { path, lists, .. }: &Settings,
         old: &str,
         new: &str,
-        draft: &Draft,
     ) -> Result<Vec<Edit>, String> {
         let place =
-            |item: &Listed| format!("`{}` at {}:{}", item.text, draft.name(path), item.line);
+            |item: &Listed| format!("`{}` at {}:{}", item.text, self.draft.name(path), item.line);
         let mut added = Vec::new();
         for item in lists.about(old) {
             let name = self.translate(&item.text, old, new).map_err(|()| {
@@ -189,25 +193,25 @@ impl<'a> Permissions<'a> {
             let list = lists.items.iter().find(|item| item.meaning == Meaning::Only);
             added.extend(list.map(|item| (item, self.gateway.to_owned())));
         }
-        if let Some((item, _)) = added.first().filter(|_| !draft.may_change(path)) {
-            let (place, file) = (place(item), draft.name(path));
+        if let Some((item, _)) = added.first().filter(|_| !self.draft.may_change(path)) {
+            let (place, file) = (place(item), self.draft.name(path));
             return Err(format!(
                 "{place} is outside the project; `briefgate init {file}` carries it over"
             ));
         }
         let edit = |(item, name): (&Listed, String)| {
-            let beside = item.is_key.then(|| item.text.clone());
+            let beside = if item.is_key { item.text.clone() } else { String::new() };
             Edit { path: path.clone(), list: item.list.clone(), beside, name }
         };
         Ok(added.into_iter().map(edit).collect())
     }
 
-    fn carry_front_matter(&self, old: &str, new: &str, draft: &Draft) -> Result<Vec<Edit>, String> {
+    fn carry_front_matter(&self, old: &str, new: &str) -> Result<Vec<Edit>, String> {
         let mut edits = Vec::new();
         for (path, text) in &self.agents {
             let head = front_matter(text);
             if head.contains("mcpServers") && tool_words(text).any(|word| word == old) {
-                return Err(format!("{} names it under `mcpServers`", draft.name(path)));
+                return Err(format!("{} names it under `mcpServers`", self.draft.name(path)));
             }
             for word in tool_words(text).filter(|word| word.contains(&mended(old))) {
                 let is_exact =
@@ -215,13 +219,13 @@ impl<'a> Permissions<'a> {
                 match self.translate(word, old, new) {
                     Ok(None) => {}
                     Ok(Some(added)) if tool_words(text).any(|other| other == added) => {}
-                    Ok(Some(added)) if is_exact && draft.is_inside(path) => {
-                        let (path, beside) = (path.clone(), Some(word.to_owned()));
+                    Ok(Some(added)) if is_exact && self.draft.is_inside(path) => {
+                        let (path, beside) = (path.clone(), word.to_owned());
                         edits.push(Edit { path, list: Vec::new(), beside, name: added });
                     }
                     _ if !is_exact && text.contains(&self.stem(new)) => {}
                     _ => {
-                        let (file, stem) = (draft.name(path), self.stem(new));
+                        let (file, stem) = (self.draft.name(path), self.stem(new));
                         return Err(format!(
                             "{file} names `{word}`; add the new names there, as `{stem}TOOL`"
                         ));
@@ -232,12 +236,12 @@ impl<'a> Permissions<'a> {
         Ok(edits)
     }
 
-    fn check_mentions(&self, old: &str, new: &str, draft: &Draft) -> Result<(), String> {
+    fn check_mentions(&self, old: &str, new: &str) -> Result<(), String> {
         for (mention, path, text) in &self.mentions {
             let text = if is_markdown(path) { front_matter(text) } else { text };
             let is_named = mention.old.iter().any(|form| text.contains(&form.replace("{}", old)));
             if is_named && !text.contains(&mention.new.replace("{}", new)) {
-                let (file, gateway) = (draft.name(path), self.gateway);
+                let (file, gateway) = (self.draft.name(path), self.gateway);
                 return Err(format!(
                     "{file} names it or watches its tools; say the same there of the tools `{new}__…` of `{gateway}`"
                 ));
@@ -286,21 +290,19 @@ pub(super) fn make(edits: &[Edit], draft: &mut Draft) -> Result<(), Error> {
     let mut lists = BTreeMap::<_, Vec<&Edit>>::new();
     edits.iter().for_each(|edit| lists.entry((&edit.path, &edit.list)).or_default().push(edit));
     for ((path, list), edits) in lists {
-        let mut beside = HashMap::<&str, Vec<&str>>::new();
-        for edit in &edits {
-            edit.beside.iter().for_each(|old| beside.entry(old).or_default().push(&edit.name));
-        }
         if list.is_empty() {
-            let add = |text: String, edit: &&Edit| {
-                add_beside(&text, edit.beside.as_deref().unwrap_or_default(), &edit.name)
-            };
+            let add = |text: String, edit: &&Edit| add_beside(&text, &edit.beside, &edit.name);
             let text = edits.iter().fold(draft.text(path)?.unwrap_or_default(), add);
             draft.write(path, &text)?;
             continue;
         }
         let list: Vec<&str> = list.iter().map(String::as_str).collect();
         draft.edit(path, |document| {
-            if beside.is_empty() {
+            let mut beside = HashMap::<&str, Vec<&str>>::new();
+            for Edit { beside: old, name, .. } in &edits {
+                beside.entry(old).or_default().push(name);
+            }
+            if edits.iter().all(|edit| edit.beside.is_empty()) {
                 return document.include(&list, edits.iter().map(|edit| edit.name.as_str()));
             }
             // In a table of verdicts the last match counts, so a new name goes right after the old.

@@ -1,6 +1,6 @@
 //! What `init` would do to a project.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::convert::doubtful_lines;
 use super::draft::{Change, Draft, real};
 use super::planner::Planner;
-use super::servers::{Mover, update_entry};
+use super::servers::{move_servers, update_entry};
 use super::tables::Tables;
 use super::{NAME, rule_files};
 use crate::agents::{self, Dialect, Format, Setup};
-use crate::config::client::{Definition, Entry, Node, Place};
+use crate::config::client::{Entry, Node, Place};
 use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax};
 
 const HEADER: &str = "# The MCP servers behind briefgate, and where the rules are. Commit this file,\n\
@@ -58,13 +58,12 @@ impl Plan {
         for path in asked {
             configs.extend(planner.client_of(&path)?.map(|client| (client, path)));
         }
+        let mut seen = HashSet::new();
+        configs.retain(|(_, path)| seen.insert(path.clone()));
         planner.read_tables(&configs)?;
         for client in agents::setups() {
-            let is_first = |at: usize| configs[..at].iter().all(|(_, path)| *path != configs[at].1);
-            let paths =
-                (0..configs.len()).filter(|&at| is_first(at) && configs[at].0.is(client.dialect));
-            let paths: Vec<&Path> = paths.map(|at| configs[at].1.as_path()).collect();
-            planner.set_up(client, &paths)?;
+            let its = configs.iter().filter(|(owner, _)| owner.is(client.dialect));
+            planner.set_up(client, &Vec::from_iter(its.map(|(_, path)| path.as_path())))?;
         }
         for (client, path) in &configs {
             update_entry(&mut planner, client, path)?;
@@ -93,28 +92,15 @@ impl Planner {
             None => draft
                 .write(&our_config, &format!("{HEADER}[rules]\npaths = [\"{DEFAULT_RULES}\"]\n"))?,
         }
-        Ok(Self {
-            draft,
-            our_config,
-            earlier_servers: Vec::new(),
-            tables: Tables::default(),
-            may_need_login: BTreeSet::new(),
-            program: program(),
-            moves: Vec::new(),
-            notes: Vec::new(),
-        })
+        Ok(Self { draft, our_config, program: program(), ..Self::default() })
     }
 
     /// Reads the servers that are there already, and the values that `configs` keep for them.
     fn read_tables(&mut self, configs: &[(&Setup, PathBuf)]) -> Result<(), Error> {
         let mut kept = HashMap::new();
         for (client, path) in configs {
-            let entries = client.dialect.entries(&self.draft.tree(path)?, &self.draft.root);
-            let definitions =
-                entries.into_iter().flatten().filter_map(|entry| entry.definition.ok());
-            for (place, value) in
-                definitions.filter(Definition::is_briefgate).flat_map(|gateway| gateway.fields)
-            {
+            let gateways = client.dialect.gateways(&self.draft.tree(path)?, &self.draft.root);
+            for (place, value) in gateways.into_iter().flat_map(|gateway| gateway.fields) {
                 if let Place::Env(name) = place {
                     kept.insert(name, value.written);
                 }
@@ -128,28 +114,16 @@ impl Planner {
     }
 
     fn list_rule_files(&mut self) -> Result<(), Error> {
-        let found = rule_files::find(&self.draft.root);
+        let mut found = rule_files::find(&self.draft.root);
         self.draft.edit(&self.our_config, |document| {
             let listed = document.get(&["rules", "paths"]).and_then(Value::as_array);
             let mut paths = listed.cloned().unwrap_or(vec![json!(DEFAULT_RULES)]);
-            let listed =
-                paths.iter().map(|path| Path::new(".").join(path.as_str().unwrap_or_default()));
-            let listed: HashSet<PathBuf> = listed.collect();
-            let is_covered = |path: &String| {
-                Path::new(".").join(path).ancestors().any(|above| listed.contains(above))
-            };
-            let count = paths.len();
-            paths.extend(
-                found
-                    .iter()
-                    .filter(|path| !is_covered(path))
-                    .map(|path| json!(path.replace("${", "$${"))),
-            );
-            if paths.len() > count {
-                document.set(&["rules", "paths"], paths.into())
-            } else {
-                Ok(())
-            }
+            let from_root = |path: &str| Path::new(".").join(path);
+            let listed: HashSet<_> =
+                paths.iter().filter_map(Value::as_str).map(from_root).collect();
+            found.retain(|path| !from_root(path).ancestors().any(|above| listed.contains(above)));
+            paths.extend(found.iter().map(|path| json!(path.replace("${", "$${"))));
+            if found.is_empty() { Ok(()) } else { document.set(&["rules", "paths"], paths.into()) }
         })
     }
 
@@ -180,7 +154,7 @@ impl Planner {
         let moved_before = self.moves.len();
         let mut in_front = None;
         for &path in configs {
-            if Mover::run(self, client, path, in_front)? {
+            if move_servers(self, client, path, in_front)? {
                 in_front = in_front.or(Some(path));
             }
         }
@@ -198,11 +172,7 @@ impl Planner {
             if !configs.contains(&&*path) && entries().is_some_and(|all| all.iter().any(is_server))
             {
                 let file = self.draft.name(&path);
-                let help = if in_front.is_none() {
-                    "; name it after `briefgate init` to move them"
-                } else {
-                    ""
-                };
+                let help = in_front.map_or("; name it after `briefgate init` to move them", |_| "");
                 self.notes
                     .push(format!("{file} has servers too, and is outside the project{help}"));
             }

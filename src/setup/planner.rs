@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::draft::Draft;
 use super::tables::Tables;
 
+#[derive(Default)]
 pub(super) struct Planner {
     pub(super) draft: Draft,
     pub(super) our_config: PathBuf,

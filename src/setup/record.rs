@@ -3,15 +3,17 @@
 //! The record is on disk before any file is touched, and each file is replaced in one step. So after
 //! a kill every file is as it was or as it should be, and the record can tell which.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::diff::diff;
+use super::diff::{Author, diff};
 use super::{Change, NAME};
 use crate::os;
 
@@ -48,9 +50,8 @@ pub(crate) struct Edited {
     pub(crate) path: PathBuf,
     /// From what `init` wrote to what is there now.
     pub(crate) diff: String,
-    /// Where undoing leaves a copy of the file as it was, if there was one.
-    pub(crate) copy: Option<PathBuf>,
-    original: Option<String>,
+    /// Where undoing leaves a copy of the file as it was, if there was one, and its text.
+    pub(crate) copy: Option<(PathBuf, String)>,
 }
 
 impl Record {
@@ -58,44 +59,31 @@ impl Record {
         folder_for(root).is_ok_and(|folder| folder.join("record.json").exists())
     }
 
-    pub(crate) fn open(root: &Path) -> Result<Self, String> {
+    pub(crate) fn open(root: &Path) -> Result<Self> {
         let folder = folder_for(root)?;
         let (path, lock_path) = (folder.join("record.json"), folder.with_extension("lock"));
         os::create_private_folder(&folder).map_err(cannot("create", &folder))?;
         let lock = File::create(&lock_path).and_then(|file| file.lock().map(|()| file));
         let _lock = lock.map_err(cannot("lock", &lock_path))?;
 
-        let stored = match read(&path)?
-            .map(|bytes| serde_json::from_slice::<Value>(&bytes).unwrap_or_default())
-        {
+        let json = read(&path)?.map(|bytes| serde_json::from_slice(&bytes).unwrap_or(Value::Null));
+        let shown = path.display();
+        let stored = match json.map(|json| (json["version"].as_u64(), Stored::deserialize(json))) {
             None => Stored { version: VERSION, ..Stored::default() },
-            Some(json) => match (json["version"].as_u64(), Stored::deserialize(&json)) {
-                (Some(VERSION), Ok(stored)) => stored,
-                (Some(version), _) if version > VERSION => {
-                    return Err(format!(
-                        "{} is in format {version}, from a newer briefgate; upgrade",
-                        path.display()
-                    ));
-                }
-                _ => {
-                    return Err(format!(
-                        "{} is damaged; move it away to do without undoing",
-                        path.display()
-                    ));
-                }
-            },
+            Some((Some(VERSION), Ok(stored))) => stored,
+            Some((Some(version), _)) if version > VERSION => {
+                bail!("{shown} is in format {version}, from a newer briefgate; upgrade")
+            }
+            _ => bail!("{shown} is damaged; move it away to do without undoing"),
         };
         Ok(Self { root: root.to_owned(), path, stored, _lock })
     }
 
-    pub(crate) fn apply(&mut self, changes: &[Change]) -> Result<(), String> {
+    pub(crate) fn apply(&mut self, changes: &[Change]) -> Result<()> {
         for change in changes {
-            let path = self.root.join(&change.path);
-            if read(&path)?.as_deref() != change.before.as_deref().map(str::as_bytes) {
-                return Err(format!(
-                    "{} changed meanwhile, so nothing was written; run this again",
-                    change.path.display()
-                ));
+            if !is(&read(&self.root.join(&change.path))?, change.before.as_ref()) {
+                let path = change.path.display();
+                bail!("{path} changed meanwhile, so nothing was written; run this again");
             }
             // Somebody has taken an earlier run back by other means, such as git.
             let is_fresh =
@@ -108,65 +96,50 @@ impl Record {
         self.save()?;
         for change in changes {
             replace(&self.root.join(&change.path), &change.after).map_err(|error| {
-                format!("{error}; `briefgate init` goes on from here, and `briefgate init --undo` goes back")
+                anyhow!("{error}; `briefgate init` goes on from here, and `briefgate init --undo` goes back")
             })?;
         }
         Ok(())
     }
 
     /// Clients come first, so that none is left pointing at a config that is gone.
-    pub(crate) fn plan_undo(&self) -> Result<Undo, String> {
-        let all = &self.stored.changes;
-        let of = |path: &Path| all.iter().filter(|c| c.path == path).collect::<Vec<_>>();
-        let mut paths: Vec<&Path> = all.iter().map(|change| change.path.as_path()).collect();
-        paths.sort_by_key(|&path| (!of(path).iter().any(|change| change.is_client), path));
-        paths.dedup();
+    pub(crate) fn plan_undo(&self) -> Result<Undo> {
+        let mut by_path = BTreeMap::<&Path, Vec<&Change>>::new();
+        self.stored.changes.iter().for_each(|c| by_path.entry(&c.path).or_default().push(c));
+        let is_client = |changes: &[&Change]| changes.iter().any(|change| change.is_client);
+        let mut files = Vec::from_iter(by_path);
+        files.sort_by_key(|(_, changes)| !is_client(changes));
 
         let (mut undo, mut is_in_use) = (Undo::default(), false);
-        for path in paths {
-            let changes = of(path);
-            let (first, is_client) = (changes[0], changes.iter().any(|change| change.is_client));
-            let now = read(&self.root.join(path))?;
-            let is = |text: &Option<Vec<u8>>, other: Option<&String>| {
-                text.as_deref() == other.map(String::as_bytes)
-            };
-            // Back through the runs, for as long as each left the file as the next found it.
-            let mut text = now.clone();
-            let mut reached = None;
-            for change in changes.iter().rev() {
-                if is(&text, Some(&change.after)) {
-                    (text, reached) = (change.before.clone().map(String::into_bytes), Some(change));
-                }
-            }
-            if is_in_use && !is_client {
-                undo.needed.extend((!is(&now, first.before.as_ref())).then(|| path.to_owned()));
+        for (path, changes) in files {
+            let (original, mut text) = (changes[0].before.clone(), read(&self.root.join(path))?);
+            if is_in_use && !is_client(&changes) {
+                undo.needed.extend((!is(&text, original.as_ref())).then(|| path.to_owned()));
                 continue;
             }
-            undo.restored.extend(reached.map(|change| (path.to_owned(), change.before.clone())));
-            if !is(&text, first.before.as_ref()) {
+            // Back through the runs, for as long as each left the file as the next found it.
+            let mut reached = changes.len();
+            for (at, change) in changes.iter().enumerate().rev() {
+                if is(&text, Some(&change.after)) {
+                    (text, reached) = (change.before.clone().map(String::into_bytes), at);
+                }
+            }
+            undo.restored.extend(changes.get(reached).map(|c| (path.to_owned(), c.before.clone())));
+            if !is(&text, original.as_ref()) {
                 let text = String::from_utf8_lossy(text.as_deref().unwrap_or_default());
-                is_in_use |= is_client && text.contains(NAME);
-                let earlier =
-                    changes.iter().take_while(|c| reached.is_none_or(|r| !std::ptr::eq(**c, *r)));
-                let written = earlier.last().unwrap_or(&first);
-                let diff = diff(path, Some(&written.after), &text);
-                let name = path.to_string_lossy().replace(['/', '\\', ':'], "_");
-                let copy = first
-                    .before
-                    .as_ref()
-                    .map(|_| self.path.with_file_name(format!("before{name}")));
-                undo.edited.push(Edited {
-                    path: path.to_owned(),
-                    diff,
-                    copy,
-                    original: first.before.clone(),
-                });
+                is_in_use |= is_client(&changes) && text.contains(NAME);
+                let written = &changes[reached.saturating_sub(1)].after;
+                let diff = diff(path, Some(written), &text, Author::User);
+                let name =
+                    format!("before{}", path.to_string_lossy().replace(['/', '\\', ':'], "_"));
+                let copy = original.map(|text| (self.path.with_file_name(name), text));
+                undo.edited.push(Edited { path: path.to_owned(), diff, copy });
             }
         }
         Ok(undo)
     }
 
-    pub(crate) fn undo(mut self, undo: &Undo) -> Result<(), String> {
+    pub(crate) fn undo(mut self, undo: &Undo) -> Result<()> {
         for (path, text) in &undo.restored {
             let path = self.root.join(path);
             match text {
@@ -179,18 +152,11 @@ impl Record {
         }
         self.stored.folders.sort();
         // One that holds something else by now is not removed.
-        self.stored
-            .folders
-            .iter()
-            .rev()
-            .for_each(|folder| _ = fs::remove_dir(self.root.join(folder)));
-
-        for edited in &undo.edited {
-            edited
-                .copy
-                .iter()
-                .zip(&edited.original)
-                .try_for_each(|(copy, text)| replace(copy, text))?;
+        for folder in self.stored.folders.iter().rev() {
+            _ = fs::remove_dir(self.root.join(folder));
+        }
+        for (copy, text) in undo.edited.iter().flat_map(|edited| &edited.copy) {
+            replace(copy, text)?;
         }
         let is_left = |path: &PathBuf| {
             undo.needed.contains(path) || undo.edited.iter().any(|e| e.path == *path)
@@ -202,22 +168,26 @@ impl Record {
         }
     }
 
-    fn save(&self) -> Result<(), String> {
-        let text = serde_json::to_string_pretty(&self.stored);
-        replace(&self.path, &text.map_err(|error| cannot("write", &self.path)(error.into()))?)
+    fn save(&self) -> Result<()> {
+        let text = serde_json::to_string_pretty(&self.stored).map_err(io::Error::from);
+        replace(&self.path, &text.map_err(cannot("write", &self.path))?)
     }
 }
 
-fn folder_for(root: &Path) -> Result<PathBuf, String> {
+fn folder_for(root: &Path) -> Result<PathBuf> {
     let name = format!("{:032x}", xxh3_128(root.as_os_str().as_encoded_bytes()));
-    Ok(crate::config::home()?.join("undo").join(name))
+    Ok(crate::config::home().map_err(anyhow::Error::msg)?.join("undo").join(name))
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>, String> {
+fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some).map_err(cannot("read", path)),
     }
+}
+
+fn is(bytes: &Option<Vec<u8>>, text: Option<&String>) -> bool {
+    bytes.as_deref() == text.map(String::as_bytes)
 }
 
 /// Its name is fixed, so that the next run finds one that a kill has left.
@@ -226,7 +196,7 @@ fn scratch_for(path: &Path) -> PathBuf {
 }
 
 /// The file keeps its permissions and, where we may set it, its owner.
-fn replace(path: &Path, text: &str) -> Result<(), String> {
+fn replace(path: &Path, text: &str) -> Result<()> {
     let (scratch, folder) = (scratch_for(path), path.parent().unwrap_or(path));
     let write = || {
         fs::create_dir_all(folder)?;
@@ -257,6 +227,6 @@ fn replace(path: &Path, text: &str) -> Result<(), String> {
     write().inspect_err(|_| _ = fs::remove_file(&scratch)).map_err(cannot("write", path))
 }
 
-fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> String {
-    move |error| format!("cannot {verb} {}: {error}", path.display())
+fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> anyhow::Error {
+    move |error| anyhow!("cannot {verb} {}: {error}", path.display())
 }

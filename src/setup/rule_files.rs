@@ -16,13 +16,11 @@ const DEEPEST: usize = 8;
 /// Paths from `root`. A config that lists a path which a fresh clone lacks does not load, so empty
 /// folders and ignored files are left out.
 pub(super) fn find(root: &Path) -> Vec<String> {
+    let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(root));
+    let is_file = |e: DirEntry| e.path().is_file() || (e.depth() > 0 && e.path_is_symlink());
     let has_files = |path: &&&str| {
-        let is_inside = root.join(path).canonicalize().is_ok_and(|real| real.starts_with(root));
-        let mut entries = WalkDir::new(root.join(path)).into_iter().flatten();
-        is_inside
-            && entries.any(|entry| {
-                entry.path().is_file() || (entry.depth() > 0 && entry.path_is_symlink())
-            })
+        let path = root.join(path);
+        is_inside(&path) && WalkDir::new(&path).into_iter().flatten().any(is_file)
     };
     let is_ours = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
@@ -36,9 +34,8 @@ pub(super) fn find(root: &Path) -> Vec<String> {
     let nested = walk.into_iter().filter_entry(is_ours).flatten().filter_map(|entry| {
         let is_rule =
             agents::instruction_files().any(|name| entry.file_name().eq_ignore_ascii_case(name));
-        let is_inside = || entry.path().canonicalize().is_ok_and(|real| real.starts_with(root));
         let path = entry.path().strip_prefix(root).ok()?.to_str()?;
-        (is_rule && is_inside()).then(|| path.to_owned())
+        (is_rule && is_inside(entry.path())).then(|| path.to_owned())
     });
     let mut paths: Vec<String> =
         agents::rule_places_at_root().iter().filter(has_files).map(|&path| path.into()).collect();

@@ -8,87 +8,127 @@ use serde_json::Map;
 
 use super::gateway_entry::{GatewayEntry, settings};
 use super::limits::TimeLimits;
-use super::permissions::{self, Approval, Permissions};
+use super::permissions::{self, Approval, Edit, Permissions};
 use super::planner::Planner;
-use super::tables::Placed;
+use super::tables::{Placed, Tables};
 use crate::agents::{Inheritance, Role, Setup, Syntax};
 use crate::config::client::{Definition, Entry, Part, Place};
 use crate::config::{Error, FILE_NAME};
 
 type Server<'a> = (&'a Entry, &'a Definition);
+type Moved<'a> = (&'a Entry, &'a Definition, Placed);
 
-pub(super) struct Mover<'a> {
-    planner: &'a mut Planner,
+/// Picks the servers of one file that can go behind our entry, and gives each its table.
+struct Mover<'a> {
     client: &'a Setup,
-    path: &'a Path,
+    /// As people are shown it.
+    file: String,
+    tables: &'a mut Tables,
+    notes: &'a mut Vec<String>,
+}
+
+/// Returns whether the file now starts briefgate. `in_front` is another of the client's that does.
+pub(super) fn move_servers(
+    planner: &mut Planner,
+    client: &Setup,
+    path: &Path,
+    in_front: Option<&Path>,
+) -> Result<bool, Error> {
+    let command = command(planner, client, path);
+    let Planner { draft, our_config, tables, notes, .. } = planner;
+    let entries = client.dialect.entries(&draft.tree(path)?, &draft.root);
+    let entries = entries.map_err(|problem| draft.place(problem, path))?;
+    let Some(first) = entries.first() else { return Ok(false) };
+    let (file, our_config) = (draft.name(path), draft.tree(our_config)?.to_json());
+    let gateway = match in_front.map(|other| draft.name(other)) {
+        // The client would take two entries of one name for one.
+        Some(other) => Err(format!("{other} starts briefgate already; move the entry there")),
+        None if !draft.may_change(path) => {
+            Err("this file is outside the project; name it after `briefgate init`".into())
+        }
+        None if our_config["http"].get("listen").is_some() => {
+            Err(format!("{FILE_NAME} has `[http] listen`, so a client cannot start it"))
+        }
+        None => GatewayEntry::new(client, &entries, &first.table, command),
+    };
+
+    let shadowed = format!("{file} has servers for this project, which come first");
+    let (mut mover, mut servers) = (Mover { client, file, tables, notes }, Vec::new());
+    for entry in
+        entries.iter().filter(|e| !e.definition.as_ref().is_ok_and(Definition::is_briefgate))
+    {
+        match (&movable_definition(client, entry), &gateway) {
+            (Err(reason), _) | (_, Err(reason)) => mover.stay(entry, reason),
+            _ if entry.table != first.table => mover.stay(entry, &shadowed),
+            (Ok(definition), _) => servers.push((entry, *definition)),
+        }
+    }
+    let Ok(gateway) = gateway else { return Ok(false) };
+    if servers.is_empty() {
+        return Ok(gateway.settings.is_some());
+    }
+
+    let permissions = Permissions::read(client, &gateway.name, path, draft)?;
+    let limits = TimeLimits::new(client, permissions.trees(), &our_config);
+    let approval = mover.keep_alike(&mut servers, &gateway, &permissions);
+    let (moved, mut edits) = mover.place(servers, &permissions, &limits);
+    if moved.is_empty() {
+        return Ok(gateway.settings.is_some());
+    }
+    let names = Vec::from_iter(moved.iter().map(|(entry, ..)| entry.name.as_str()));
+    notes.extend(permissions.guards.notes(&names));
+    edits.extend(permissions.approve(approval));
+    permissions::make(&edits, draft)?;
+    write(planner, client, path, &gateway, &moved)?;
+    Ok(true)
 }
 
 impl Mover<'_> {
-    /// Returns whether the file now starts briefgate. `in_front` is another of the client's that does.
-    pub(super) fn run(
-        planner: &mut Planner,
-        client: &Setup,
-        path: &Path,
-        in_front: Option<&Path>,
-    ) -> Result<bool, Error> {
-        let draft = &planner.draft;
-        let entries = client.dialect.entries(&draft.tree(path)?, &draft.root);
-        let entries = entries.map_err(|problem| draft.place(problem, path))?;
-        let Some(first) = entries.first() else { return Ok(false) };
-        let (file, command) = (draft.name(path), command(planner, client, path));
-        let listens = draft.tree(&planner.our_config)?.at(&["http", "listen"]).is_some();
-        let gateway = match in_front.map(|other| draft.name(other)) {
-            // The client would take two entries of one name for one.
-            Some(other) => Err(format!("{other} starts briefgate already; move the entry there")),
-            None if !draft.may_change(path) => {
-                Err("this file is outside the project; name it after `briefgate init`".into())
-            }
-            None if listens => {
-                Err(format!("{FILE_NAME} has `[http] listen`, so a client cannot start it"))
-            }
-            None => GatewayEntry::new(client, &entries, &first.table, command),
-        };
+    /// Keeps the servers that the client can treat as one, and returns how they are approved.
+    fn keep_alike(
+        &mut self,
+        servers: &mut Vec<Server<'_>>,
+        gateway: &GatewayEntry<'_>,
+        permissions: &Permissions<'_>,
+    ) -> Approval {
+        self.sift(servers, |(entry, _)| permissions.obstacle(&entry.name));
 
-        let mut mover = Mover { planner, client, path };
-        let mut movable = Vec::new();
-        for entry in
-            entries.iter().filter(|e| !e.definition.as_ref().is_ok_and(Definition::is_briefgate))
-        {
-            match (movable_definition(client, entry), &gateway) {
-                (Err(reason), _) => mover.stay(entry, &reason),
-                (_, Err(reason)) => mover.stay(entry, reason),
-                _ if entry.table != first.table => mover
-                    .stay(entry, &format!("{file} has servers for this project, which come first")),
-                (Ok(definition), _) => movable.push((entry, definition)),
-            }
-        }
-        let Ok(gateway) = gateway else { return Ok(false) };
-        let has_moved = !movable.is_empty() && mover.move_all(&gateway, movable)?;
-        Ok(has_moved || gateway.settings.is_some())
+        // They are approved as our entry is, or else as most of the approved ones are.
+        let given = |(entry, _): &Server<'_>| permissions.approval(&entry.name);
+        let count = |wanted: &Approval| servers.iter().filter(|s| given(s) == *wanted).count();
+        let usual = [Approval::ThisUser, Approval::Everyone].into_iter().filter(|a| count(a) > 0);
+        let approval = match gateway.settings {
+            Some(_) => permissions.approval(&gateway.name),
+            None => usual.max_by_key(count).unwrap_or(Approval::Nobody),
+        };
+        let reason = "servers behind one entry are enabled together; list it in `enabledMcpjsonServers` where the others are";
+        self.sift(servers, |server| (given(server) != approval).then(|| reason.into()));
+
+        // Their settings in the client are those of our entry, or else the fewest.
+        let client = self.client;
+        let settings_of = |(_, definition): &Server<'_>| settings(client, definition);
+        let fewest = servers.iter().map(settings_of).min_by_key(Map::len);
+        let shared = gateway.settings.clone().or(fewest).unwrap_or_default();
+        self.sift(servers, |server| {
+            let its = settings_of(server);
+            let key = its.keys().chain(shared.keys()).find(|&k| its.get(k) != shared.get(k))?;
+            Some(format!("servers behind one entry share `{key}`; give them all the same"))
+        });
+        approval
     }
 
-    fn move_all(
+    /// Gives a table to each server whose permissions can go along, and returns the edits for those.
+    fn place<'s>(
         &mut self,
-        gateway: &GatewayEntry<'_>,
-        mut servers: Vec<Server<'_>>,
-    ) -> Result<bool, Error> {
-        let draft = &self.planner.draft;
-        let permissions = Permissions::read(self.client, &gateway.name, self.path, draft)?;
-        let our_config = draft.tree(&self.planner.our_config)?.to_json();
-        let limits = TimeLimits::new(self.client, permissions.trees(), &our_config);
-        servers.retain(|(entry, _)| {
-            let outcome = permissions.check(&entry.name, &self.planner.draft);
-            outcome.inspect_err(|reason| self.stay(entry, reason)).is_ok()
-        });
-        let (servers, approval) = self.approved_alike(gateway, &permissions, servers);
-        let servers = self.set_alike(gateway, servers);
-        let implied =
-            limits.implied(&Vec::from_iter(servers.iter().map(|&(_, definition)| definition)));
-
+        servers: Vec<Server<'s>>,
+        permissions: &Permissions<'_>,
+        limits: &TimeLimits,
+    ) -> (Vec<Moved<'s>>, Vec<Edit>) {
+        let implied = limits.implied(servers.iter().map(|&(_, definition)| definition));
         let (mut moved, mut edits) = (Vec::new(), Vec::new());
         for (entry, definition) in servers {
-            let placed = self.planner.tables.place(&entry.name, definition, &limits);
-            match permissions.carry(&entry.name, &placed.name, &self.planner.draft) {
+            let placed = self.tables.place(&entry.name, definition, limits);
+            match permissions.carry(&entry.name, &placed.name) {
                 Ok(needed) => edits.extend(needed),
                 Err(reason) => {
                     self.stay(entry, &reason);
@@ -100,103 +140,15 @@ impl Mover<'_> {
             if inherits && placed.converted.table.contains_key("command") {
                 extra.insert("inherit_env".into(), true.into());
             }
-            self.planner.tables.add(&entry.name, &placed, extra, &limits);
+            self.tables.add(&entry.name, &placed, extra, limits);
             self.note_differences(entry, definition, &placed);
             moved.push((entry, definition, placed));
         }
-        if moved.is_empty() {
-            return Ok(false);
-        }
-        let names = Vec::from_iter(moved.iter().map(|(entry, ..)| entry.name.as_str()));
-        self.planner.notes.extend(permissions.guards.notes(&names));
-        edits.extend(permissions.approve(approval, &self.planner.draft));
-        permissions::make(&edits, &mut self.planner.draft)?;
-        self.write(gateway, &moved)?;
-        Ok(true)
-    }
-
-    /// Those that are approved as our entry is, or else as most of the approved ones are.
-    fn approved_alike<'s>(
-        &mut self,
-        gateway: &GatewayEntry<'_>,
-        permissions: &Permissions<'_>,
-        servers: Vec<Server<'s>>,
-    ) -> (Vec<Server<'s>>, Approval) {
-        let approval = |name: &str| permissions.approval(name, &self.planner.draft);
-        let all = Vec::from_iter(servers.iter().map(|(entry, _)| approval(&entry.name)));
-        let count = |wanted: &Approval| all.iter().filter(|&given| given == wanted).count();
-        let usual =
-            [Approval::ThisUser, Approval::Everyone].into_iter().filter(|given| count(given) > 0);
-        let shared = match gateway.settings {
-            Some(_) => approval(&gateway.name),
-            None => usual.max_by_key(count).unwrap_or(Approval::Nobody),
-        };
-        let (alike, others): (Vec<_>, _) =
-            servers.into_iter().zip(all).partition(|(_, given)| *given == shared);
-        for ((entry, _), _) in others {
-            self.stay(entry, "servers behind one entry are enabled together; list it in `enabledMcpjsonServers` where the others are");
-        }
-        (alike.into_iter().map(|(server, _)| server).collect(), shared)
-    }
-
-    /// Those whose settings in the client are those of our entry, or else the fewest.
-    fn set_alike<'s>(
-        &mut self,
-        gateway: &GatewayEntry<'_>,
-        mut servers: Vec<Server<'s>>,
-    ) -> Vec<Server<'s>> {
-        let fewest = servers
-            .iter()
-            .map(|(_, definition)| settings(self.client, definition))
-            .min_by_key(Map::len);
-        let shared = gateway.settings.clone().or(fewest).unwrap_or_default();
-        servers.retain(|(entry, definition)| {
-            let its = settings(self.client, definition);
-            let differing =
-                its.keys().chain(shared.keys()).find(|&key| its.get(key) != shared.get(key));
-            if let Some(key) = differing {
-                self.stay(
-                    entry,
-                    &format!("servers behind one entry share `{key}`; give them all the same"),
-                );
-            }
-            differing.is_none()
-        });
-        servers
-    }
-
-    /// Puts our entry in place of those of the servers that moved.
-    fn write(
-        &mut self,
-        gateway: &GatewayEntry<'_>,
-        moved: &[(&Entry, &Definition, Placed)],
-    ) -> Result<(), Error> {
-        let Planner { draft, tables, our_config, earlier_servers, moves, .. } = &mut *self.planner;
-        draft.edit(our_config, |ours| ours.set(&["servers"], tables.servers.clone().into()))?;
-
-        let names = Vec::from_iter(moved.iter().map(|(.., placed)| placed.name.clone()));
-        let earlier = if gateway.serves_all() { &earlier_servers[..] } else { &[] };
-        let gone: HashSet<&String> = moved.iter().map(|(entry, ..)| &entry.name).collect();
-        let taken = moved
-            .iter()
-            .map(|(_, definition, placed)| (&*placed.name, *definition, &placed.converted));
-        draft.edit(self.path, |document| {
-            let path = gateway.path(&[]);
-            gateway.write(document, &[earlier, &names].concat())?;
-            gateway.take_over(document, &Vec::from_iter(taken))?;
-            document.keep_comments_at(&path);
-            document.table(&path[..path.len() - 1])?.retain(|name, _| !gone.contains(name));
-            Ok(())
-        })?;
-        draft.mark_as_client(self.path);
-        let (client, file) = (self.client.dialect.client, draft.name(self.path));
-        moves.push(format!("{client} ({file}): {}", names.join(", ")));
-        Ok(())
+        (moved, edits)
     }
 
     fn note_differences(&mut self, entry: &Entry, definition: &Definition, placed: &Placed) {
-        let (file, old, name) = (self.planner.draft.name(self.path), &entry.name, &placed.name);
-        let Planner { notes, tables, may_need_login, .. } = &mut *self.planner;
+        let (Self { file, tables, notes, .. }, old, name) = (self, &entry.name, &placed.name);
         let table = &tables.servers[name];
         if let Some(alias) = table["alias"].as_str().filter(|&a| tables.servers.contains_key(a)) {
             let renamed =
@@ -220,9 +172,6 @@ impl Mover<'_> {
                 names.join(", ")
             ));
         }
-        if table.get("url").is_some() && table.get("headers").is_none() {
-            may_need_login.insert(name.clone());
-        }
         for key in definition.client_keys.iter().filter(|key| key.role == Role::Remark) {
             notes.push(format!(
                 "`{}` of `{old}` in {file} is dropped: briefgate has no use for it",
@@ -231,10 +180,50 @@ impl Mover<'_> {
         }
     }
 
-    fn stay(&mut self, entry: &Entry, reason: &str) {
-        let file = self.planner.draft.name(self.path);
-        self.planner.notes.push(format!("`{}` stays in {file}: {reason}", entry.name));
+    /// Drops each server for which `obstacle` has a reason to stay.
+    fn sift(
+        &mut self,
+        all: &mut Vec<Server<'_>>,
+        obstacle: impl Fn(&Server<'_>) -> Option<String>,
+    ) {
+        all.retain(|server| obstacle(server).inspect(|why| self.stay(server.0, why)).is_none());
     }
+
+    fn stay(&mut self, entry: &Entry, reason: &str) {
+        self.notes.push(format!("`{}` stays in {}: {reason}", entry.name, self.file));
+    }
+}
+
+/// Puts our entry in place of those of the servers that moved.
+fn write(
+    planner: &mut Planner,
+    client: &Setup,
+    path: &Path,
+    gateway: &GatewayEntry<'_>,
+    moved: &[Moved<'_>],
+) -> Result<(), Error> {
+    let Planner { draft, tables, our_config, earlier_servers, moves, may_need_login, .. } = planner;
+    draft.edit(our_config, |ours| ours.set(&["servers"], tables.servers.clone().into()))?;
+
+    let names = Vec::from_iter(moved.iter().map(|(.., placed)| placed.name.clone()));
+    let earlier = if gateway.serves_all() { &earlier_servers[..] } else { &[] };
+    let gone: HashSet<&String> = moved.iter().map(|(entry, ..)| &entry.name).collect();
+    draft.edit(path, |document| {
+        let path = gateway.path(&[]);
+        gateway.write(document, &[earlier, &names].concat())?;
+        for (_, definition, placed) in moved {
+            gateway.take_over(document, definition, placed)?;
+        }
+        gateway.forward(document, moved.iter().flat_map(|(.., to)| &to.converted.needed))?;
+        document.keep_comments_at(&path);
+        document.table(&path[..path.len() - 1])?.retain(|name, _| !gone.contains(name));
+        Ok(())
+    })?;
+    draft.mark_as_client(path);
+    moves.push(format!("{} ({}): {}", client.dialect.client, draft.name(path), names.join(", ")));
+    let has = |name: &String, key| tables.servers[name].get(key).is_some();
+    may_need_login.extend(names.into_iter().filter(|n| has(n, "url") && !has(n, "headers")));
+    Ok(())
 }
 
 /// Brings our entry in the config at `path` up to date, once all servers have moved.

@@ -64,13 +64,9 @@ pub(in crate::config) fn kept_variables(root: &Path) -> HashMap<String, Kept> {
         let (folder, shown) = if is_users { (&*home, "~/") } else { (root, "") };
         let text = std::fs::read(folder.join(file)).ok().and_then(|bytes| decode(&bytes));
         let tree = text.and_then(|decoded| dialect.format.parse(&decoded.text).ok());
-        let entries = tree.and_then(|tree| dialect.entries(&tree, root).ok()).unwrap_or_default();
-        let gateways =
-            entries.into_iter().filter_map(|entry| entry.definition.ok()).filter(|found| {
-                found.is_briefgate()
-                    && (!is_users || found.words().iter().any(|w| our_config == **w))
-            });
-        for (place, template) in gateways.flat_map(|gateway| gateway.fields) {
+        let mut gateways = tree.map(|tree| dialect.gateways(&tree, root)).unwrap_or_default();
+        gateways.retain(|found| !is_users || found.words().iter().any(|word| our_config == **word));
+        for (place, template) in gateways.into_iter().flat_map(|gateway| gateway.fields) {
             let Place::Env(name) = place else { continue };
             if !matches!(&template.parts[..], [Part::Variable { name: used, .. }] if *used == name)
             {

@@ -62,17 +62,11 @@ impl Dialect {
             let mut found = vec![(Vec::new(), tree)];
             for &key in path {
                 let key = if key == List::ROOT { &root } else { key };
-                let mut deeper = Vec::new();
-                for (path, node) in found {
-                    let members = node.members().iter();
-                    for member in members.filter(|member| key == List::ANY || member.key == key) {
-                        deeper.push((
-                            [&path[..], std::slice::from_ref(&member.key)].concat(),
-                            member,
-                        ));
-                    }
-                }
-                found = deeper;
+                let members = found.iter().flat_map(|(keys, node)| {
+                    let wanted = node.members().iter().filter(|m| key == List::ANY || m.key == key);
+                    wanted.map(|member| ([keys.clone(), vec![member.key.clone()]].concat(), member))
+                });
+                found = members.collect();
             }
             for (list, node) in found {
                 let is_key = meaning == Meaning::Verdicts;
@@ -144,11 +138,8 @@ impl Lists {
             let bare_stem = self.naming.has_bare_names.then(|| format!("{name}__"));
             for stem in [&stem].into_iter().chain(&bare_stem) {
                 let longer = self.by_beginning.range(stem.clone()..);
-                places.extend(
-                    longer
-                        .take_while(|(beginning, _)| beginning.starts_with(stem))
-                        .flat_map(|(_, all)| all),
-                );
+                let longer = longer.take_while(|(beginning, _)| beginning.starts_with(stem));
+                places.extend(longer.flat_map(|(_, all)| all));
             }
             let shorter =
                 stem.char_indices().filter_map(|(end, _)| self.by_beginning.get(&stem[..end]));

@@ -73,6 +73,12 @@ impl Dialect {
         }
         Ok(entries)
     }
+
+    /// The entries that start briefgate.
+    pub(crate) fn gateways(&'static self, tree: &Node, root: &Path) -> Vec<Definition> {
+        let entries = self.entries(tree, root).unwrap_or_default().into_iter();
+        entries.filter_map(|entry| entry.definition.ok().filter(Definition::is_briefgate)).collect()
+    }
 }
 
 fn is_enabled(entry: &Node) -> Result<bool, Problem> {
