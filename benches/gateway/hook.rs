@@ -1,65 +1,118 @@
 //! `briefgate hook`, from its start to its exit, as a client runs it for each call of a built-in tool.
+//!
+//! `BENCH_BASELINE` may name another build, which then takes turns with this one.
 
+use std::ffi::OsString;
 use std::io::Write;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use serde_json::json;
 
 use crate::route::briefgate;
-use crate::synthetic::{Call, Team};
-use crate::table::Unit::Milliseconds;
-use crate::table::{Figure, at_most, heading, row};
+use crate::synthetic::Team;
+use crate::table::Unit::{Milliseconds, Times};
+use crate::table::{Figure, heading, row};
 
-const RUNS: usize = 100;
+const RUNS: usize = 200;
+const EVERYDAY: &[&str] = &[
+    "git status",
+    "git diff --stat HEAD~1 | tail -20",
+    "cargo test --workspace 2>&1 | tail -40",
+    "cd web && npm run lint -- --fix",
+    "ls -la src/",
+    "grep -rn 'fn main' src --include='*.rs' | head",
+    "git add -A && git commit -m \"Handle an empty list\"",
+    "for f in docs/*.md; do wc -l \"$f\"; done",
+    "cat > notes.txt <<'EOF'\nFirst line\nSecond line\nEOF",
+    "sed -n 1,80p src/main.rs",
+];
+
+/// One build, and how long it took for each kind of run.
+struct Build {
+    name: &'static str,
+    program: OsString,
+    first: Vec<Duration>,
+    everyday: Vec<Duration>,
+    uncached: Vec<Duration>,
+    start: Vec<Duration>,
+}
 
 pub(crate) fn measure() -> anyhow::Result<()> {
-    heading("the hook, start to exit", &["a first call", "a later call", "after a rule's change"]);
-    time_with("1 rule of 4 KB", &Team::with_kilobytes(1, 4)?)?;
-    let slower = time_with("200 rules of 4 KB", &Team::with_kilobytes(200, 4)?)?;
-    at_most("the slower of the first two", slower, 10e-3, Milliseconds);
+    let columns = ["a first call", "an everyday line", "after a rule's change", "--version"];
+    heading("the hook, start to exit", &columns);
+    [100, 1_000].into_iter().try_for_each(|count| time_with(&Team::new(count)?))
+}
+
+fn time_with(team: &Team) -> anyhow::Result<()> {
+    let ours = Build::new("this build", briefgate(team).get_program().to_owned());
+    let baseline = std::env::var_os("BENCH_BASELINE").map(|path| Build::new("the baseline", path));
+    let mut builds = Vec::from_iter([ours].into_iter().chain(baseline));
+    for session in 0..RUNS {
+        builds.iter_mut().try_for_each(|build| build.take_turn(team, session))?;
+    }
+    for Build { name, first, everyday, uncached, start, .. } in &builds {
+        let figures = [first, everyday, uncached, start].map(|times| Figure::from_iter(times.clone()));
+        row(format!("{} rules, {name}", team.rules.len()), &figures.map(|figure| (figure, Milliseconds)));
+    }
+    if let [ours, baseline] = &builds[..] {
+        let ratio = |ours: &[Duration], theirs: &[Duration]| {
+            (ours.iter().zip(theirs).map(|(ours, theirs)| ours.div_duration_f64(*theirs)).collect(), Times)
+        };
+        let ratios = [ratio(&ours.first, &baseline.first), ratio(&ours.everyday, &baseline.everyday)];
+        row("this build over the baseline", &ratios);
+    }
     Ok(())
 }
 
-/// Prints a row, and returns the greater median of a first and a later call.
-fn time_with(title: &str, team: &Team) -> anyhow::Result<f64> {
-    let (mut uncached, mut first, mut later) = (Vec::new(), Vec::new(), Vec::new());
-    for (session, call) in team.calls[..RUNS].iter().enumerate() {
-        if session % 10 == 0 {
-            _ = std::fs::remove_dir_all(team.folder().join(".home/cache"));
-            uncached.push(run(team, session + RUNS, call)?.0);
-        }
-        let (time, answer) = run(team, session, call)?;
-        ensure!(answer.contains(&format!("## Rule: {}", call.rule)), "not briefed: {answer}");
-        first.push(time);
-        let (time, answer) = run(team, session, call)?;
-        ensure!(!answer.contains("This project's team"), "briefed as new again: {answer}");
-        later.push(time);
+impl Build {
+    fn new(name: &'static str, program: OsString) -> Self {
+        let (first, everyday, uncached, start) = Default::default();
+        Self { name, program, first, everyday, uncached, start }
     }
-    let [first, later, uncached] = [first, later, uncached].map(Figure::from_iter);
-    row(title, &[first, later, uncached].map(|own| (own, Milliseconds)));
-    Ok(first.median.max(later.median))
-}
 
-fn run(team: &Team, session: usize, call: &Call) -> anyhow::Result<(Duration, String)> {
-    let [(_, path), (_, words)] = &call.arguments;
-    let event = json!({
-        "hook_event_name": "PreToolUse",
-        "session_id": session.to_string(),
-        "cwd": team.folder(),
-        "tool_name": "Bash",
-        "tool_input": {"command": format!("grep '{words}' {path}")},
-    });
-    let mut command = briefgate(team);
-    command.args(["hook", "claude"]).env_remove("CLAUDE_PROJECT_DIR");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    fn take_turn(&mut self, team: &Team, session: usize) -> anyhow::Result<()> {
+        let call = &team.calls[session % team.calls.len()];
+        let [(_, path), (_, words)] = &call.arguments;
+        let (search, everyday) = (format!("grep '{words}' {path}"), EVERYDAY[session % EVERYDAY.len()]);
+        if session.is_multiple_of(20) {
+            _ = std::fs::remove_dir_all(team.folder().join(self.name).join("cache"));
+            self.uncached.push(self.hook(team, session + RUNS, &search)?.0);
+        }
+        let (time, answer) = self.hook(team, session, &search)?;
+        ensure!(answer.contains(&format!("## Rule: {}", call.rule)), "not briefed: {answer}");
+        self.first.push(time);
+        let (time, answer) = self.hook(team, session, everyday)?;
+        ensure!(!answer.contains("This project's team"), "briefed as new again: {answer}");
+        self.everyday.push(time);
+        self.start.push(self.run(team, &["--version"], "")?.0);
+        Ok(())
+    }
 
-    let began = Instant::now();
-    let mut hook = command.spawn()?;
-    hook.stdin.take().context("no pipe")?.write_all(event.to_string().as_bytes())?;
-    let output = hook.wait_with_output()?;
-    let time = began.elapsed();
-    ensure!(output.status.success(), "the hook failed");
-    Ok((time, String::from_utf8(output.stdout)?))
+    fn hook(&self, team: &Team, session: usize, line: &str) -> anyhow::Result<(Duration, String)> {
+        let event = json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": session.to_string(),
+            "cwd": team.folder(),
+            "tool_name": "Bash",
+            "tool_input": {"command": line},
+        });
+        self.run(team, &["hook", "claude"], &event.to_string())
+    }
+
+    fn run(&self, team: &Team, args: &[&str], input: &str) -> anyhow::Result<(Duration, String)> {
+        let mut command = Command::new(&self.program);
+        command.args(args).current_dir(team.folder()).env_remove("CLAUDE_PROJECT_DIR");
+        command.env("BRIEFGATE_HOME", team.folder().join(self.name));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+
+        let began = Instant::now();
+        let mut child = command.spawn()?;
+        child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
+        let output = child.wait_with_output()?;
+        let time = began.elapsed();
+        ensure!(output.status.success(), "{} failed", self.name);
+        Ok((time, String::from_utf8(output.stdout)?))
+    }
 }

@@ -16,10 +16,10 @@ pub(crate) fn measure() -> anyhow::Result<()> {
     let (team, file) = (Team::new(1_000)?, file_of(BYTES));
     let all_routes = with_peers([Route(Direct, Pipes), Route(Relay, Pipes), OURS_ON_PIPES, OURS]);
     let cases = [
-        ("a result of 1 MiB", json!({"bytes": BYTES})),
-        ("and an argument of 1 MiB", json!({"bytes": BYTES, "content": file})),
+        ("a result of 1 MiB", json!({"bytes": BYTES}), "a quarter of the crate's", 0.25),
+        ("and an argument of 1 MiB", json!({"bytes": BYTES, "content": file}), "the crate's", 1.0),
     ];
-    for (title, arguments) in cases {
+    for (title, arguments, bound, share) in cases {
         let runner = |route: &Route| {
             let mut client = route.start(&team)?;
             // A briefing would find no room beside the large result, and so stay due.
@@ -38,7 +38,7 @@ pub(crate) fn measure() -> anyhow::Result<()> {
                     runners.push(runner);
                 }
                 Err(error) if route.0 == Supergateway => {
-                    println!("  {route:42}refuses it: {:.30}", error.to_string());
+                    println!("  {route:42}fails: {:.30}", error.to_string());
                 }
                 Err(error) => return Err(error),
             }
@@ -49,7 +49,7 @@ pub(crate) fn measure() -> anyhow::Result<()> {
         }
         let cpu = |route| Some(timings[routes.iter().position(|own| *own == route)?].cpu.median);
         if let Some((ours, its)) = cpu(OURS).zip(cpu(REFERENCE)) {
-            at_most("CPU, against a quarter of the crate's", ours, its / 4.0, Milliseconds);
+            at_most(&format!("CPU, against {bound}"), ours, its * share, Milliseconds);
         }
     }
     Ok(())

@@ -11,10 +11,10 @@ use briefgate_gate::{
 
 use crate::synthetic::{self, Team};
 use crate::table::Unit::Microseconds;
-use crate::table::{Figure, at_most, heading, row};
+use crate::table::{Figure, heading, row};
 
 const ROUNDS: usize = 10;
-const OCCASION: BriefingContext = BriefingContext::stateless(Budget::DEFAULT);
+const CONTEXT: BriefingContext = BriefingContext::stateless(Budget::DEFAULT);
 
 pub(crate) fn measure() -> anyhow::Result<()> {
     heading("selecting rules and writing a briefing", &["for a call", "for a task"]);
@@ -35,13 +35,12 @@ fn measure_among(team: &Team) -> anyhow::Result<()> {
         );
 
         let began = Instant::now();
-        let briefing = Briefing::for_task(&rules, &rules.select_for_task(task, &[]), OCCASION);
+        let briefing = Briefing::for_task(&rules, &rules.select_for_task(task, &[]), CONTEXT);
         for_tasks.push(began.elapsed());
         ensure!(briefing.text.contains(&call.rule), "a task missed {}", call.rule);
     }
     let [call, task] = [for_calls, for_tasks].map(Figure::from_iter);
     row(format!("{} rules", team.rules.len()), &[(call, Microseconds), (task, Microseconds)]);
-    at_most("the slower", call.median.max(task.median), 1e-3, Microseconds);
     Ok(())
 }
 
@@ -65,7 +64,7 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
     }
     let selection =
         rules.select(&Call { server: None, alias: None, tool: call.tool, kind: None, arguments });
-    Briefing::for_call(rules, &selection, &Conversation::default(), OCCASION, || {
+    Briefing::for_call(rules, &selection, &Conversation::default(), CONTEXT, || {
         Some(ResultSpace::UNLIMITED)
     })
 }

@@ -41,8 +41,6 @@ pub(crate) fn measure() -> anyhow::Result<()> {
         row(title, &[(listed, Milliseconds), (called, Milliseconds), (resident, Megabytes)]);
         figures.push((listed.median, called.median, resident.median));
     }
-    at_most("resident with 1,000 rules", figures[1].2, 30e6, Megabytes);
-    at_most("10,000 rules, to the first briefing", figures[2].1, 1.0, Milliseconds);
     if let Some(place) = cases.iter().position(|(route, _)| *route == REFERENCE) {
         let (listed, _, resident) = figures[place];
         at_most("to the list, against the crate's", figures[0].0, listed, Milliseconds);

@@ -35,16 +35,12 @@ pub(crate) struct Call {
 struct Dice(u64);
 
 impl Team {
+    /// Rules of about 1 KB. Twenty are holds, one in four more has a scope, and one in ten keywords.
     pub(crate) fn new(count: usize) -> anyhow::Result<Self> {
-        Self::with_kilobytes(count, 1)
-    }
-
-    /// Rules of about that size. Twenty are holds, one in four more has a scope, and one in ten keywords.
-    pub(crate) fn with_kilobytes(count: usize, kilobytes: usize) -> anyhow::Result<Self> {
         let mut dice = Dice(7);
         let subjects: Vec<String> = (0..count).map(|_| dice.subject()).collect();
         let rule = |(number, subject): (usize, &String)| {
-            (name(number), dice.rule(number, subject, kilobytes))
+            (name(number), dice.rule(number, subject))
         };
         let rules: Vec<_> = subjects.iter().enumerate().map(rule).collect();
 
@@ -117,7 +113,7 @@ impl Dice {
         (0..words).map(word).collect::<Vec<_>>().join(" ")
     }
 
-    fn rule(&mut self, number: usize, subject: &str, kilobytes: usize) -> String {
+    fn rule(&mut self, number: usize, subject: &str) -> String {
         let word = spell(1_000 + number);
         let setting = match number % 20 {
             _ if number == 0 => "always: true".to_owned(),
@@ -131,8 +127,7 @@ impl Dice {
             _ => "priority: 5".to_owned(),
         };
         let opening = self.prose(72);
-        let section = |_| format!("\n## {}\n\n{}\n", self.word(), self.prose(72));
-        let rest: String = (1..2 * kilobytes).map(section).collect();
+        let rest = format!("\n## {}\n\n{}\n", self.word(), self.prose(72));
         format!("---\ndescription: {subject}\n{setting}\n---\n# {subject}\n\n{opening}\n{rest}")
     }
 }

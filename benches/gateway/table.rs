@@ -72,14 +72,8 @@ pub(crate) fn row(title: impl Display, figures: &[(Figure, Unit)]) {
     println!("  {title:42}{}", String::from_iter(figures.iter().map(cell)));
 }
 
+/// Prints whether one of our figures is within a bound that another figure of the same run sets.
 pub(crate) fn at_most(title: &str, ours: f64, bound: f64, unit: Unit) {
-    target(title, ours <= bound, format!("{}, at most {}", unit.show(ours), unit.show(bound)));
-}
-
-pub(crate) fn at_least(title: &str, ours: f64, bound: f64, unit: Unit) {
-    target(title, ours >= bound, format!("{}, at least {}", unit.show(ours), unit.show(bound)));
-}
-
-fn target(title: &str, is_met: bool, figures: String) {
-    println!("  {}  {title}: {figures}", if is_met { "met   " } else { "MISSED" });
+    let verdict = if ours <= bound { "met   " } else { "MISSED" };
+    println!("  {verdict}  {title}: {}, at most {}", unit.show(ours), unit.show(bound));
 }
