@@ -53,14 +53,25 @@ fn time_with(team: &Team) -> anyhow::Result<()> {
         builds.iter_mut().try_for_each(|build| build.take_turn(team, session))?;
     }
     for Build { name, first, everyday, uncached, start, .. } in &builds {
-        let figures = [first, everyday, uncached, start].map(|times| Figure::from_iter(times.clone()));
-        row(format!("{} rules, {name}", team.rules.len()), &figures.map(|figure| (figure, Milliseconds)));
+        let figures =
+            [first, everyday, uncached, start].map(|times| Figure::from_iter(times.clone()));
+        row(
+            format!("{} rules, {name}", team.rules.len()),
+            &figures.map(|figure| (figure, Milliseconds)),
+        );
     }
     if let [ours, baseline] = &builds[..] {
         let ratio = |ours: &[Duration], theirs: &[Duration]| {
-            (ours.iter().zip(theirs).map(|(ours, theirs)| ours.div_duration_f64(*theirs)).collect(), Times)
+            (
+                ours.iter()
+                    .zip(theirs)
+                    .map(|(ours, theirs)| ours.div_duration_f64(*theirs))
+                    .collect(),
+                Times,
+            )
         };
-        let ratios = [ratio(&ours.first, &baseline.first), ratio(&ours.everyday, &baseline.everyday)];
+        let ratios =
+            [ratio(&ours.first, &baseline.first), ratio(&ours.everyday, &baseline.everyday)];
         row("this build over the baseline", &ratios);
     }
     Ok(())
@@ -75,7 +86,8 @@ impl Build {
     fn take_turn(&mut self, team: &Team, session: usize) -> anyhow::Result<()> {
         let call = &team.calls[session % team.calls.len()];
         let [(_, path), (_, words)] = &call.arguments;
-        let (search, everyday) = (format!("grep '{words}' {path}"), EVERYDAY[session % EVERYDAY.len()]);
+        let (search, everyday) =
+            (format!("grep '{words}' {path}"), EVERYDAY[session % EVERYDAY.len()]);
         if session.is_multiple_of(20) {
             _ = std::fs::remove_dir_all(team.folder().join(self.name).join("cache"));
             self.uncached.push(self.hook(team, session + RUNS, &search)?.0);

@@ -39,9 +39,7 @@ impl Team {
     pub(crate) fn new(count: usize) -> anyhow::Result<Self> {
         let mut dice = Dice(7);
         let subjects: Vec<String> = (0..count).map(|_| dice.subject()).collect();
-        let rule = |(number, subject): (usize, &String)| {
-            (name(number), dice.rule(number, subject))
-        };
+        let rule = |(number, subject): (usize, &String)| (name(number), dice.rule(number, subject));
         let rules: Vec<_> = subjects.iter().enumerate().map(rule).collect();
 
         // Every twentieth rule, from the tenth on, has no scope.

@@ -21,7 +21,7 @@ pub(crate) struct Agent {
     pub(super) skills: Option<&'static str>,
     pub(super) hook: Option<&'static HookProtocol>,
     /// Its config files, and how `init` edits them.
-    pub(super) setup: Option<&'static Setup>,
+    pub(crate) setup: Option<&'static Setup>,
 }
 
 impl Agent {
@@ -54,8 +54,8 @@ impl HookClient {
     /// The error says what the event lacks.
     pub(crate) fn read(self, json: Json<'_>) -> Result<Event<'_>, &'static str> {
         let mut event = (self.protocol.read)(json)?;
-        if let Moment::BeforeMcp(tool) = &mut event.moment {
-            tool.id.take_if(|_| self.agent.hook_links_by_arguments().is_some());
+        if let Moment::Call { tool, .. } = &mut event.moment {
+            tool.id.take_if(|_| tool.is_mcp && self.agent.hook_links_by_arguments().is_some());
         }
         Ok(event)
     }

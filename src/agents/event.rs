@@ -27,14 +27,12 @@ pub(crate) struct Event<'a> {
 }
 
 pub(crate) enum Moment<'a> {
-    /// Before a built-in tool, when it may be stopped, or after it.
-    Native {
+    /// Before a call, when it may be stopped, or after it.
+    Call {
         tool: Tool<'a>,
         may_stop: bool,
         may_brief: bool,
     },
-    /// Before a tool of an MCP server. It has an id only if the server will be sent the same one.
-    BeforeMcp(Tool<'a>),
     /// The context has been compacted or cleared.
     Forgetting,
     Other,
@@ -43,7 +41,12 @@ pub(crate) enum Moment<'a> {
 pub(crate) struct Tool<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) arguments: Option<Json<'a>>,
+    /// For an MCP server's tool, only if the server will be sent the same one.
     pub(crate) id: Option<Cow<'a, str>>,
+    /// Whether its name has the form of an MCP server's tool.
+    pub(crate) is_mcp: bool,
+    /// Its server, and its own name there, if the event gives them apart.
+    pub(crate) origin: Option<(Cow<'a, str>, Cow<'a, str>)>,
 }
 
 /// What the client is to do. Nothing here approves a call: that stays the client's own business.
@@ -64,12 +67,12 @@ pub(crate) enum Stop {
 
 impl<'a> Event<'a> {
     pub(crate) fn precedes_a_call(&self) -> bool {
-        matches!(self.moment, Moment::Native { may_stop: true, .. } | Moment::BeforeMcp(_))
+        matches!(self.moment, Moment::Call { may_stop: true, .. })
     }
 
     pub(super) fn tool(&self) -> Option<&Tool<'a>> {
         match &self.moment {
-            Moment::Native { tool, .. } | Moment::BeforeMcp(tool) => Some(tool),
+            Moment::Call { tool, .. } => Some(tool),
             Moment::Forgetting | Moment::Other => None,
         }
     }

@@ -44,7 +44,8 @@ impl HookJson {
         let is_before = name == self.before_tool;
         let moment = if is_before || Some(&*name) == self.after_tool {
             let name = text("tool_name").ok_or("it has no `tool_name`")?;
-            let tool = Tool { name, arguments: json.get("tool_input"), id: text("tool_use_id") };
+            let (is_mcp, arguments) = ((self.is_mcp_tool)(&name, json), json.get("tool_input"));
+            let tool = Tool { name, arguments, id: text("tool_use_id"), is_mcp, origin: None };
             self.moment_of_call(tool, is_before, json)
         } else if (self.is_forgetting)(&name, json) {
             Moment::Forgetting
@@ -66,14 +67,11 @@ impl HookJson {
     }
 
     fn moment_of_call<'a>(&self, tool: Tool<'a>, is_before: bool, json: Json<'_>) -> Moment<'a> {
-        if (self.is_mcp_tool)(&tool.name, json) {
-            return if is_before { Moment::BeforeMcp(tool) } else { Moment::Other };
-        }
         // Context that is added to a failure never reaches the model.
         let error = json.get("tool_response").and_then(|response| response.get("error"));
         let has_failed = error.is_some_and(|error| !error.is_null());
         let may_brief = is_before == self.after_tool.is_none() && !has_failed;
-        Moment::Native { tool, may_stop: is_before, may_brief }
+        Moment::Call { tool, may_stop: is_before, may_brief }
     }
 
     pub(super) fn spell(&self, event: Option<&Event<'_>>, mut answer: Answer) -> Option<Value> {

@@ -17,7 +17,7 @@ use super::project::imagine_call;
 use super::rules;
 use crate::agents::{self, Agent};
 use crate::config::Config;
-use crate::enforce::{AMBIGUOUS, Decision, Pipeline, Release, Turns};
+use crate::enforce::{Decision, Pipeline, Release, Turns};
 use crate::hook;
 use crate::report::count;
 use crate::state::{Claim, ConversationId, Conversations, Visit};
@@ -96,7 +96,7 @@ impl<'a> Explanation<'a> {
                 claim.into_iter().for_each(Claim::commit);
                 Some(notice)
             }
-            Decision::Ambiguous => return Err(AMBIGUOUS),
+            Decision::Unreadable(reason) => return Err(reason),
         };
         let action = pipeline.rank(&call).action(rules);
         let briefed = (!rules.is_empty() && action != Action::Deny)

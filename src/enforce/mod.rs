@@ -9,5 +9,5 @@ mod pipeline;
 mod release;
 
 pub(crate) use arguments::{call_to, flatten, flatten_without, native_call};
-pub(crate) use pipeline::{AMBIGUOUS, Decision, Pipeline, ScopedCall};
+pub(crate) use pipeline::{Decision, Pipeline, ScopedCall};
 pub(crate) use release::{Release, Turns};

@@ -6,22 +6,17 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Briefing, BriefingContext, Budget, Call, Conversation, Delivery, NATIVE, Notice,
-    ProofOfReading, Receipts, ReleaseOptions, ResultSpace, RuleSet, ScopeMatches, Selection,
-    StopReason, Verdict,
+    Briefing, BriefingContext, Budget, Call, Conversation, Delivery, Notice, ProofOfReading,
+    Receipts, ReleaseOptions, ResultSpace, RuleSet, ScopeMatches, Selection, StopReason, Verdict,
 };
 use briefgate_wire::Json;
 use parking_lot::Mutex;
 
-use super::arguments::repeats_a_key;
+use super::arguments::objection;
 use super::release::Release;
 use crate::agents::LoadedBy;
 use crate::journal::{Entry, Kind, Outcome, Why};
 use crate::state::{Claim, Visit};
-
-/// Why a call is [`Decision::Ambiguous`].
-pub(crate) const AMBIGUOUS: &str =
-    "rules guard this tool, so `arguments` must be an object with no key in it twice";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pipeline<'a> {
@@ -52,8 +47,8 @@ pub(crate) enum Decision {
     Ask(Vec<usize>),
     /// It must not run. The claim is for the rules that the notice quotes.
     Stop(Notice, Option<Claim>),
-    /// It must not run, since the tool might read its arguments otherwise than the rules did.
-    Ambiguous,
+    /// It must not run, since the rules cannot be sure to read it as its tool would. This says why.
+    Unreadable(&'static str),
 }
 
 pub(crate) struct Briefed {
@@ -78,8 +73,10 @@ impl Pipeline<'_> {
         release: Release<'_>,
         can_ask: bool,
     ) -> Decision {
-        if self.rules.may_stop(&call.call) && call.is_ambiguous() {
-            return Decision::Ambiguous;
+        if self.rules.may_stop(&call.call)
+            && let Some(reason) = objection(&call.call, call.arguments)
+        {
+            return Decision::Unreadable(reason);
         }
         let (verdict, claim) = match self.rules.refusal_by_hidden_rule(&call.call) {
             Some(notice) => (Verdict::Stop(notice), None),
@@ -241,12 +238,5 @@ impl<'a> ScopedCall<'a> {
     pub(crate) fn into_parts(mut self, pipeline: &Pipeline<'_>) -> (Call<'a>, Selection) {
         let selection = self.selection.take().unwrap_or_else(|| pipeline.select(&self));
         (self.call, selection)
-    }
-
-    /// Servers disagree on which of two equal keys counts. A built-in tool may take a bare text.
-    fn is_ambiguous(&self) -> bool {
-        let is_misshapen = |given: Json<'_>| !given.is_object() && self.call.server != Some(NATIVE);
-        self.arguments
-            .is_some_and(|given| !given.is_null() && (is_misshapen(given) || repeats_a_key(given)))
     }
 }

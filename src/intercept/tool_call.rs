@@ -13,7 +13,7 @@ use super::params::{Params, ToolCall};
 use super::record::{self, Record};
 use super::session::{Answered, Session};
 use super::{identity, own_tools, schemas};
-use crate::enforce::{AMBIGUOUS, Decision, Pipeline};
+use crate::enforce::{Decision, Pipeline};
 use crate::journal::Outcome;
 use crate::proxy::{self, Request};
 use crate::state::Claim;
@@ -101,8 +101,8 @@ async fn intercept(
             }
         }
         Decision::Stop(notice, claim) => return reply_with(request, &notice.text, true, claim),
-        Decision::Ambiguous => {
-            return Err(Refusal::invalid_params(format!("the call did not run: {AMBIGUOUS}")));
+        Decision::Unreadable(reason) => {
+            return Err(Refusal::invalid_params(format!("the call did not run: {reason}")));
         }
     };
     record.responded(&response);

@@ -15,6 +15,7 @@ mod gone_projects;
 mod holds;
 mod hook;
 mod hook_clients;
+mod hook_servers;
 mod intercept;
 mod journal;
 mod lapses;

@@ -3,7 +3,7 @@
 use briefgate_wire::Json;
 
 use super::transcript;
-use crate::agents::event::Event;
+use crate::agents::event::{Event, Moment};
 use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
 use crate::agents::hook_json::HookJson;
 
@@ -35,6 +35,9 @@ const JSON: HookJson = HookJson {
 
 fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     let mut event = JSON.read(json)?;
+    if let (Moment::Call { tool, .. }, Some(named)) = (&mut event.moment, json.get("mcp_context")) {
+        tool.origin = named.text("server_name").zip(named.text("tool_name"));
+    }
     if let Some((tool, main)) = event.tool().zip(event.transcript.as_ref()) {
         let origin = transcript::Origin::of(tool, &main.path, &event.session);
         (event.context, event.response) = (origin.context.into(), origin.response.map(Into::into));

@@ -9,6 +9,7 @@ mod direct;
 mod entry;
 mod fill;
 mod lists;
+mod servers;
 mod template;
 
 use std::collections::HashSet;
@@ -21,6 +22,7 @@ pub(super) use direct::read;
 pub(super) use fill::{Kept, kept_variables};
 pub(super) use lists::Hidden;
 pub(crate) use lists::{Cover, Listed, Lists, mended};
+pub(crate) use servers::entries_at;
 pub(crate) use template::{Part, variable_name};
 
 pub(crate) use super::tree::Node;

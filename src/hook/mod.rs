@@ -1,0 +1,8 @@
+//! The front end for the calls that no gateway sees: those of a client's built-in tools, and of the
+//! servers that it reaches by itself. The client runs us for each call, and `agents` has turned its
+//! event into a form that is the same for all.
+
+mod handle;
+mod names;
+
+pub(crate) use handle::{Handled, budget, handle};

@@ -1,0 +1,69 @@
+//! Which server's tool a client means by a name such as `mcp__db__drop`.
+//!
+//! A client joins the two names with a mark that either may have in it, and changes the characters
+//! that its model would refuse. So a name can have several readings, and a stop tries each.
+
+use std::path::Path;
+
+use briefgate_gate::NATIVE;
+
+use crate::agents::{Setup, Tool};
+use crate::config::client::{Definition, entries_at, mended};
+
+/// The name that `init` gives to the gateway's entry.
+const GATEWAY: &str = "briefgate";
+/// A name that a model can call is too short to have more marks than this.
+const MOST_SPLITS: usize = 64;
+
+/// A server and its tool.
+pub(super) type Reading = (String, String);
+
+/// The likeliest comes first. There is none if the server is a gateway of ours, which judges the
+/// call itself.
+pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> Vec<Reading> {
+    let as_built_in = (NATIVE.to_owned(), tool.name.to_string());
+    let Some(setup) = setup.filter(|_| tool.is_mcp) else { return vec![as_built_in] };
+    let (dialect, naming) = (setup.dialect, &setup.dialect.naming);
+    let joined = tool.name.strip_prefix(naming.before).unwrap_or(&tool.name);
+    let split = |(at, mark): (usize, &str)| (&joined[..at], &joined[at + mark.len()..]);
+    let splits = match &tool.origin {
+        Some((server, tool)) => vec![(&**server, &**tool)],
+        None => joined.match_indices(naming.between).take(MOST_SPLITS).map(split).collect(),
+    };
+    if splits.first().is_some_and(|&(server, _)| server == GATEWAY) {
+        return Vec::new();
+    }
+
+    let home = std::env::home_dir().unwrap_or_default();
+    let projects = dialect.project_files.iter().map(|file| root.join(file));
+    let files = projects.chain(dialect.user_files.iter().map(|file| home.join(file)));
+    let entries = Vec::from_iter(files.flat_map(|path| entries_at(dialect, &path, root)));
+    let as_shown =
+        |name: &str| if setup.has_dashes { mended(name) } else { mended(name).replace('-', "_") };
+    let mut readings = Vec::new();
+    // Of two servers whose names fit, the one with the longer name is the likelier.
+    for &(server, tool) in splits.iter().rev() {
+        let Some(entry) = entries.iter().find(|entry| as_shown(&entry.name) == as_shown(server))
+        else {
+            continue;
+        };
+        if readings.is_empty() && entry.definition.as_ref().is_ok_and(Definition::is_briefgate) {
+            return Vec::new();
+        }
+        readings.push((entry.name.replace('/', "_"), tool.to_owned()));
+    }
+    // Where no word begins the names of servers' tools, the user's own tools look just like them.
+    readings.extend((readings.is_empty() && naming.before.is_empty()).then_some(as_built_in));
+    readings.extend(splits.iter().map(|&(server, tool)| (server.to_owned(), tool.to_owned())));
+    if !setup.has_dashes {
+        let spellings = |name: &String| [name.clone(), name.replace('_', "-")];
+        let both = |(server, tool): &Reading| {
+            spellings(server).map(|server| spellings(tool).map(|tool| (server.clone(), tool)))
+        };
+        readings = readings.iter().flat_map(both).flatten().collect();
+    }
+    if readings.is_empty() {
+        readings.push((String::new(), joined.to_owned()));
+    }
+    readings
+}
