@@ -1,0 +1,66 @@
+//! Shells, and programs whose job is to run another.
+
+use crate::programs::row::Role::*;
+use crate::programs::row::{Habit, Prints, Program, gnu, mode, program};
+
+#[rustfmt::skip]
+pub(super) const ROWS: &[Program] = &[
+    // Shells.
+    program("sh bash zsh dash ksh mksh ash fish", &[CommandFile])
+        .options(&[("-o -O +o +O", Value), ("--rcfile --init-file", Read)])
+        .modes(&[mode("-n", &[Read]).habit(Habit::None), mode("-c", &[Script]), mode("-s", &[Value])])
+        .habit(Habit::Shell),
+    program("source .", &[CommandFile]).habit(Habit::Shell),
+    program("eval", &[JoinedScript]),
+    program("trap", &[Script]),
+
+    // They change who runs it.
+    gnu("sudo", &[Command])
+        .options(&[("-D --chdir", Folder), ("-u --user -g --group -h --host -p --prompt -C --close-from -R --chroot -r --role -t --type -T --command-timeout -U --other-user", Value)])
+        .switches("--login")
+        .modes(&[mode("-e --edit", &[Write]), mode("-l --list", &[Value]), mode("-s --shell -i --login", &[Command]).habit(Habit::Shell)]),
+    program("doas pkexec run0", &[Command]).options(&[("-u --user -C", Value)]),
+    gnu("su", &[Value]).options(&[("-c --command", Script), ("-s --shell -g --group", Value)]).habit(Habit::Shell),
+    gnu("runuser", &[Value])
+        .options(&[("-c --command", Script), ("-u --user -s --shell -g --group", Value)])
+        .modes(&[mode("-u --user", &[Command])]),
+    program("gosu su-exec", &[Value, Command]),
+
+    // They change how it runs.
+    program("command", &[Command]).modes(&[mode("-v -V", &[Value]).prints(Prints::Operands)]),
+    program("exec", &[Command]).options(&[("-a", Value)]),
+    program("builtin coproc noglob nocorrect nohup setsid busybox toybox chronic unbuffer fakeroot cross-env corepack shx torsocks proxychains xcrun", &[Command]),
+    gnu("env genv", &[Command]).options(&[("-C --chdir", Folder), ("-S --split-string", JoinedScript), ("-u --unset -a --argv0", Value)]),
+    program("dotenv", &[Command]).options(&[("-e -f --file", Read), ("-v", Value)]).subcommands(&[program("run", &[Command])]),
+    gnu("time gtime", &[Command]).options(&[("-f --format", Text), ("-o --output", Write)]),
+    gnu("timeout gtimeout", &[Value, Command]).options(&[("-s --signal -k --kill-after", Value)]),
+    gnu("nice ionice", &[Command]).options(&[("-n --adjustment -c --class --classdata", Value)]),
+    gnu("stdbuf", &[Command]).options(&[("-i --input -o --output -e --error", Value)]),
+    gnu("taskset chrt", &[Value, Command]),
+    program("caffeinate", &[Command]).options(&[("-t -w", Value)]),
+    program("strace ltrace", &[Command]).options(&[("-o", Write), ("-e -p -s -u -E", Value)]),
+    program("valgrind unshare prlimit setpriv", &[Command]),
+    program("xvfb-run", &[Command]).options(&[("-s --server-args -n --server-num", Value)]),
+    program("systemd-run", &[Command]).options(&[("-u --unit -p --property -E --setenv", Value)]),
+    program("sshpass", &[Command]).options(&[("-p", Text), ("-f", Read)]),
+    gnu("flock", &[Name, Command]).options(&[("-c --command", Script), ("-w --wait --timeout -E --conflict-exit-code", Value)]),
+    gnu("script", &[Write]).options(&[("-c --command", Script)]),
+    program("nix-shell", &[Guess]).options(&[("--run --command", Script)]),
+    program("nix", &[Guess]).subcommands(&[program("develop shell", &[Guess]).options(&[("-c --command", Command)])]),
+    program("mise", &[Guess]).subcommands(&[program("exec x", &[Value]).options(&[("--", Command), ("-c --command", Script)])]),
+    program("aws-vault op doppler infisical", &[Guess]).subcommands(&[program("exec run", &[Value]).options(&[("--", Command), ("--env-file", Read)])]),
+
+    // They run it many times.
+    gnu("xargs gxargs", &[Command])
+        .options(&[("-a --arg-file", Read), ("-I -J -n --max-args -P --max-procs -L -s --max-chars -d --delimiter -E", Value)])
+        .habit(Habit::Xargs),
+    gnu("watch", &[JoinedScript]).options(&[("-n --interval", Value)]),
+    program("parallel", &[JoinedScript]).options(&[("-j --jobs -n -N -I", Value), ("-a --arg-file", Read)]).habit(Habit::Shell),
+    program("hyperfine", &[Script]).options(&[("-w --warmup -r --runs", Value), ("-p --prepare -s --setup -c --cleanup", Script)]),
+
+    // They run it elsewhere.
+    program("ssh", &[Value, JoinedScript])
+        .options(&[("-i -F", Read), ("-p -l -o -J -L -R -D -W -b -c -e -m -O -S -E", Value)])
+        .habit(Habit::RemoteShell),
+    gnu("chroot", &[Name, Command]).habit(Habit::RemoteShell),
+];

@@ -1,0 +1,125 @@
+//! Collecting a call's commands, and placing each written path on the disk.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::effects::{Access, Command, Extent, File, UNKNOWN};
+use crate::limits::{Budget, Limit};
+use crate::path;
+use crate::system::{Checkout, Entry, System};
+
+/// As many as Linux follows in one path.
+const MOST_LINKS: usize = 40;
+
+/// Paths that stand for a stream, and are no file.
+const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"];
+
+/// A path as a call spells it, and what the call does to it.
+#[derive(Debug, Clone)]
+pub(crate) struct Mention {
+    pub(crate) written: String,
+    pub(crate) access: Access,
+    /// How far the access reaches if the path turns out to be a folder.
+    pub(crate) extent: Extent,
+    pub(crate) added: Option<Arc<str>>,
+}
+
+impl Mention {
+    pub(crate) fn new(written: &str, access: Access) -> Self {
+        Self { written: written.to_owned(), access, extent: Extent::Itself, added: None }
+    }
+
+    pub(crate) fn reaching(self, extent: Extent) -> Self {
+        Self { extent, ..self }
+    }
+
+    pub(crate) fn adding(self, lines: impl Into<Arc<str>>) -> Self {
+        Self { added: Some(lines.into()).filter(|lines| !lines.is_empty()), ..self }
+    }
+}
+
+pub(crate) struct Recorder<'a> {
+    pub(crate) system: &'a dyn System,
+    pub(crate) commands: Vec<Command>,
+    /// The system's answers so far. The budget bounds them, since each question costs a step.
+    links: HashMap<String, Option<String>>,
+    checkouts: HashMap<Arc<str>, Option<Checkout>>,
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn new(system: &'a dyn System) -> Self {
+        let (links, checkouts) = Default::default();
+        Self { system, commands: Vec::new(), links, checkouts }
+    }
+
+    pub(crate) fn checkout(&mut self, folder: &Arc<str>) -> Option<&Checkout> {
+        let ask = || (!folder.contains(UNKNOWN)).then(|| self.system.checkout(folder)).flatten();
+        self.checkouts.entry(Arc::clone(folder)).or_insert_with(ask).as_ref()
+    }
+
+    /// The files that are meant by these mentions in `folder`.
+    pub(crate) fn locate(
+        &mut self,
+        folder: &str,
+        mentions: impl IntoIterator<Item = Mention>,
+        budget: &Budget,
+    ) -> Result<Vec<File>, Limit> {
+        let mut files = Vec::new();
+        for Mention { written, access, extent, added } in mentions {
+            let added_bytes = added.as_ref().map_or(0, |lines| lines.len());
+            budget.spend_on_text(folder.len() / 4 + written.len() + added_bytes)?;
+            let path = path::join(folder, &written);
+            let is_stream = STREAMS.contains(&&*path) || path.starts_with("/dev/fd/");
+            let is_no_path = written.is_empty() || written == UNKNOWN || path.contains('\n');
+            if is_stream || is_no_path || path.len() > path::LONGEST {
+                continue;
+            }
+            let target = self.follow_links(folder, &written, budget)?.filter(|to| *to != path);
+            let is_file = || self.system.entry(&path) == Some(Entry::File);
+            let extent =
+                if extent == Extent::Itself || is_file() { Extent::Itself } else { extent };
+            files.push(File { path, target, access, extent, added });
+        }
+        Ok(files)
+    }
+
+    /// Walks a path as the kernel would, so that `link/..` is the folder above the link's target.
+    /// The path need not exist. Gives `None` if there is no link on the way.
+    fn follow_links(
+        &mut self,
+        folder: &str,
+        written: &str,
+        budget: &Budget,
+    ) -> Result<Option<String>, Limit> {
+        let mut ahead = format!("{}/{written}", path::start(folder, written));
+        let mut reached = String::new();
+        'path: for links_followed in 0..MOST_LINKS {
+            let mut parts = path::parts(&ahead);
+            while let Some(part) = parts.next() {
+                path::step(&mut reached, part);
+                if let Some(target) = self.link(&reached, budget)? {
+                    path::step(&mut reached, "..");
+                    reached = path::start(&reached, &target);
+                    ahead = parts.fold(target, |ahead, part| ahead + "/" + part);
+                    continue 'path;
+                }
+            }
+            return Ok((links_followed > 0).then(|| path::join("/", &reached)));
+        }
+        Ok(None)
+    }
+
+    fn link(&mut self, path: &str, budget: &Budget) -> Result<Option<String>, Limit> {
+        if path.len() > path::LONGEST || path.contains(UNKNOWN) {
+            return Ok(None);
+        }
+        // Looking a path up takes time in its length, which only matters for very long ones.
+        budget.spend(path.len() / 256)?;
+        if let Some(answer) = self.links.get(path) {
+            return Ok(answer.clone());
+        }
+        budget.spend(1)?;
+        Ok(self.links.entry(path.to_owned()).or_insert(self.system.link(path)).clone())
+    }
+}
