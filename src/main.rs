@@ -1,6 +1,7 @@
 //! briefgate: an MCP gateway that briefs agents on a team's rules. ARCHITECTURE.md has the map.
 
 mod agents;
+mod checkout;
 mod cli;
 mod config;
 mod database;

@@ -62,8 +62,7 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
         let key = arguments.push_key(None, (*name).into());
         arguments.push_string(Some(key), value.into());
     }
-    let selection =
-        rules.select(&Call { server: None, alias: None, tool: call.tool, kind: None, arguments });
+    let selection = rules.select(&Call::new(None, call.tool, arguments));
     Briefing::for_call(rules, &selection, &Conversation::default(), CONTEXT, || {
         Some(ResultSpace::UNLIMITED)
     })

@@ -1,6 +1,6 @@
 //! The description of one client.
 
-use briefgate_gate::ToolKind;
+use briefgate_gate::NativeTools;
 use briefgate_wire::Json;
 use serde_json::Value;
 
@@ -14,8 +14,8 @@ pub(crate) struct Agent {
     /// How the name that it gives to MCP servers begins, in lower case. Empty if that is not known.
     pub(crate) mcp_name: &'static str,
     pub(crate) mcp: McpHabits,
-    /// Its names for its built-in tools.
-    pub(super) tools: &'static [(ToolKind, &'static [&'static str])],
+    /// Those of its built-in tools that run commands or work with files.
+    pub(super) tools: &'static [NativeTools],
     pub(crate) loads: LoadedBy,
     /// The folder of a project's skills.
     pub(super) skills: Option<&'static str>,

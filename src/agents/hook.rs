@@ -19,6 +19,8 @@ pub(crate) struct HookProtocol {
     pub(crate) context_bytes: usize,
     /// The variable in which it names the project, wherever the agent has gone since.
     pub(crate) project_variable: Option<&'static str>,
+    /// Whether it finds a project's hooks only when it is started in the project's root.
+    pub(crate) only_from_the_root: bool,
     pub(super) read: fn(Json<'_>) -> Result<Event<'_>, &'static str>,
     pub(super) spell: fn(Option<&Event<'_>>, Answer) -> Option<Value>,
 }

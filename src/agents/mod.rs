@@ -34,7 +34,7 @@ pub(crate) use dialect::{
 pub(crate) use event::{Answer, Event, Moment, Stop, Tool};
 pub(crate) use registry::{
     DIALECT_OF_UNKNOWN_FILES, OUR_CONVERSATION_KEY, by_mcp_name, call_id, conversation_name,
-    dialects, hook_clients, instruction_files, is_added_argument, is_from_script,
+    dialects, hook_clients, instruction_files, is_added_argument, is_from_script, native_tools,
     rule_places_at_root, setups, tool_kind, tools_of_kind,
 };
 pub(crate) use rule_files::LoadedBy;

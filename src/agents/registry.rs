@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
-use briefgate_gate::ToolKind;
+use briefgate_gate::{NativeTools, ToolKind};
 use briefgate_wire::Json;
 
 use super::agent::{Agent, HookClient};
@@ -53,20 +53,23 @@ pub(crate) fn dialects() -> impl Iterator<Item = &'static Dialect> {
     setups().map(|setup| setup.dialect)
 }
 
-/// The kind of the built-in tool that has this name in any client.
+pub(crate) fn native_tools() -> impl Iterator<Item = NativeTools> {
+    AGENTS.iter().flat_map(|agent| agent.tools).copied()
+}
+
+/// The kind of the built-in tool that has this name in any client, or the kind of this name.
 pub(crate) fn tool_kind(name: &str) -> Option<ToolKind> {
-    let mut kinds = AGENTS.iter().flat_map(|agent| agent.tools);
-    kinds.find(|(_, names)| names.contains(&name)).map(|&(kind, _)| kind)
+    Some(match native_tools().find(|it| it.names.contains(&name) || it.kind.name() == name)?.kind {
+        // There, most clients run their shell tool's lines in PowerShell.
+        ToolKind::Shell if cfg!(windows) => ToolKind::PowerShell,
+        kind => kind,
+    })
 }
 
 /// Every client's names for the built-in tools of a kind, given by its own name, such as `shell`.
 pub(crate) fn tools_of_kind(kind_name: &str) -> Vec<&'static str> {
-    let kinds = AGENTS.iter().flat_map(|agent| agent.tools);
-    kinds
-        .filter(|(kind, _)| kind.name() == kind_name)
-        .flat_map(|(_, names)| *names)
-        .copied()
-        .collect()
+    let of_kind = native_tools().filter(|tools| tools.kind.name() == kind_name);
+    of_kind.flat_map(|tools| tools.names).copied().collect()
 }
 
 /// The names of the files, such as `AGENTS.md`, that hold for whichever folder they are in.

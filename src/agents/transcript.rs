@@ -1,7 +1,7 @@
 //! Finding out from a client's transcript whether the model has had a turn since a refusal.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,8 +13,9 @@ pub(super) const A_TURN: Duration = Duration::from_secs(2);
 const SILENCE: Duration = Duration::from_secs(20);
 /// The pause between looks at a transcript that lags.
 const PAUSE: Duration = Duration::from_millis(10);
-/// How much is read on each side of the refusal.
-const REACH: u64 = 4 << 20;
+/// How many lines are read on each side of the refusal. One line can be a result of many megabytes.
+const LINES_AROUND: usize = 256;
+const LONGEST_LINES: u64 = 512 << 20;
 
 /// A file with a line of JSON for each thing that happened in a conversation.
 pub(super) struct Transcript {
@@ -70,15 +71,16 @@ impl Transcript {
     }
 
     fn lines_around(&self, offset: u64) -> Option<Vec<Line>> {
-        let (mut file, mut bytes) = (open(&self.path)?, Vec::new());
-        let mut position = file.seek(SeekFrom::Start(offset.saturating_sub(REACH))).ok()?;
-        file.take(2 * REACH).read_to_end(&mut bytes).ok()?;
-        let line = |text: &[u8]| {
-            position += text.len() as u64;
-            let step = (self.format.read_line)(Json::parse(text, 512).ok()?)?;
+        let mut file = open(&self.path)?;
+        let mut position = start_of_last_lines(&mut file, offset, LINES_AROUND).ok()?;
+        file.seek(SeekFrom::Start(position)).ok()?;
+        let texts = BufReader::new(file.take(LONGEST_LINES)).split(b'\n').map_while(Result::ok);
+        let line = |text: Vec<u8>| {
+            position += text.len() as u64 + 1;
+            let step = (self.format.read_line)(Json::parse(&text, 512).ok()?)?;
             Some(Line { is_new: position > offset, step })
         };
-        Some(bytes.split_inclusive(|&byte| byte == b'\n').filter_map(line).collect())
+        Some(texts.filter_map(line).take(2 * LINES_AROUND).collect())
     }
 }
 
@@ -133,6 +135,25 @@ fn judge(lines: &[Line], refused: &str, repeat: &str, is_last_look: bool) -> Opt
         }
     }
     made(repeat).filter(|_| repeat != refused).map(|_| false)
+}
+
+/// Where the last `count` lines before `end` begin.
+pub(super) fn start_of_last_lines(
+    file: &mut File,
+    end: u64,
+    mut count: usize,
+) -> std::io::Result<u64> {
+    let (mut block, mut start) = (vec![0; 64 << 10], end.min(file.metadata()?.len()));
+    while start > end.saturating_sub(LONGEST_LINES / 2) {
+        let length = start.min(block.len() as u64);
+        start = file.seek(SeekFrom::Start(start - length))?;
+        file.read_exact(&mut block[..length as usize])?;
+        for at in memchr::memrchr_iter(b'\n', &block[..length as usize]) {
+            let Some(left) = count.checked_sub(1) else { return Ok(start + at as u64 + 1) };
+            count = left;
+        }
+    }
+    Ok(start)
 }
 
 /// Only a plain file, since opening a pipe would wait for ever.

@@ -3,12 +3,14 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use briefgate_gate::{Action, Problem, Rule, Severity, decode};
+use briefgate_gate::{Action, KnownNames, Problem, Rule, Severity, decode};
 use serde_json::{Value, json};
 
 use super::console::{exit_code, say, say_json};
 use super::project::ProjectArgs;
-use crate::config::Purpose;
+use crate::agents;
+use crate::config::client::servers_of_clients;
+use crate::config::{Config, Purpose};
 use crate::report::{count, render};
 use crate::rules::{Loaded, Loader};
 
@@ -23,10 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = args.project.resolve(Purpose::Read)?;
-    let Loaded { rules, mut problems } = Loader::new(&config).load_latest();
-    let servers: Vec<&str> = config.servers.iter().filter_map(|s| s.name.as_deref()).collect();
-    let lints = rules.lint(config.gate.budget, &servers).into_iter();
-    problems.extend(lints.map(|problem| with_excerpt(problem, &config.root)));
+    let Loaded { rules, mut problems, .. } = load_and_lint(&config);
     // Rules are often checked on a machine that has neither the servers nor their secrets.
     let unlaunchable = config.servers.iter().filter_map(|server| server.reach.clone().err());
     let of_this_machine = unlaunchable.chain(config.team.problems());
@@ -60,6 +59,19 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(exit_code(errors == 0))
 }
 
+/// The rules, with all that can be found wrong with them while no server runs.
+pub(super) fn load_and_lint(config: &Config) -> Loaded {
+    let mut loaded = Loader::new(config).load_thoroughly();
+    let (direct, native) =
+        (servers_of_clients(&config.root), Vec::from_iter(agents::native_tools()));
+    let ours = config.servers.iter().flat_map(|server| [&server.name, &server.alias]).flatten();
+    let servers = Vec::from_iter(ours.chain(&direct).map(String::as_str));
+    let known = KnownNames { servers: &servers, native: &native };
+    let lints = loaded.rules.lint(config.gate.budget, known).into_iter();
+    loaded.problems.extend(lints.map(|problem| with_excerpt(problem, &config.root)));
+    loaded
+}
+
 /// A rule does not keep its front matter, so the line is read again.
 pub(super) fn with_excerpt(problem: Problem, root: &Path) -> Problem {
     let source = problem.source.clone();
@@ -82,16 +94,20 @@ fn trigger(rule: &Rule) -> &'static str {
 }
 
 fn rule_json(rule: &Rule) -> Value {
-    json!({
+    let mut json = json!({
         "name": rule.name,
         "source": rule.source,
         "description": rule.description,
         "always": rule.always,
-        "paths": rule.scope.paths().collect::<Value>(),
-        "tools": rule.scope.tools().collect::<Value>(),
         "action": rule.action.name(),
         "groups": rule.groups,
-    })
+    });
+    for (key, items) in rule.scope.lists() {
+        if !items.is_empty() || ["paths", "tools"].contains(&key) {
+            json[key] = items.into();
+        }
+    }
+    json
 }
 
 pub(super) fn problem_json(problem: &Problem) -> Value {

@@ -59,6 +59,7 @@ enum Command {
 const USAGE_ERROR: u8 = 2;
 
 pub(crate) fn main() -> ExitCode {
+    crate::os::survive_file_size_limits();
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
         Command::Demo => demo::run(),

@@ -105,7 +105,7 @@ fn try_case<'a>(
         expected.ok_or_else(|| malformed("a case needs `expect`, a list of rule names"))?;
     let read = |own: Explanation<'_>| (own.full(), own.action, own.selection.matches);
     let (full, taken, matches) =
-        Explanation::of_case(config, rules, case, read).map_err(malformed)?;
+        Explanation::of_case(config, rules, case, read).map_err(|why| malformed(&why))?;
     let ranked = matches.iter().filter(|found| found.kind != MatchKind::Excluded);
     let full = full.into_iter().map(|rule| &rules[rule]);
     let (tool, task) = (case.text("tool"), case.text("task"));

@@ -3,21 +3,24 @@
 use std::process::ExitCode;
 
 use briefgate_gate::{RuleSet, Severity};
+use serde_json::json;
 
 use super::console::{exit_code, say, say_json};
 use super::explanation::Explanation;
 use super::project::{ProjectArgs, parse_arguments};
 use super::rules;
+use crate::agents;
 use crate::config::{Error, Purpose};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subject").required(true).args(["tool", "task"]))]
 pub(super) struct Args {
-    /// The tool, as `server/name` or a bare name; it need not exist
+    /// A shell line in quotes; or a tool, as `server/name` or a bare name, which need not exist
+    #[arg(value_name = "LINE|TOOL")]
     tool: Option<String>,
-    /// Its arguments, as a JSON object
-    #[arg(value_name = "ARGS", default_value = "{}")]
-    arguments: String,
+    /// The tool's arguments, as a JSON object; for `native/shell`, the line will do
+    #[arg(value_name = "ARGS")]
+    arguments: Option<String>,
     /// Explain `begin_session` with this task instead
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     task: Option<String>,
@@ -33,13 +36,14 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = args.project.resolve(Purpose::Read)?;
-    let arguments = parse_arguments(&args.arguments, &config)?;
+    let (tool, arguments) = as_call(args.tool, args.arguments);
+    let arguments = parse_arguments(&arguments, &config)?;
     let loaded = rules::load(&config)?;
     let rules = &loaded.rules;
     let asked: Vec<usize> =
         args.why.iter().map(|name| find(rules, name)).collect::<Result<_, _>>()?;
 
-    let explanation = match &args.tool {
+    let explanation = match &tool {
         Some(tool) => Explanation::of_call(&config, rules, tool, Some(arguments))
             .map_err(|reason| Error::Usage(format!("the call would be refused: {reason}")))?,
         None => Explanation::of_task(&config, rules, &args.task.unwrap_or_default()),
@@ -51,6 +55,31 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         say(&explanation.ending(&config));
     }
     Ok(exit_code(!loaded.has(Severity::Error)))
+}
+
+/// The tool, and its arguments as JSON. No tool's name has a blank or a shell's operator in it.
+fn as_call(first: Option<String>, second: Option<String>) -> (Option<String>, String) {
+    let is_shell = |tool: &str| {
+        let name = tool.strip_prefix("native/").unwrap_or_default();
+        agents::tool_kind(name).is_some_and(|kind| kind.name() == "shell")
+    };
+    let is_object = |text: &str| {
+        text.trim_start()
+            .strip_prefix('{')
+            .is_some_and(|it| it.trim_start().starts_with(['"', '}']))
+    };
+    let as_json = |line| json!({"command": line}).to_string();
+    match (first, second) {
+        (Some(line), None)
+            if line.contains(|c: char| c.is_whitespace() || ";|&<>$`".contains(c)) =>
+        {
+            (Some("native/shell".to_owned()), as_json(line))
+        }
+        (Some(tool), Some(line)) if is_shell(&tool) && !is_object(&line) => {
+            (Some(tool), as_json(line))
+        }
+        (tool, arguments) => (tool, arguments.unwrap_or_else(|| "{}".to_owned())),
+    }
 }
 
 fn find(rules: &RuleSet, name: &str) -> Result<usize, Error> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Action, Briefing, Budget, Call, NATIVE, Notice, RECEIPT_ARGUMENT, Receipts, ResultSpace,
-    RuleSet, Selection, SentRule,
+    Action, Briefing, Budget, Call, Notice, RECEIPT_ARGUMENT, Receipts, ResultSpace, RuleSet,
+    Selection, SentRule,
 };
 use briefgate_wire::Json;
 use pollster::FutureExt;
@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use super::project::imagine_call;
 use super::rules;
+use super::understood::Understood;
 use crate::agents::{self, Agent};
 use crate::config::Config;
 use crate::enforce::{Decision, Pipeline, Release, Turns};
@@ -44,7 +45,6 @@ pub(super) fn case_as_json(
     case: Json<'_>,
 ) -> Result<Value, String> {
     Explanation::of_case(config, rules, case, |explanation| explanation.to_json(&[]))
-        .map_err(str::to_owned)
 }
 
 /// A conversation in which no call has been refused.
@@ -77,12 +77,12 @@ impl<'a> Explanation<'a> {
         rules: &'a RuleSet,
         tool: &'a str,
         arguments: Option<Json<'a>>,
-    ) -> Result<Self, &'static str> {
+    ) -> Result<Self, String> {
         let (store, call) = (scratch_store(config), imagine_call(tool, arguments, config));
         let conversation = store.local_visit(ConversationId::session(0));
         let mut pipeline = pipeline(config, rules, &conversation);
         let mut release = Release::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" };
-        if call.server == Some(NATIVE) {
+        if call.is_native() {
             let budgets = agents::hook_clients().map(|client| hook::budget(config, client));
             let budget = budgets.min_by_key(|budget| budget.bytes()).unwrap_or(pipeline.budget);
             (pipeline, release) =
@@ -96,9 +96,10 @@ impl<'a> Explanation<'a> {
                 claim.into_iter().for_each(Claim::commit);
                 Some(notice)
             }
-            Decision::Unreadable(reason) => return Err(reason),
+            Decision::Unreadable(reason) => return Err(reason.to_owned()),
         };
-        let action = pipeline.rank(&call).action(rules);
+        let of_notice = notice.as_ref().map(|notice| notice.reason.action());
+        let action = pipeline.rank(&call).action(rules).max(of_notice.unwrap_or_default());
         let briefed = (!rules.is_empty() && action != Action::Deny)
             .then(|| pipeline.after(&call, || Some(ResultSpace::UNLIMITED)).block_on());
         let briefing = briefed.flatten().map(|sent| sent.briefing).unwrap_or_default();
@@ -131,15 +132,15 @@ impl<'a> Explanation<'a> {
         rules: &RuleSet,
         case: Json<'_>,
         read: impl FnOnce(Explanation<'_>) -> T,
-    ) -> Result<T, &'static str> {
+    ) -> Result<T, String> {
         let arguments = case.get("arguments").filter(|given| !given.is_null());
         match (case.text("tool"), case.text("task")) {
             _ if arguments.is_some_and(|given| !given.is_object()) => {
-                Err("`arguments` must be an object")
+                Err("`arguments` must be an object".to_owned())
             }
             (Some(tool), None) => Explanation::of_call(config, rules, &tool, arguments).map(read),
             (None, Some(task)) => Ok(read(Explanation::of_task(config, rules, &task))),
-            _ => Err("a case needs either `tool` or `task`"),
+            _ => Err("a case needs either `tool` or `task`".to_owned()),
         }
     }
 
@@ -154,7 +155,8 @@ impl<'a> Explanation<'a> {
 
     /// The keywords and the three tiers, then the rules that were `asked` about.
     pub(super) fn account(&self, asked: &[usize]) -> String {
-        let mut text = format!("Keywords: {}\n", self.selection.keywords.list().join(" "));
+        let mut text = self.understood().map(|it| it.in_words()).unwrap_or_default();
+        _ = writeln!(text, "Keywords: {}", self.selection.keywords.list().join(" "));
         if self.action != Action::Brief {
             _ = writeln!(text, "Action: {}", self.action.name());
         }
@@ -220,7 +222,7 @@ impl<'a> Explanation<'a> {
             }
             Some(notice) => format!(
                 "The call is held, with this error (a receipt here is only an example):\n\n{}\n\n\
-                 Once it is released: {asking}{briefing}",
+                 Then it is repeated. {asking}{briefing}",
                 notice.text
             ),
         }
@@ -241,10 +243,17 @@ impl<'a> Explanation<'a> {
             "index": self.briefing.index.iter().copied().map(entry).collect::<Value>(),
             "remaining": self.remaining().collect::<Value>(),
         });
+        if let Some(understood) = self.understood() {
+            understood.add_to(&mut json);
+        }
         if !asked.is_empty() {
             json["why"] = asked.iter().copied().map(entry).collect();
         }
         json
+    }
+
+    fn understood(&self) -> Option<Understood> {
+        Some(Understood::of(self.call.as_ref()?, self.rules.root()))
     }
 
     fn remaining(&self) -> impl Iterator<Item = &str> {

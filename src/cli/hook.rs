@@ -5,7 +5,7 @@
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, anyhow};
 use briefgate_gate::{Problem, Severity};
@@ -17,8 +17,9 @@ use crate::agents::{self, Answer, Event, HookClient, Stop};
 use crate::config::{Config, DEFAULT_RULES, Error, FILE_NAME, Limits, Request, RulePath};
 use crate::hook::{self, Handled};
 use crate::journal::Journal;
+use crate::os::Group;
 use crate::report::printable_json;
-use crate::rules::{Loader, places_of};
+use crate::rules::{Loader, has_had_stops, places_of};
 use crate::state::Claim;
 
 #[derive(clap::Args)]
@@ -32,6 +33,9 @@ pub(super) struct Args {
     /// A folder or file of rules, in place of the config's; may be repeated
     #[arg(long, value_name = "PATH")]
     rules: Vec<PathBuf>,
+    /// Only fetch the git sources of the project in this folder
+    #[arg(long, hide = true)]
+    fetch_for: Option<PathBuf>,
 }
 
 fn client_parser() -> impl TypedValueParser<Value = HookClient> {
@@ -43,6 +47,10 @@ fn client_parser() -> impl TypedValueParser<Value = HookClient> {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(root) = &args.fetch_for {
+        Loader::new(&args.configure(Some(root)).0).fetch_all();
+        return Ok(ExitCode::SUCCESS);
+    }
     let (client, input) = (args.client, args.read_input().context("cannot read the event")?);
     // The event says which project it is from, so it is read before that project's limits are known.
     let event = parse(&input, Limits::DEEPEST_JSON)
@@ -75,18 +83,24 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !config.gate.enabled {
         return Ok(ExitCode::SUCCESS);
     }
-    let mut problems = Vec::new();
+    let loader = Loader::new(&config);
+    if loader.claims_a_refresh() {
+        _ = fetch_in_background(&config.root);
+    }
+    let (mut problems, mut news) = (Vec::new(), Vec::new());
     let Handled { mut answer, entry, claim } = hook::handle(client, &event, &config, || {
-        let loaded = Loader::new(&config).load_quickly();
-        problems = loaded.problems;
+        let loaded = loader.load_quickly();
+        (problems, news) = (loaded.problems, loaded.news);
         // The process is about to end, and freeing them all takes a tenth of its time.
         std::mem::forget(std::sync::Arc::clone(&loaded.rules));
         loaded.rules
     });
     // A mistake in a rule is not news at every call.
     let least = if answer.context.is_some() { Severity::Error } else { Severity::Fatal };
-    let problems =
-        problems.iter().filter(|problem| problem.severity >= least).take(3).map(Problem::to_string);
+    let problems = news
+        .iter()
+        .chain(problems.iter().filter(|it| it.severity >= least).take(3))
+        .map(Problem::to_string);
     answer.warnings.extend(failure.into_iter().chain(problems));
     answer
         .warnings
@@ -102,6 +116,15 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         super::console::complain(&format!("warning: {failure}"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Runs this same command once more, to outlive the call. It holds none of the client's pipes.
+fn fetch_in_background(root: &Path) -> std::io::Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1)).arg("--fetch-for").arg(root);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    Group::prepare(&mut command);
+    command.spawn().map(drop)
 }
 
 impl Args {
@@ -126,6 +149,7 @@ impl Args {
         let folders = named.as_deref().into_iter().chain(agent_folder).chain([&*own]);
         let is_root = |folder: &&Path| {
             [FILE_NAME, DEFAULT_RULES].iter().any(|name| folder.join(name).exists())
+                || has_had_stops(folder)
         };
         let mut folders = folders.filter(|folder| folder.is_absolute() && folder.is_dir());
         let project =
@@ -139,7 +163,14 @@ impl Args {
         let request =
             Request { config: config.clone(), rules: rules.clone(), ..Request::default() };
         let reason = match request.resolve(folder) {
-            Ok(config) => return (config, None),
+            Ok(mut config) => {
+                // While the config is away, nothing else may show where the project is.
+                let earlier = || folder.ancestors().find(|above| has_had_stops(above));
+                if let Some(root) = config.file.is_none().then(earlier).flatten() {
+                    config.root = root.to_owned();
+                }
+                return (config, None);
+            }
             Err(Error::InFiles(problems)) => {
                 problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n")
             }
@@ -152,7 +183,7 @@ impl Args {
         let failure = format!(
             "{reason}. Until then, only {DEFAULT_RULES} and the rules that stopped calls before apply."
         );
-        (Config { root, rule_paths, ..Config::default() }, Some(failure))
+        (Config { root, rule_paths, are_rules_given: true, ..Config::default() }, Some(failure))
     }
 }
 
@@ -170,6 +201,5 @@ fn excess(input: &[u8], Limits { message_bytes, json_depth, .. }: Limits) -> Opt
 }
 
 fn has_stops(config: &Config) -> bool {
-    let rules = Loader::new(config).load_quickly().rules;
-    config.gate.enabled && (rules.stopping().next().is_some() || !rules.broken().is_empty())
+    config.gate.enabled && Loader::new(config).load_quickly().rules.has_stops()
 }

@@ -18,5 +18,6 @@ mod rules;
 mod runtime;
 mod serve;
 mod ui;
+mod understood;
 
 pub(crate) use commands::main;

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use briefgate_gate::{Call, NATIVE};
+use briefgate_gate::Call;
 use briefgate_wire::Json;
 
 use super::console::complain;
 use crate::config::{Config, Error, Purpose, Request};
-use crate::enforce::{call_to, flatten, native_call};
+use crate::enforce::{call_to, flatten, local_call};
 use crate::proxy::split_name;
 use crate::report::render;
 
@@ -95,11 +95,15 @@ pub(super) fn imagine_call<'a>(
         return call_to(&config.servers[server], tool, arguments);
     }
     match (name.split_once('/').or_else(|| name.split_once("__")), &config.servers[..]) {
-        (Some((NATIVE, tool)), _) => native_call(tool, arguments),
         (Some((server, tool)), _) => {
-            Call { server: Some(server), tool, arguments, ..Call::default() }
+            let mut call = local_call(Some(server), tool, arguments);
+            call.folder = config
+                .started_in
+                .to_str()
+                .filter(|_| call.is_native() && config.started_in.starts_with(&config.root));
+            call
         }
         (None, [only]) if !only.prefix => call_to(only, name, arguments),
-        (None, _) => Call { tool: name, arguments, ..Call::default() },
+        (None, _) => local_call(None, name, arguments),
     }
 }

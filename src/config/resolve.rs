@@ -17,12 +17,18 @@ use crate::os;
 pub(crate) struct Config {
     /// The project's root: where `briefgate.toml` or `.briefgate` is.
     pub(crate) root: PathBuf,
+    /// The working directory.
+    pub(crate) started_in: PathBuf,
     /// The absolute path of the config file in use, if there is one.
     pub(crate) file: Option<PathBuf>,
     /// There is such a file, and it sets nothing.
     pub(crate) is_blank: bool,
     pub(crate) servers: Vec<Server>,
     pub(crate) rule_paths: Vec<RulePath>,
+    /// Whether those are from the command line, and not from the file.
+    pub(crate) are_rules_given: bool,
+    /// The lines of the file that name a folder or file which is not there.
+    pub(crate) missing_rules: Vec<Problem>,
     pub(crate) rules_as_prompts: bool,
     pub(crate) gate: Gate,
     pub(crate) http: Http,
@@ -65,7 +71,7 @@ impl Request {
         // With a server after `--`, none of the config's own is started.
         let purpose = if self.command.is_empty() { self.purpose } else { Purpose::Read };
         let configured = file.rule_paths.as_deref();
-        let rule_paths =
+        let (rule_paths, missing_rules) =
             rule_paths::resolve(&self.rules, cwd, configured, &root, &source, purpose)?;
         let variables = Variables::new(&root);
         let servers = match self.command.split_first() {
@@ -81,10 +87,13 @@ impl Request {
         let team = file.team.resolve(&variables, &source);
         Ok(Config {
             root,
+            started_in: cwd.to_owned(),
             is_blank: path.is_some() && file.is_blank,
             file: path,
             servers,
             rule_paths,
+            are_rules_given: !self.rules.is_empty(),
+            missing_rules,
             rules_as_prompts: file.rules_as_prompts,
             gate: file.gate,
             http: file.http,

@@ -57,7 +57,8 @@ pub(crate) struct Withheld {
     pub(crate) help: String,
 }
 
-/// `given` are relative to `cwd`, and `configured` to `root`.
+/// `given` are relative to `cwd`, and `configured` to `root`. The problems are the configured paths
+/// that are not there, which keep no other from loading.
 pub(super) fn resolve(
     given: &[PathBuf],
     cwd: &Path,
@@ -65,14 +66,25 @@ pub(super) fn resolve(
     root: &Path,
     source: &Source,
     purpose: Purpose,
-) -> Result<Vec<RulePath>, Error> {
-    match configured {
-        _ if !given.is_empty() => given.iter().map(|path| given_rules(path, cwd)).collect(),
-        Some(paths) => paths
-            .iter()
-            .map(|path| Ok(configured_rules(path, root, purpose).map_err(|p| source.place(p))?))
-            .collect(),
-        None => Ok(vec![RulePath::Local(root.join(DEFAULT_RULES))]),
+) -> Result<(Vec<RulePath>, Vec<Problem>), Error> {
+    let Some(configured) = configured.filter(|_| given.is_empty()) else {
+        let default = given.is_empty().then(|| Ok(RulePath::Local(root.join(DEFAULT_RULES))));
+        let paths = given.iter().map(|path| given_rules(path, cwd)).chain(default);
+        return Ok((paths.collect::<Result<_, _>>()?, Vec::new()));
+    };
+    let (mut paths, mut missing) = (Vec::new(), Vec::new());
+    for written in configured {
+        let path = configured_rules(written, root, purpose).map_err(|it| source.place(it))?;
+        if matches!(&path, RulePath::Local(it) if !it.exists() && *it != root.join(DEFAULT_RULES)) {
+            let message = format!("there is no folder or file `{}`", written.value);
+            let help = format!("paths are relative to {}", root.display());
+            missing.push(source.place(Problem::error(written.line, message, help)));
+        }
+        paths.push(path);
+    }
+    match missing.len() {
+        count @ 1.. if count == paths.len() => Err(Error::InFiles(missing)),
+        _ => Ok((paths, missing)),
     }
 }
 
@@ -112,12 +124,7 @@ fn configured_rules(
         }
         return Ok(RulePath::Git(source));
     }
-    let resolved = absolute(Path::new(&expanded), root);
-    if resolved.exists() || resolved == root.join(DEFAULT_RULES) {
-        return Ok(RulePath::Local(resolved));
-    }
-    let message = format!("there is no folder or file `{}`", path.value);
-    Err(Problem::error(path.line, message, format!("paths are relative to {}", root.display())))
+    Ok(RulePath::Local(absolute(Path::new(&expanded), root)))
 }
 
 /// A URL with variables in it, if they are all set and the user lets its host have them.

@@ -2,51 +2,55 @@
 
 use std::collections::HashSet;
 
-use briefgate_gate::{Arguments, Call, KeyId, NATIVE};
+use briefgate_gate::{Arguments, Call, KeyId};
+use briefgate_shell::NoSystem;
 use briefgate_wire::{Json, Token};
 
+use super::machine::ThisMachine;
 use crate::agents;
-use crate::config::{Reach, Server};
+use crate::config::{Reach, Server, is_loopback};
 
 /// Of the names, values and brackets in a call's arguments. Each takes memory, however short it is.
 const MOST_TOKENS: usize = 1_000_000;
 
+pub(super) fn limit_passed_by(arguments: Option<Json<'_>>) -> Option<&'static str> {
+    let given = arguments.filter(|given| given.bytes().len() > MOST_TOKENS)?;
+    given.tokens().nth(MOST_TOKENS).map(|_| "the limit of 1,000,000 names and values in a call")
+}
+
 /// Why the rules might read these arguments otherwise than their tool would, if they might.
 pub(super) fn objection(call: &Call<'_>, arguments: Option<Json<'_>>) -> Option<&'static str> {
     let given = arguments.filter(|given| !given.is_null())?;
-    if given.bytes().len() > MOST_TOKENS && given.tokens().nth(MOST_TOKENS).is_some() {
-        return Some(
-            "its arguments have more than 1,000,000 names and values, which is the most that can be checked against the rules",
-        );
-    }
     // A built-in tool may take a bare text.
-    let is_misshapen = !given.is_object() && call.server != Some(NATIVE);
+    let is_misshapen = !given.is_object() && !call.is_native();
     (is_misshapen || repeats_a_key(given)).then_some(
         "rules guard this tool, so `arguments` must be an object with no key in it twice",
     )
 }
 
 /// A call of one of a configured server's tools. Its paths are read from that server's folder.
-pub(crate) fn call_to<'a>(
-    server: &'a Server,
-    tool: &'a str,
-    mut arguments: Arguments<'a>,
-) -> Call<'a> {
-    if let Ok(Reach::Launch(launch)) = &server.reach {
-        arguments.folder = launch.cwd.to_str();
+pub(crate) fn call_to<'a>(server: &'a Server, tool: &'a str, arguments: Arguments<'a>) -> Call<'a> {
+    let mut call = local_call(server.name.as_deref(), tool, arguments);
+    call.alias = server.alias.as_deref();
+    match &server.reach {
+        Ok(Reach::Launch(launch)) => call.folder = launch.cwd.to_str(),
+        // What is on our disk says nothing of another machine's.
+        Ok(Reach::Remote(remote)) if !is_loopback(&remote.url) => call.system = &NoSystem,
+        _ => {}
     }
-    Call {
-        server: server.name.as_deref(),
-        alias: server.alias.as_deref(),
-        tool,
-        kind: None,
-        arguments,
-    }
+    call
 }
 
-/// A call of one of a client's built-in tools.
-pub(crate) fn native_call<'a>(tool: &'a str, arguments: Arguments<'a>) -> Call<'a> {
-    Call { server: Some(NATIVE), alias: None, tool, kind: agents::tool_kind(tool), arguments }
+/// A call of a tool on this machine, which may be one of a client's own.
+pub(crate) fn local_call<'a>(
+    server: Option<&'a str>,
+    tool: &'a str,
+    arguments: Arguments<'a>,
+) -> Call<'a> {
+    let mut call = Call::new(server, tool, arguments);
+    call.kind = call.is_native().then(|| agents::tool_kind(tool)).flatten();
+    call.system = &ThisMachine;
+    call
 }
 
 pub(crate) fn flatten(json: Option<Json<'_>>) -> Arguments<'_> {
@@ -54,7 +58,7 @@ pub(crate) fn flatten(json: Option<Json<'_>>) -> Arguments<'_> {
 }
 
 /// Leaves out the argument `ours`, and the flags that a client adds for its own use. What lies past the
-/// limit is left out too, and [`objection`] then keeps the call from running past a stop.
+/// limit is left out too, and the call is then refused if a stop covers its tool.
 pub(crate) fn flatten_without<'a>(json: Option<Json<'a>>, ours: Option<&str>) -> Arguments<'a> {
     let (mut arguments, mut room) = (Arguments::default(), MOST_TOKENS);
     for (name, value) in json.into_iter().flat_map(Json::members).take(MOST_TOKENS / 2) {
@@ -71,27 +75,32 @@ pub(crate) fn flatten_without<'a>(json: Option<Json<'a>>, ours: Option<&str>) ->
     arguments
 }
 
-fn push<'a>(
+pub(super) fn push<'a>(
     value: Json<'a>,
     mut key: Option<KeyId>,
     room: &mut usize,
     arguments: &mut Arguments<'a>,
 ) {
-    // The key that each open object or array stands under. `key` is that of the next value.
+    // The key of each open object or list. `key` is that of the next value, unless that is in a list.
     let mut open: Vec<Option<KeyId>> = Vec::new();
     for token in value.tokens().take(*room) {
         *room -= 1;
+        let mut key_of_value =
+            || key.take().or_else(|| Some(arguments.push_element(*open.last()?)));
         match token {
-            Token::Open => open.push(key),
-            Token::Close => key = open.pop().flatten(),
+            Token::Open => {
+                let key = key_of_value();
+                open.push(key);
+            }
+            Token::Close => _ = open.pop(),
             Token::Key(name) => {
                 let parent = open.last().copied().flatten();
                 key = Some(arguments.push_key(parent, name.as_str().unwrap_or_default()));
             }
-            Token::Scalar(value) => match value.as_str() {
-                Some(text) => arguments.push_string(key, text),
-                None if value.is_null() => {}
-                None => arguments.push_literal(key, value.raw()),
+            Token::Scalar(value) => match (key_of_value(), value.as_str()) {
+                (key, Some(text)) => arguments.push_string(key, text),
+                _ if value.is_null() => {}
+                (key, None) => arguments.push_literal(key, value.raw()),
             },
         }
     }

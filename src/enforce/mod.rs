@@ -5,9 +5,12 @@
 //! clock are passed in.
 
 mod arguments;
+mod defaults;
+mod machine;
 mod pipeline;
 mod release;
 
-pub(crate) use arguments::{call_to, flatten, flatten_without, native_call};
+pub(crate) use arguments::{call_to, flatten, flatten_without, local_call};
+pub(crate) use defaults::add_defaults;
 pub(crate) use pipeline::{Decision, Pipeline, ScopedCall};
 pub(crate) use release::{Release, Turns};

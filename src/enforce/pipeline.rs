@@ -12,7 +12,7 @@ use briefgate_gate::{
 use briefgate_wire::Json;
 use parking_lot::Mutex;
 
-use super::arguments::objection;
+use super::arguments::{limit_passed_by, objection};
 use super::release::Release;
 use crate::agents::LoadedBy;
 use crate::journal::{Entry, Kind, Outcome, Why};
@@ -73,18 +73,23 @@ impl Pipeline<'_> {
         release: Release<'_>,
         can_ask: bool,
     ) -> Decision {
-        if self.rules.may_stop(&call.call)
+        let is_guarded = self.rules.may_stop(&call.call);
+        let too_large =
+            limit_passed_by(call.arguments).filter(|_| is_guarded).map(Notice::past_limit);
+        if is_guarded
+            && too_large.is_none()
             && let Some(reason) = objection(&call.call, call.arguments)
         {
             return Decision::Unreadable(reason);
         }
-        let (verdict, claim) = match self.rules.refusal_by_hidden_rule(&call.call) {
+        let (verdict, claim) = match too_large.or_else(|| self.rules.outright_refusal(&call.call)) {
             Some(notice) => (Verdict::Stop(notice), None),
             None if call.in_scope.lets_run(self.rules) => return Decision::Run,
             None => Box::pin(self.judge(call, release, can_ask)).await,
         };
-        if let Verdict::Stop(notice) = verdict {
+        if let Verdict::Stop(mut notice) = verdict {
             self.record(call, |entry, why| entry.stopped(&notice, why));
+            notice.text = notice.told_of(&call.call, self.rules);
             return Decision::Stop(notice, claim);
         }
         // All that this claim records is that a hold was released, which stays so whatever comes next.
@@ -185,16 +190,21 @@ impl Pipeline<'_> {
             };
             verdict(
                 &self.conversation.copy(),
-                ProofOfReading::Turn { mark: &mark, has_passed: &has_passed },
+                ProofOfReading::Turn { mark: &mark, has_passed: &has_passed, obstacle: None },
             );
         }
+        let failure = self.conversation.failure();
         let decide = |conversation: &Conversation| match release {
             Release::Receipt { argument, echoed } => {
                 verdict(conversation, ProofOfReading::Receipt { argument, echoed })
             }
             Release::Turn(_) => {
                 let has_passed = |_: &str, when| passed.contains(&when);
-                verdict(conversation, ProofOfReading::Turn { mark: &mark, has_passed: &has_passed })
+                let (mark, obstacle) = (&*mark, failure.as_deref());
+                verdict(
+                    conversation,
+                    ProofOfReading::Turn { mark, has_passed: &has_passed, obstacle },
+                )
             }
         };
         match self.conversation.claim(|conversation| Some(decide(conversation))).await {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_gate::{Budget, Call, NATIVE, ResultSpace, RuleSet};
+use briefgate_gate::{Budget, Call, ResultSpace, RuleSet};
 use parking_lot::Mutex;
 use pollster::FutureExt;
 
 use super::names::{Reading, readings};
 use crate::agents::{Answer, Event, HookClient, Moment, Stop, Tool};
 use crate::config::Config;
-use crate::enforce::{Decision, Pipeline, Release, Turns, flatten, native_call};
+use crate::enforce::{Decision, Pipeline, Release, Turns, flatten, local_call};
 use crate::journal::{Entry, Outcome};
 use crate::state::{CallId, Claim, ConversationId, Conversations};
 
@@ -113,12 +113,9 @@ async fn enforce(
 }
 
 fn call_as<'a>((server, name): &'a Reading, tool: &Tool<'a>, event: &'a Event<'_>) -> Call<'a> {
-    let mut arguments = flatten(tool.arguments);
-    arguments.folder = event.folder.as_deref();
-    match server.as_str() {
-        NATIVE => native_call(name, arguments),
-        _ => Call { server: Some(server), tool: name, arguments, ..Call::default() },
-    }
+    let mut call = local_call(Some(server), name, flatten(tool.arguments));
+    call.folder = event.folder.as_deref();
+    call
 }
 
 fn refusal(text: String) -> Handled {

@@ -8,7 +8,7 @@ use std::path::Path;
 use briefgate_gate::NATIVE;
 
 use crate::agents::{Setup, Tool};
-use crate::config::client::{Definition, entries_at, mended};
+use crate::config::client::{Definition, entries_of, mended};
 
 /// The name that `init` gives to the gateway's entry.
 const GATEWAY: &str = "briefgate";
@@ -34,10 +34,7 @@ pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         return Vec::new();
     }
 
-    let home = std::env::home_dir().unwrap_or_default();
-    let projects = dialect.project_files.iter().map(|file| root.join(file));
-    let files = projects.chain(dialect.user_files.iter().map(|file| home.join(file)));
-    let entries = Vec::from_iter(files.flat_map(|path| entries_at(dialect, &path, root)));
+    let entries = entries_of(dialect, root);
     let as_shown =
         |name: &str| if setup.has_dashes { mended(name) } else { mended(name).replace('-', "_") };
     let mut readings = Vec::new();
@@ -52,8 +49,6 @@ pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         }
         readings.push((entry.name.replace('/', "_"), tool.to_owned()));
     }
-    // Where no word begins the names of servers' tools, the user's own tools look just like them.
-    readings.extend((readings.is_empty() && naming.before.is_empty()).then_some(as_built_in));
     readings.extend(splits.iter().map(|&(server, tool)| (server.to_owned(), tool.to_owned())));
     if !setup.has_dashes {
         let spellings = |name: &String| [name.clone(), name.replace('_', "-")];

@@ -7,7 +7,9 @@ use briefgate_wire::rpc::Refusal;
 use briefgate_wire::{Json, Message};
 
 use super::schemas;
-use crate::enforce::{Pipeline, Release, ScopedCall, call_to, flatten, flatten_without};
+use crate::enforce::{
+    Pipeline, Release, ScopedCall, add_defaults, call_to, flatten, flatten_without,
+};
 use crate::proxy::{self, Proxy, Request, Route};
 
 pub(super) struct Params<'a> {
@@ -72,6 +74,14 @@ impl<'a> ToolCall<'a> {
         if receipt.is_some() {
             let arguments = flatten_without(params.arguments, Some(&receipt_argument));
             call = call_to(&route.upstream.server, &route.name, arguments);
+        }
+        if let Some(listed) = route.listed() {
+            call.is_read_only = schemas::hint(listed, "readOnlyHint");
+            if let Some(schema) =
+                listed.get("inputSchema").filter(|_| pipeline.rules.may_stop(&call))
+            {
+                add_defaults(&mut call.arguments, schema, params.arguments);
+            }
         }
         let scoped = pipeline.scope(call, params.arguments);
         Self { request, params, route, pipeline, scoped, receipt_argument, receipt }

@@ -12,12 +12,22 @@ const OPENERS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties
 
 /// `tool` is an item of a server's `tools/list`.
 pub(crate) fn known_tool(server: &Server, tool: Json<'_>) -> KnownTool {
-    let mut arguments = Vec::new();
+    let mut known = KnownTool {
+        server: server.name.clone(),
+        alias: server.alias.clone(),
+        name: tool.text("name").unwrap_or_default().into_owned(),
+        is_destructive: hint(tool, "destructiveHint") && !hint(tool, "readOnlyHint"),
+        ..KnownTool::default()
+    };
     if let Some(schema) = tool.get("inputSchema") {
-        collect(schema, "", DEEPEST, &mut arguments);
+        collect(schema, "", DEEPEST, &mut known);
     }
-    let name = tool.text("name").unwrap_or_default().into_owned();
-    KnownTool { server: server.name.clone(), alias: server.alias.clone(), name, arguments }
+    known
+}
+
+/// Whether a tool says this of itself.
+pub(super) fn hint(tool: Json<'_>, name: &str) -> bool {
+    tool.get("annotations").and_then(|hints| hints.get(name)).is_some_and(Json::is_true)
 }
 
 /// A tool that has an argument of the usual name keeps it, and takes receipts under another.
@@ -48,7 +58,7 @@ pub(super) fn add_briefing_key(tool: Json<'_>, edits: &mut Edits) {
 }
 
 /// `above` is empty, or a path that ends with a dot.
-fn collect(schema: Json<'_>, above: &str, depth: usize, found: &mut Vec<String>) {
+fn collect(schema: Json<'_>, above: &str, depth: usize, found: &mut KnownTool) {
     if let Some(items) = schema.get("items").filter(|_| depth > 0) {
         return collect(items, above, depth - 1, found);
     }
@@ -59,11 +69,16 @@ fn collect(schema: Json<'_>, above: &str, depth: usize, found: &mut Vec<String>)
         None => properties.is_none() && !is_scalar,
     };
     if takes_others || OPENERS.iter().any(|key| schema.get(key).is_some()) {
-        found.push(format!("{above}*"));
+        found.arguments.push(format!("{above}*"));
     }
     for (key, property) in properties.into_iter().flat_map(Json::members) {
         let path = format!("{above}{}", key.as_str().unwrap_or_default());
         collect(property, &format!("{path}."), depth - 1, found);
-        found.push(path);
+        let mut required = schema.get("required").into_iter().flat_map(Json::elements);
+        let has_default = property.get("default").is_some_and(|default| !default.is_null());
+        if !has_default && !required.any(|name| name.as_str() == key.as_str()) {
+            found.optional.push(path.clone());
+        }
+        found.arguments.push(path);
     }
 }

@@ -19,3 +19,9 @@ pub(crate) struct FileId {
     pub(crate) disk: u64,
     pub(super) number: u64,
 }
+
+/// What a plain file holds, if that is text of up to `most` bytes. Opening a pipe would wait for ever.
+pub(crate) fn small_text(path: &std::path::Path, most: usize) -> Option<String> {
+    let file = path.metadata().ok()?;
+    (file.is_file() && file.len() <= most as u64).then(|| std::fs::read_to_string(path).ok())?
+}

@@ -8,6 +8,8 @@ use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt}
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use rustix::fs::{AtFlags, OFlags, fcntl_getfl, fcntl_setfl, statat};
@@ -105,6 +107,12 @@ impl Stamper {
         let changed = Duration::new(file.st_ctime.max(0) as u64, file.st_ctime_nsec as u32);
         Some(Stamp { identity: file.st_ino as u64, size: file.st_size as u64, changed })
     }
+}
+
+/// Under `ulimit -f`, a write past the limit then fails like any other. It would else kill us, and a
+/// client runs the call if its hook dies.
+pub(crate) fn survive_file_size_limits() {
+    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false)));
 }
 
 /// SIGTERM, SIGINT and SIGHUP. They are caught from the moment that this returns.

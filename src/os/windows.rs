@@ -87,6 +87,9 @@ impl Stamper {
     }
 }
 
+/// There are none.
+pub(crate) fn survive_file_size_limits() {}
+
 /// What stands for SIGTERM, SIGINT and SIGHUP.
 pub(crate) fn signals() -> io::Result<(CtrlBreak, CtrlC, CtrlClose)> {
     Ok((ctrl_break()?, ctrl_c()?, ctrl_close()?))

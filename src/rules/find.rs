@@ -1,12 +1,15 @@
 //! Which files are rules, and what each is called.
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use briefgate_gate::Problem;
+use briefgate_gate::{Problem, Rule, RuleFile};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
+
+use super::ignored::Ignored;
 
 const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
 /// A rule has this one only under `.clinerules`.
@@ -16,6 +19,10 @@ const SKILL: &str = "skill.md";
 /// Clients know these by name, so several folders have one, and none can be renamed.
 const FIXED_NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 const SKIPPED_FOLDERS: &[&str] = &[".git", "node_modules", ".venv"];
+/// This many files past `limits.rules` are looked at, since a stop among them must be in force.
+const MOST_PAST_THE_LIMIT: usize = 100_000;
+/// Enough of a file to have its front matter.
+const BEGINNING: u64 = 64 << 10;
 
 /// A folder or file in which rules are looked for.
 #[derive(Hash)]
@@ -39,6 +46,7 @@ struct Search<'a> {
     root: &'a Path,
     /// The rule paths with links resolved. A link is followed only if it stays inside one of them.
     real_paths: Vec<PathBuf>,
+    ignored: Ignored<'a>,
     problems: &'a mut Vec<Problem>,
 }
 
@@ -53,24 +61,34 @@ pub(super) fn paths<'a>(
         .iter()
         .filter_map(|search_path| search_path.path.canonicalize().ok())
         .collect();
-    let mut search = Search { root, real_paths, problems };
+    let mut search = Search { root, real_paths, ignored: Ignored::new(root), problems };
     let (mut all, mut real_files) = (Vec::new(), HashSet::default());
     for search_path in search_paths.iter().filter(|search_path| search_path.path.exists()) {
-        for (path, real) in search.files(&search_path.path, most + 1 - all.len()) {
+        let room = most.saturating_add(MOST_PAST_THE_LIMIT).saturating_sub(real_files.len());
+        for (path, real) in search.files(&search_path.path, room) {
             if !real_files.insert(real.into_os_string()) {
                 continue;
             }
-            if all.len() == most {
+            if real_files.len() - 1 == most {
                 let message = format!(
-                    "there are more than {most} rules, so this one and those after it are left out"
+                    "there are more than {most} rules, so this one and those after it are left out, \
+                     unless they stop calls"
                 );
                 search.report(Problem::error(1, message, "raise `limits.rules`"), &path);
-                return all;
             }
-            all.push((path, search_path));
+            if real_files.len() <= most || is_meant_to_stop(&path) {
+                all.push((path, search_path));
+            }
         }
     }
     all
+}
+
+pub(super) fn is_meant_to_stop(path: &Path) -> bool {
+    let mut bytes = Vec::new();
+    let file = path.is_file().then(|| std::fs::File::open(path).ok()).flatten();
+    file.is_some_and(|file| file.take(BEGINNING).read_to_end(&mut bytes).is_ok())
+        && Rule::is_meant_to_stop(RuleFile::at(&with_slashes(path), &bytes))
 }
 
 /// Gives each file a name that no other has. This does not look at the disk.
@@ -124,6 +142,10 @@ impl Search<'_> {
         let mut folders: Vec<PathBuf> = Vec::new();
         let mut skill: Option<PathBuf> = None;
         let mut files = Vec::new();
+        // People keep rules of their own, which git ignores, in folders such as `.cursor/rules`.
+        let is_hidden = |part: &OsStr| part.as_encoded_bytes().starts_with(b".");
+        let heeds_git =
+            search_path.strip_prefix(self.root).is_ok_and(|it| !it.iter().any(is_hidden));
         while let Some(entry) = walk.next().filter(|_| files.len() < most) {
             let Ok(entry) = entry.map_err(|error| self.report_unreadable(&error)) else { continue };
             let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
@@ -131,11 +153,14 @@ impl Search<'_> {
             skill.take_if(|folder| !path.starts_with(folder));
             let is_wanted = match is_folder {
                 _ if entry.depth() == 0 => true,
-                true => !is_skipped(entry.file_name()),
+                true => {
+                    !(is_skipped(entry.file_name()) || heeds_git && self.ignored.has(path, true))
+                }
                 false => {
                     entry.file_type().is_file()
                         && is_rule(path)
                         && (skill.is_none() || is_skill(path))
+                        && !(search_path == self.root && self.ignored.has(path, false))
                 }
             };
             match is_wanted.then(|| self.real_path(&entry, folders.last())).flatten() {
@@ -237,7 +262,7 @@ pub(super) fn is_skipped(folder: &OsStr) -> bool {
         || folder.as_encoded_bytes().starts_with(b"..")
 }
 
-fn source(path: &Path, root: &Path) -> String {
+pub(super) fn source(path: &Path, root: &Path) -> String {
     with_slashes(path.strip_prefix(root).unwrap_or(path))
 }
 

@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -23,6 +24,9 @@ pub(super) struct LastGood {
     #[serde(flatten)]
     pub(super) found: FoundFile,
     pub(super) text: String,
+    /// When its file was first seen to be gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) missing_since: Option<SystemTime>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,6 +70,10 @@ pub(super) fn note_use(root: &Path, place: &Path) -> bool {
         _ = disk::replace(&mark, b"");
     }
     is_kept
+}
+
+pub(super) fn end_use(root: &Path, place: &Path) {
+    _ = marks_of(root).map(|marks| std::fs::remove_file(marks.join(file_name(place))));
 }
 
 /// The places from which a project has had such rules, for when its config cannot say.

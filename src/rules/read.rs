@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use briefgate_gate::{Action, Problem, Rule, RuleFile, Severity, decode};
+use briefgate_gate::{Problem, Rule, RuleFile, Severity, decode};
 
 use super::find::{FoundFile, with_slashes};
 
@@ -19,9 +19,7 @@ pub(super) fn rule(found: &FoundFile, limit: usize) -> Reading {
 
     // What can be read of the file may still show that it was meant to stop calls.
     bytes.retain(|&byte| byte != 0);
-    let (rule, problems) = if is_binary { parse(found, &bytes) } else { (rule, problems) };
-    let would_stop = rule.is_some_and(|rule| rule.action != Action::Brief)
-        || problems.iter().any(|problem| problem.severity == Severity::Fatal);
+    let would_stop = Rule::is_meant_to_stop(RuleFile::at(&with_slashes(&found.path), &bytes));
     let severity = if would_stop { Severity::Fatal } else { Severity::Error };
     (None, Vec::new(), vec![Problem::new(severity, 1, message, help).in_file(&found.source, "")])
 }

@@ -7,14 +7,15 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-use std::time::{Duration, Instant};
+use std::time::SystemTime;
 
 use briefgate_gate::{Action, Problem, Rule, Severity, decode, is_unfinished};
 
+use super::absence;
 use super::find::{FoundFile, SearchPath};
 use super::last_good::{self, LastGood};
 use super::read::{self, Reading};
+use crate::checkout::Checkout;
 
 const LAST_GOOD: &str = "until then, its last good version serves";
 
@@ -39,13 +40,10 @@ pub(super) struct Pass {
     pub(super) problems: Vec<Problem>,
     /// Whether some rule comes from elsewhere than its file.
     pub(super) has_fallen_back: bool,
-}
-
-pub(super) struct Settings<'a> {
-    pub(super) root: &'a Path,
-    pub(super) file_bytes: usize,
-    /// How long a file that has vanished gets to come back. Editors and git replace files that way.
-    pub(super) patience: Duration,
+    /// Whether what is stored about stops has changed.
+    pub(super) has_changed_stops: bool,
+    /// The stops that have just ended.
+    pub(super) ended: Vec<Problem>,
 }
 
 impl Versions {
@@ -53,12 +51,13 @@ impl Versions {
         &mut self,
         search_paths: &[SearchPath],
         files: Vec<FoundFile>,
-        settings: &Settings<'_>,
+        root: &Path,
+        file_bytes: usize,
     ) -> Pass {
         let mut pass = self.begin(search_paths);
         let mut briefing = std::mem::take(&mut self.briefing);
         for found in files {
-            let reading = read::rule(&found, settings.file_bytes);
+            let reading = read::rule(&found, file_bytes);
             let (path, earlier) = (found.path.clone(), briefing.remove(&found.path));
             let earlier = earlier.filter(|rule| rule.name == found.name);
             if let Some(rule) = pass.choose(found, reading).map(Arc::new).or(earlier) {
@@ -67,8 +66,8 @@ impl Versions {
                 pass.rules.push(rule);
             }
         }
-        pass.keep_missing(settings.patience);
-        self.store(search_paths, &mut pass, settings.root);
+        pass.keep_missing();
+        self.store(search_paths, &mut pass, root);
         pass
     }
 
@@ -99,6 +98,7 @@ impl Versions {
                 .stopping
                 .insert(path.clone(), from_here.clone())
                 .is_none_or(|old| old != from_here);
+            pass.has_changed_stops |= has_changed;
             if (has_changed || pass.damaged_record.is_some())
                 && let Err(error) = last_good::write(root, path, from_here)
             {
@@ -118,7 +118,7 @@ impl Pass {
         let text = || decode(&bytes).unwrap_or_default().text;
         let rule = match (rule, earlier) {
             (Some(rule), _) if rule.action != Action::Brief => {
-                self.kept.push(LastGood { found, text: text() });
+                self.kept.push(LastGood { found, text: text(), missing_since: None });
                 Some(rule)
             }
             (rule, Some(LastGood { text: good, .. }))
@@ -132,7 +132,21 @@ impl Pass {
                     (problem.severity, problem.help) =
                         (Severity::Error, format!("{}; {LAST_GOOD}", problem.help));
                 }
-                self.fall_back(LastGood { found, text: good })
+                self.fall_back(LastGood { found, text: good, missing_since: None })
+            }
+            // A rebase passes through commits from before the rule stopped calls.
+            (Some(_), Some(kept))
+                if Checkout::around(&found.path)
+                    .is_some_and(|it| it.has_operation_in_progress()) =>
+            {
+                let mut rule = self.fall_back(LastGood { found, missing_since: None, ..kept })?;
+                let remaining = absence::UNTIL_GIT_IS_DONE;
+                problems.push(absence::mark_as_kept(
+                    &mut rule,
+                    "its file has no action",
+                    remaining,
+                ));
+                Some(rule)
             }
             (None, _) if self.damaged_record.is_some() => {
                 let damaged_record = self.damaged_record.clone().unwrap_or_default();
@@ -153,32 +167,58 @@ impl Pass {
     }
 
     /// Keeps each stop whose file the search did not find, unless the file has moved or stays gone.
-    fn keep_missing(&mut self, patience: Duration) {
-        let deadline = Instant::now() + patience;
-        for (path, kept) in std::mem::take(&mut self.earlier) {
-            let is_gone =
-                || path.symlink_metadata().is_err_and(|e| e.kind() == ErrorKind::NotFound);
-            let has_moved = self.kept.iter().any(|other| other.text == kept.text);
-            let was_gone = is_gone();
-            while !has_moved && is_gone() && Instant::now() < deadline {
-                std::thread::sleep(patience / 50);
-            }
-            if has_moved || is_gone() {
+    fn keep_missing(&mut self) {
+        let mut missing = Vec::from_iter(std::mem::take(&mut self.earlier).into_values());
+        missing.sort_by(|a, b| a.found.path.cmp(&b.found.path));
+        for mut kept in missing {
+            let path = kept.found.path.clone();
+            if self.kept.iter().any(|other| other.text == kept.text) {
                 continue;
             }
-            if !was_gone {
-                let help = format!("make it a readable rule again, or delete it; {LAST_GOOD}");
-                let problem =
-                    Problem::error(1, "this rule stops calls, and can no longer be read", help);
-                self.problems.push(problem.in_file(&kept.found.source, ""));
+            if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+                let since = *kept.missing_since.get_or_insert_with(SystemTime::now);
+                if self.keep_for(absence::remaining(since, &path), &kept, "its file is gone") {
+                    self.kept.push(kept);
+                }
+                continue;
             }
-            let mut found = kept.found;
-            while self.rules.iter().any(|rule| rule.name == found.name) {
-                found.name += " (kept)";
-            }
-            let rule = self.fall_back(LastGood { found, ..kept });
+            let help = format!("make it a readable rule again, or delete it; {LAST_GOOD}");
+            let problem =
+                Problem::error(1, "this rule stops calls, and can no longer be read", help);
+            self.problems.push(problem.in_file(&kept.found.source, ""));
+            let found = self.with_free_name(&kept.found);
+            let rule = self.fall_back(LastGood { found, missing_since: None, ..kept });
             self.rules.extend(rule.map(Arc::new));
         }
+    }
+
+    /// Lets a stop serve that is on its way out, or else notes that it has ended. Says which it was.
+    pub(super) fn keep_for(
+        &mut self,
+        remaining: Option<&str>,
+        stop: &LastGood,
+        what_happened: &str,
+    ) -> bool {
+        let (rule, _) = read::parse(&self.with_free_name(&stop.found), stop.text.as_bytes());
+        let is_new = |rule: &Rule| self.rules.iter().all(|other| other.edition != rule.edition);
+        match (rule.filter(is_new), remaining) {
+            (None, _) => return false,
+            (Some(rule), None) => self.ended.push(absence::ended(&rule.source, what_happened)),
+            (Some(mut rule), Some(remaining)) => {
+                self.problems.push(absence::mark_as_kept(&mut rule, what_happened, remaining));
+                self.rules.push(Arc::new(rule));
+                self.has_fallen_back = true;
+            }
+        }
+        remaining.is_some()
+    }
+
+    fn with_free_name(&self, found: &FoundFile) -> FoundFile {
+        let mut found = found.clone();
+        while self.rules.iter().any(|rule| rule.name == found.name) {
+            found.name += " (kept)";
+        }
+        found
     }
 
     fn fall_back(&mut self, kept: LastGood) -> Option<Rule> {

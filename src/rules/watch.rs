@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use super::git::Repository;
 use super::live::Live;
-use super::loader::{BRIEF_PATIENCE, LONG_PATIENCE, Loaded, Loader};
+use super::loader::{Loaded, Loader};
 use super::projects;
 use super::source::Source;
 use crate::report::{count, log};
@@ -29,9 +29,8 @@ const REST_PER_POLL: u32 = 200;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;
-/// How often a git source is asked for changes, and one of which we have no copy yet.
-const REFRESH_EVERY: Duration = Duration::from_secs(5 * 60);
-const RETRY_EVERY: Duration = Duration::from_secs(30);
+/// How often the rules are loaded again while a stop is on its way out, since no event ends that.
+const WHILE_KEPT: Duration = Duration::from_millis(250);
 
 pub(crate) struct Watcher {
     loader: Loader,
@@ -49,21 +48,18 @@ impl Watcher {
         Self { loader, signal, changes, system: None, stamp: None }
     }
 
-    pub(crate) fn load(&mut self) -> Loaded {
-        self.load_with(BRIEF_PATIENCE)
-    }
-
     /// Watching is renewed first, so that no change after the load can be missed, and so that
     /// folders which have been made or replaced are watched too.
-    fn load_with(&mut self, patience: Duration) -> Loaded {
+    pub(crate) fn load(&mut self) -> Loaded {
         match self.watch() {
             Ok(system) => self.system = Some(system),
             Err(error) => {
                 tracing::warn!("cannot watch the rules, so a change takes a few seconds: {error}")
             }
         }
-        let (loaded, stamp) = self.loader.load(patience);
+        let (loaded, stamp) = self.loader.load();
         self.stamp = stamp;
+        loaded.news.iter().for_each(log::problem);
         loaded
     }
 
@@ -84,7 +80,7 @@ impl Watcher {
             self.loader.fetch(|repository| !repository.is_cached());
             let loaded = self.load();
             loaded.rules.prepare();
-            if let Some(Loaded { rules, problems }) = accept(loaded) {
+            if let Some(Loaded { rules, problems, .. }) = accept(loaded) {
                 current.send_replace(rules);
                 self.follow(&current, problems);
             }
@@ -99,23 +95,32 @@ impl Watcher {
             std::thread::spawn(move || keep_fresh(&repository, &signal));
         }
         projects::forget_those_gone(Duration::ZERO);
-        let mut rest = POLL_EVERY;
+        let (mut rest, mut took) = (POLL_EVERY, Duration::ZERO);
         while !current.is_closed() {
-            if self.changes.recv_timeout(rest).is_err() {
+            let has_kept = current.borrow().stopping().any(|rule| rule.kept_because.is_some());
+            let wait = if has_kept { WHILE_KEPT.max(took * 10) } else { rest };
+            let has_changed = self.changes.recv_timeout(wait).is_ok() || {
                 let (began, stamp) = (Instant::now(), self.loader.stamp());
                 rest = (began.elapsed() * REST_PER_POLL).clamp(POLL_EVERY, LONGEST_REST);
-                if stamp.is_none() || stamp == self.stamp {
-                    continue;
-                }
+                stamp.is_some() && stamp != self.stamp
+            };
+            if !has_changed && !has_kept {
+                continue;
             }
             (0..MOST_PAUSES).find(|_| self.changes.recv_timeout(PAUSE).is_err());
-            let Loaded { rules, problems } = self.load_with(LONG_PATIENCE);
-            rules.prepare();
-            let rule_count = rules.rules().len();
-            current.send_replace(rules);
-            problems.iter().filter(|problem| !reported.contains(problem)).for_each(log::problem);
-            tracing::info!("reloaded {}", count(rule_count, "rule"));
-            reported = problems;
+            let began = Instant::now();
+            let Loaded { rules, problems, .. } = self.load();
+            if has_changed || problems != reported {
+                rules.prepare();
+                let rule_count = rules.rules().len();
+                current.send_replace(rules);
+                problems
+                    .iter()
+                    .filter(|problem| !reported.contains(problem))
+                    .for_each(log::problem);
+                tracing::info!("reloaded {}", count(rule_count, "rule"));
+            }
+            (reported, took) = (problems, began.elapsed());
         }
     }
 
@@ -179,6 +184,6 @@ fn keep_fresh(repository: &Repository, signal: &SyncSender<()>) {
             _ => {}
         }
         is_reported = outcome.is_err();
-        std::thread::sleep(if repository.is_cached() { REFRESH_EVERY } else { RETRY_EVERY });
+        std::thread::sleep(repository.pause());
     }
 }

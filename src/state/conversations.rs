@@ -120,14 +120,23 @@ impl Conversations {
 
     /// A hook says which conversation a call belongs to that is on its way to a gateway.
     pub(crate) fn link(&self, call: CallId, conversation: ConversationId) {
-        self.shared.lock().link(call.0, conversation.key, (self.clock)());
+        self.shared.lock().link(call.key, conversation.key, (self.clock)());
     }
 
+    /// Where two conversations are making the same call, it is put down to neither. So one's receipt
+    /// never opens a hold for the other.
     pub(crate) fn linked(&self, call: CallId) -> Option<ConversationId> {
-        Some(ConversationId {
-            key: self.shared.lock().linked(call.0, (self.clock)())?,
-            kind: Kind::Hooked,
-        })
+        let (mut shared, now) = (self.shared.lock(), (self.clock)());
+        match shared.linked(call.key, now)[..] {
+            [] => None,
+            [key] => {
+                if !call.is_unique {
+                    shared.mark_link_as_used(call.key, now);
+                }
+                Some(ConversationId { key, kind: Kind::Hooked })
+            }
+            _ => Some(ConversationId::unidentified("several that hooks have named")),
+        }
     }
 
     /// Why what hooks and gateways share could not be read or written, if that has happened.

@@ -23,7 +23,11 @@ pub(super) enum Kind {
 
 /// What a hook and a gateway both see of one call.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct CallId(pub(super) u128);
+pub(crate) struct CallId {
+    pub(super) key: u128,
+    /// Otherwise another conversation may make a call that has the same key.
+    pub(super) is_unique: bool,
+}
 
 impl ConversationId {
     pub(crate) fn named(caller: &str, name: &str) -> Self {
@@ -67,7 +71,7 @@ impl ConversationId {
 impl CallId {
     /// The id that a client gives both its hook and the server.
     pub(crate) fn named(name: &str) -> Self {
-        Self(hash("call", name))
+        Self { key: hash("call", name), is_unique: true }
     }
 
     /// For a client that gives the server no id. Order and spelling may differ on the two ways.
@@ -83,7 +87,7 @@ impl CallId {
             }
             sum = sum.wrapping_add(hasher.digest128());
         }
-        Self(sum)
+        Self { key: sum, is_unique: false }
     }
 }
 

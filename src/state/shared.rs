@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use briefgate_gate::Conversation;
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
 use crate::database::{Database, Error, Open};
 
@@ -21,6 +21,10 @@ const DATABASE: Database = Database {
 
 /// A link has to outlast a person's thinking over a permission prompt.
 const LINK_LIFETIME: Duration = Duration::from_secs(60 * 60);
+/// Once the gateway has had the call, only a twin of it or its next round can still come.
+const USED_LINK_LIFETIME: Duration = Duration::from_secs(10 * 60);
+/// The links of one call. Each key is the call's, followed by the conversation's.
+const OF_CALL: &str = "call BETWEEN ?1 AND ?2";
 /// A locked database makes each attempt wait, so after a failure it is left alone for this long.
 const PAUSE: Duration = Duration::from_secs(30);
 
@@ -78,21 +82,36 @@ impl Shared {
         let (expires, most) = (millis(now + LINK_LIFETIME), self.most);
         self.write(|transaction| {
             prune(transaction, "links", now, most)?;
-            let row = (call.to_le_bytes(), expires, conversation.to_le_bytes());
+            let used = format!("DELETE FROM links WHERE {OF_CALL} AND expires <= ?3");
+            let (first, last) = keys_of(call);
+            transaction.execute(&used, (first, last, millis(now + USED_LINK_LIFETIME)))?;
+            let key = [call.to_le_bytes(), conversation.to_le_bytes()].concat();
+            let row = (key, expires, conversation.to_le_bytes());
             transaction.execute("REPLACE INTO links VALUES (?, ?, ?)", row)
         });
     }
 
-    pub(super) fn linked(&mut self, call: u128, now: Duration) -> Option<u128> {
+    /// The conversations that are making this call: none, one, or two that cannot be told apart.
+    pub(super) fn linked(&mut self, call: u128, now: Duration) -> Vec<u128> {
         // With no hook installed there is no database, and a gateway does not make one.
-        (self.connection.is_some() || DATABASE.exists()).then_some(())?;
+        if self.connection.is_none() && !DATABASE.exists() {
+            return Vec::new();
+        }
+        let (first, last) = keys_of(call);
+        let query =
+            format!("SELECT conversation FROM links WHERE {OF_CALL} AND expires > ?3 LIMIT 2");
         let found = self.attempt(|connection| {
-            connection
-                .prepare_cached("SELECT conversation FROM links WHERE call = ? AND expires > ?")?
-                .query_row(params![call.to_le_bytes(), millis(now)], |row| row.get(0))
-                .optional()
+            let key = |row: &Row<'_>| row.get(0).map(u128::from_le_bytes);
+            connection.prepare_cached(&query)?.query_map((first, last, millis(now)), key)?.collect()
         });
-        found.flatten().map(u128::from_le_bytes)
+        found.unwrap_or_default()
+    }
+
+    /// Lets the next conversation that makes the same call take the link's place.
+    pub(super) fn mark_link_as_used(&mut self, call: u128, now: Duration) {
+        let ((first, last), expires) = (keys_of(call), millis(now + USED_LINK_LIFETIME));
+        let statement = format!("UPDATE links SET expires = ?3 WHERE {OF_CALL}");
+        self.write(|transaction| transaction.execute(&statement, (first, last, expires)));
     }
 
     fn write<T>(&mut self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) {
@@ -128,6 +147,11 @@ impl Shared {
         }
         self.failure = Some((text, Instant::now()));
     }
+}
+
+/// The least and the greatest key that a call's link can have.
+fn keys_of(call: u128) -> ([u8; 16], Vec<u8>) {
+    (call.to_le_bytes(), [call.to_le_bytes(), [u8::MAX; 16]].concat())
 }
 
 /// Makes room for one more row: the expired go, and past `most` those that expire first.

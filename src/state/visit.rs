@@ -56,6 +56,11 @@ impl Visit<'_> {
         self.store.label(self.id)
     }
 
+    /// Why what hooks share could not be read or written, if that has happened.
+    pub(crate) fn failure(&self) -> Option<String> {
+        self.store.failure()
+    }
+
     /// The conversation as it is on this machine.
     pub(crate) fn copy(&self) -> Conversation {
         self.store.update(self.id, |conversation| Some(conversation.clone())).unwrap_or_default()

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::holds::stopped;
-use crate::support::{ALWAYS, OK, Output, Pair, Project, eventually};
+use crate::support::{ALWAYS, OK, Output, Pair, Project, eventually, refusal};
 
 pub(crate) const HOLD: &str =
     "---\ntools: [native/shell, t]\nwhen: {command: push}\naction: hold\n---\nRUN-THE-TESTS";
@@ -21,13 +21,6 @@ fn with(mut event: Value, key: &str, value: impl Into<Value>) -> Value {
 
 fn context(answer: &Value) -> &str {
     answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
-}
-
-fn refusal(answer: &Value) -> Option<&str> {
-    let specific = &answer["hookSpecificOutput"];
-    specific["permissionDecisionReason"]
-        .as_str()
-        .filter(|_| specific["permissionDecision"] == "deny")
 }
 
 fn is_refused(project: &Project, event: &Value) -> bool {
@@ -136,8 +129,8 @@ fn a_file_that_the_client_loads_by_itself_is_not_sent_to_it() {
 }
 
 #[test]
-fn a_deny_with_no_good_version_refuses_every_call_and_names_its_file() {
-    let project = Project::new().rule("no", "---\ntools: [x]\nactoin: deny\n---\nNo.");
+fn a_deny_with_no_good_version_refuses_what_it_might_cover_and_names_its_file() {
+    let project = Project::new().rule("no", "---\ncommands: [ls]\nactoin: deny\n---\nNo.");
     assert!(
         refusal(&project.hook("claude", &bash("ls"))).unwrap().contains(".briefgate/rules/no.md:3")
     );

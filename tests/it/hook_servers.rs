@@ -2,11 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Output, Project, Server};
-
-fn deny(scope: &str) -> String {
-    format!("---\n{scope}\naction: deny\n---\nNEVER")
-}
+use crate::support::{Output, Project, Server, deny};
 
 fn is_denied(project: &Project, client: &str, mut event: Value) -> bool {
     event["tool_input"] = json!({"sql": "DROP TABLE t"});
@@ -28,7 +24,6 @@ fn a_stop_tries_each_reading_of_each_clients_name_for_a_tool() {
         ("my_db/drop_all", "gemini", "mcp_my_db_drop_all", true),
         ("my_db/drop_all", "opencode", "my_db_drop_all", true),
         ("drop_all", "opencode", "my_db_drop_all", true),
-        ("native/my_tool", "opencode", "my_tool", true),
         ("native/*", "claude", "mcp__github__delete_repo", false),
     ] {
         let project = Project::new()
@@ -76,7 +71,7 @@ fn a_call_with_too_many_values_is_refused_by_that_limit_only_where_a_stop_may_ap
         let event = format!(r#"{{"tool_name": "{tool}", "tool_input": {arguments}}}"#);
         Output::of_child(project.start_hook("claude", &event)).answer().to_string()
     };
-    assert!(hook("Bash").contains("more than 1,000,000"));
+    assert!(hook("Bash").contains("the limit of 1,000,000"));
     assert!(!hook("Read").contains("deny"));
 
     let server = Server::new(&project, "s");
@@ -84,5 +79,5 @@ fn a_call_with_too_many_values_is_refused_by_that_limit_only_where_a_stop_may_ap
     let mut client = project.serve(&[]);
     client.initialize();
     let refused = client.call("s/guarded", arguments.parse().unwrap());
-    assert!(refused.error().contains("more than 1,000,000"), "{}", refused.raw);
+    assert!(refused.text().contains("the limit of 1,000,000"), "{}", refused.raw);
 }

@@ -1,7 +1,5 @@
 //! A rule that holds, asks or denies never lapses by accident.
 
-use serde_json::json;
-
 use crate::holds::{assert_nothing_ran, dropping, stopped};
 use crate::support::{ALWAYS, OK, Pair, Project, eventually};
 
@@ -53,7 +51,7 @@ fn a_finished_file_without_the_action_or_no_file_lifts_it_for_good() {
             Some(text) => project.write(FILE, &text),
             None => std::fs::remove_file(project.path(FILE)).unwrap(),
         }
-        assert_eq!(action(&project), r#""brief""#);
+        eventually("the deny ends", || action(&project) == r#""brief""#);
         project.write(FILE, "");
         assert_eq!(action(&project), r#""brief""#);
     }
@@ -94,11 +92,11 @@ fn a_running_gateway_keeps_denying_while_the_file_is_half_written_and_stops_once
 }
 
 #[test]
-fn a_running_gateway_refuses_every_call_while_a_new_deny_has_a_mistake() {
+fn a_running_gateway_refuses_what_a_new_deny_with_a_mistake_might_cover() {
     let mut pair = Pair::new(Project::new());
     pair.project.write(FILE, &DENY.replace("action", "actoin"));
     pair.client.log_until("reloaded");
-    assert!(stopped(&pair.client.call("t", json!({}))).contains("no.md:5"));
+    assert!(stopped(&pair.client.call("t", dropping())).contains("no.md:5"));
     pair.project.write(FILE, DENY);
     pair.client.log_until("reloaded 1 rule");
     assert_nothing_ran(&mut pair);

@@ -38,7 +38,7 @@ fn a_scope_that_cannot_match_is_shown_at_its_line() {
         ("tools: read write", 2, "commas"),
         ("description: D\npaths: ['^src/.*']", 3, "not a regex"),
         ("paths: [../lib/**]", 2, "can match no path"),
-        ("paths: ['~/notes/**']", 2, "can match no path"),
+        ("paths: ['$HOME/notes/**']", 2, "can match no path"),
         ("when:\n  a: b\n  command: 'rm $HOME'", 4, "can match nothing"),
         ("when: { sql: drop }\nunless: { sql: drop }", 3, "never applies"),
     ] {
@@ -51,7 +51,7 @@ fn a_scope_that_cannot_match_is_shown_at_its_line() {
 fn a_scope_that_can_match_is_left_alone() {
     for front_matter in [
         "tools: ['post*/query', '*/read', other__tool]",
-        "paths: [./src/**, .github/**, /etc/**]",
+        "paths: [./src/**, .github/**, /etc/**, ~/notes/**]",
         "when: { a: '(^|/)x$', b: '(?m)x$\\s^y', c: '$a|b', d: '\\s*^a' }",
         "when: { sql: [drop, alter] }\nunless: { sql: drop }",
         "when: { sql: drop }\nunless: { sql: drop, database: dev }",

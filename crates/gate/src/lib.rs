@@ -6,7 +6,7 @@
 //! | module | gives |
 //! |---|---|
 //! | `rule`, `rule_set` | A [`Rule`] from each file, and a [`RuleSet`] of them all |
-//! | `call` | The [`Call`]: a tool's name and its arguments |
+//! | `call` | The [`Call`]: a tool's name, its arguments, and what it would do |
 //! | `scope` | Whether a rule's [`Scope`] matches the call |
 //! | `rank` | How well each rule's text matches the call's [`Keywords`] |
 //! | `select` | A [`Selection`] of the rules that came up either way |
@@ -37,15 +37,15 @@ mod text;
 mod verdict;
 mod words;
 
-pub use call::{Arguments, Call, KeyId};
+pub use call::{Arguments, Call, KeyId, Root};
 pub use conversation::{Conversation, Delivery, DeliveryUndo};
 pub use decide::{ProofOfReading, RECEIPT_ARGUMENT, Receipts, ReleaseOptions, StopReason};
-pub use native::{NATIVE, ToolKind};
+pub use native::{NATIVE, NativeTools, ToolKind};
 pub use problem::{Problem, Severity, nearest};
 pub use rank::Keywords;
-pub use rule::{Action, Decoded, Rule, RuleFile, decode, is_unfinished};
+pub use rule::{Action, BrokenStop, Decoded, Rule, RuleFile, decode, is_unfinished};
 pub use rule_set::RuleSet;
-pub use scope::{KnownTool, Root, Scope};
+pub use scope::{KnownNames, KnownTool, Scope};
 pub use secrets::is_secret_name;
 pub use select::{Match, MatchKind, ScopeMatches, Selection};
 pub use template::Template;

@@ -2,18 +2,23 @@
 
 use foldhash::HashMap;
 
-use crate::problem::Problem;
-use crate::rule::Rule;
+use crate::problem::{Problem, Severity};
+use crate::rule::{Action, Rule};
 use crate::rule_set::RuleSet;
-use crate::scope::KnownTool;
+use crate::scope::{KnownNames, KnownTool};
 use crate::template::Template;
 use crate::text::{Budget, whole_size};
 
 impl RuleSet {
-    /// Warnings, without their excerpts. `servers` are the names in the config, if there is one.
-    pub fn lint(&self, budget: Budget, servers: &[&str]) -> Vec<Problem> {
+    /// The problems lack their excerpts. Only a stop that cannot match is an error.
+    pub fn lint(&self, budget: Budget, known: KnownNames<'_>) -> Vec<Problem> {
         let scopes = self.rules().iter().flat_map(|rule| {
-            rule.scope.lint(servers).into_iter().map(|problem| problem.in_file(&rule.source, ""))
+            let gravest =
+                if rule.action == Action::Brief { Severity::Warning } else { Severity::Error };
+            rule.scope.lint(known).into_iter().map(move |problem| Problem {
+                severity: problem.severity.min(gravest),
+                ..problem.in_file(&rule.source, "")
+            })
         });
         (scopes.chain(self.duplicates()))
             .chain(self.crowding(budget))
@@ -30,6 +35,20 @@ impl RuleSet {
     pub fn lint_unmatchable_stops(&self, tools: &[KnownTool]) -> Vec<Problem> {
         let is_idle = |rule: &&Rule| !rule.scope.can_match(tools);
         self.stopping().filter(is_idle).flat_map(|rule| against(rule, tools)).collect()
+    }
+
+    /// Warnings, without their excerpts, for stops that a call escapes by leaving an argument out.
+    pub fn lint_optional_arguments(&self, tools: &[KnownTool]) -> Vec<Problem> {
+        let of_rule = |rule: &Rule| {
+            Vec::from_iter(rule.scope.lint_optional(tools).map(|it| it.in_file(&rule.source, "")))
+        };
+        self.stopping().flat_map(of_rule).collect()
+    }
+
+    /// Those of the tools that say that they destroy, and that no stop is meant for.
+    pub fn unguarded<'t>(&self, tools: &'t [KnownTool]) -> Vec<&'t KnownTool> {
+        let is_guarded = |tool| self.stopping().any(|rule| rule.scope.is_meant_for(tool));
+        tools.iter().filter(|tool| tool.is_destructive && !is_guarded(tool)).collect()
     }
 
     fn duplicates(&self) -> impl Iterator<Item = Problem> {

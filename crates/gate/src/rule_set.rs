@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use briefgate_shell::Limit;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::call::Call;
-use crate::problem::Problem;
+use crate::call::{Call, Root};
 use crate::rank::Ranker;
-use crate::rule::{Action, Rule};
-use crate::scope::{KnownTool, Root, ScopeInput};
+use crate::rule::{Action, BrokenStop, Rule, is_repair};
+use crate::scope::{KnownTool, Scope, Trial};
 use crate::template::Template;
 
 /// Its serialized form is the hook's cache, which only the same build of the program reads.
@@ -25,8 +25,7 @@ pub struct RuleSet {
     pub(crate) unranked: Vec<usize>,
     /// The rules that hold, ask or deny.
     stopping: Vec<usize>,
-    /// Mistakes in files that were meant to stop calls, and have no good version.
-    broken: Vec<Problem>,
+    broken: Vec<Arc<BrokenStop>>,
     /// The rules that this set's caller may not see. They have no number.
     hidden: Vec<Arc<Rule>>,
     pub(crate) root: Root,
@@ -58,9 +57,12 @@ impl RuleSet {
         set
     }
 
-    /// The set refuses every call while it has such problems.
-    pub fn with_broken(self, broken: Vec<Problem>) -> Self {
-        Self { broken, ..self }
+    pub fn with_broken(self, broken: Vec<BrokenStop>) -> Self {
+        Self { broken: broken.into_iter().map(Arc::new).collect(), ..self }
+    }
+
+    pub fn root(&self) -> &Root {
+        &self.root
     }
 
     /// Stands in for a set that is still loading. It has only templates, yet does not count as empty.
@@ -91,8 +93,32 @@ impl RuleSet {
 
     /// Whether a hidden rule holds, asks about or denies this call.
     pub(crate) fn has_hidden_stop_for(&self, call: &Call<'_>) -> bool {
-        let input = ScopeInput::new(call, &self.root);
-        self.hidden_stops().any(|rule| rule.scope.mismatch(&input).is_none())
+        self.hidden_stops().any(|rule| self.trial(&rule.scope, call).matches())
+    }
+
+    /// The mistakes in the broken stops that might cover this call, unless it repairs them.
+    pub(crate) fn broken_for(&self, call: &Call<'_>) -> Vec<Arc<BrokenStop>> {
+        let covering = self.broken.iter().filter(|stop| stop.covers(call, &self.root));
+        let mut covering = Vec::from_iter(covering.cloned());
+        if !covering.is_empty() && is_repair(&self.broken, call, &self.root) {
+            covering.clear();
+        }
+        covering
+    }
+
+    /// The limit that a call is past, if a stop might apply to the part that was not looked at.
+    pub(crate) fn limit_passed_by(&self, call: &Call<'_>) -> Option<Limit> {
+        let is_undecided = self.stop_scopes().any(|scope| self.trial(scope, call).is_undecided());
+        is_undecided.then(|| call.effects(&self.root).passed_limit)?
+    }
+
+    pub(crate) fn trial<'a>(&'a self, scope: &'a Scope, call: &'a Call<'a>) -> Trial<'a> {
+        Trial { scope, call, root: &self.root }
+    }
+
+    fn stop_scopes(&self) -> impl Iterator<Item = &Scope> {
+        let sound = self.stopping().chain(self.hidden_stops()).map(|rule| &rule.scope);
+        sound.chain(self.broken.iter().map(|stop| &stop.scope))
     }
 
     /// Whether a text, such as a file in a skill's folder, has a hidden rule in it.
@@ -125,14 +151,13 @@ impl RuleSet {
         self.stopping.iter().map(|&rule| &self[rule])
     }
 
-    pub fn broken(&self) -> &[Problem] {
-        &self.broken
+    pub fn has_stops(&self) -> bool {
+        self.stop_scopes().next().is_some()
     }
 
     /// Whether some call of this tool could be stopped.
     pub fn may_stop(&self, call: &Call<'_>) -> bool {
-        let mut stops = self.stopping().chain(self.hidden_stops());
-        !self.broken.is_empty() || stops.any(|rule| rule.scope.admits(call))
+        self.stop_scopes().any(|scope| scope.admits(call))
     }
 
     /// Whether some call of this tool could be held, with arguments that it declares or not.

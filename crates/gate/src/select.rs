@@ -2,12 +2,12 @@
 //! seen plays no part here.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use crate::call::Call;
 use crate::rank::{Keywords, Ranking, Strength};
-use crate::rule::{Action, Rule};
+use crate::rule::{Action, BrokenStop, Rule};
 use crate::rule_set::RuleSet;
-use crate::scope::ScopeInput;
 
 /// How many rules their text alone can bring in full, and how close to the best each must be.
 const MOST_TEXT_MATCHES: usize = 3;
@@ -24,11 +24,16 @@ pub struct Selection {
     pub(crate) ranking: Ranking,
     pub(crate) is_task: bool,
     pub(crate) is_native: bool,
+    /// The broken stops that might cover the call.
+    pub(crate) broken: Vec<Arc<BrokenStop>>,
 }
 
 /// The rules that apply to a call whatever their text: `always` ones, and those whose scope matches.
 #[derive(Debug)]
-pub struct ScopeMatches(pub(crate) Vec<usize>);
+pub struct ScopeMatches {
+    rules: Vec<usize>,
+    broken: Vec<Arc<BrokenStop>>,
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Match {
@@ -55,7 +60,7 @@ pub enum MatchKind {
 impl ScopeMatches {
     /// Whether the call runs whatever its conversation has seen, so that it needs no [`Verdict`].
     pub fn lets_run(&self, rules: &RuleSet) -> bool {
-        rules.broken().is_empty() && self.0.iter().all(|&rule| rules[rule].action == Action::Brief)
+        self.broken.is_empty() && self.rules.iter().all(|&rule| rules[rule].action == Action::Brief)
     }
 }
 
@@ -75,7 +80,7 @@ impl Selection {
     /// The strictest action among the rules in whose scope the call is.
     pub fn action(&self, rules: &RuleSet) -> Action {
         let strictest = self.in_scope().map(|rule| rules[rule].action).max().unwrap_or_default();
-        if rules.broken().is_empty() || self.is_task { strictest } else { Action::Deny }
+        if self.broken.is_empty() { strictest } else { Action::Deny }
     }
 
     /// The rules in whose scope the call is, with the `always` ones. A task has none.
@@ -114,17 +119,18 @@ impl RuleSet {
 
     /// The first half of [`Self::select`]. Whether the call may run depends on this half alone.
     pub fn match_scopes(&self, call: &Call<'_>) -> ScopeMatches {
-        let input = ScopeInput::new(call, &self.root);
-        let matches = |&rule: &usize| self[rule].scope.mismatch(&input).is_none();
-        ScopeMatches(self.unranked.iter().copied().filter(matches).collect())
+        let matches = |&rule: &usize| self.trial(&self[rule].scope, call).matches();
+        let rules = self.unranked.iter().copied().filter(matches).collect();
+        ScopeMatches { rules, broken: self.broken_for(call) }
     }
 
     /// The second half, which ranks the rules by text. It can wait until the call is on its way.
     pub fn select_with(&self, call: &Call<'_>, scoped: &ScopeMatches) -> Selection {
         let keywords = Keywords::of_call(call);
         let ranking = self.ranker().rank(&keywords, call.arguments.key_names());
-        let matches = self.matches(&ranking, &scoped.0, false);
-        Selection { keywords, matches, ranking, is_task: false, is_native: call.is_native() }
+        let matches = self.matches(&ranking, &scoped.rules, false);
+        let (is_native, broken) = (call.is_native(), scoped.broken.clone());
+        Selection { keywords, matches, ranking, is_task: false, is_native, broken }
     }
 
     /// A task is no call, so scopes say nothing about it and every rule is ranked by its text.
@@ -134,7 +140,14 @@ impl RuleSet {
         let always =
             Vec::from_iter(self.unranked.iter().copied().filter(|&rule| self[rule].always));
         let matches = self.matches(&ranking, &always, true);
-        Selection { keywords, matches, ranking, is_task: true, is_native: false }
+        Selection {
+            keywords,
+            matches,
+            ranking,
+            is_task: true,
+            is_native: false,
+            broken: Vec::new(),
+        }
     }
 
     fn matches(&self, ranking: &Ranking, scoped: &[usize], is_task: bool) -> Vec<Match> {

@@ -1,5 +1,6 @@
 //! The way in: the caller says what a call is made of, and takes its `Effects`.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::effects::{Access, Command, Effects, Extent, UNKNOWN};
@@ -7,7 +8,7 @@ use crate::limits::{Budget, LONGEST_LINE, Limit};
 use crate::recorder::{Mention, Recorder};
 use crate::system::System;
 use crate::walk::Walk;
-use crate::{patch, path};
+use crate::{patch, path, word};
 
 /// Works out what one call does. Every `folder` is the absolute path of where that part runs.
 pub struct Analysis<'a> {
@@ -32,23 +33,56 @@ impl<'a> Analysis<'a> {
     }
 
     /// A path that a tool is given. `extent` counts only if it is a folder.
-    pub fn file(&mut self, folder: &str, written: &str, access: Access, extent: Extent) {
-        self.record(folder, written, Mention::new(written, access).reaching(extent));
+    pub fn file(&mut self, folder: &str, written: &str, accesses: &[Access], extent: Extent) {
+        let mention = |&access| Mention::new(written, access).reaching(extent);
+        self.record(folder, written, accesses.iter().map(mention).collect());
     }
 
-    /// A tool's write, which puts `new` in the place of `old`. Lines that both have are not added.
-    pub fn edit(&mut self, folder: &str, written: &str, old: &str, new: &str) {
+    /// The files that a search is narrowed to by a glob such as `.env*`.
+    pub fn files_matching(&mut self, folder: &str, glob: &str) {
+        let (system, budget) = (self.recorder.system, &self.budget);
+        // Past the limit nothing is found, and recording the glob itself then reports that.
+        let found = word::expand_glob(glob, folder, system, budget).unwrap_or_default();
+        let paths = [glob].into_iter().chain(found.iter().map(String::as_str));
+        self.record(folder, glob, paths.map(|path| Mention::new(path, Access::Read)).collect());
+    }
+
+    /// A tool's write, which puts `new` in the place of `old`, or else of the whole file. Lines that
+    /// both have are not added.
+    pub fn edit(
+        &mut self,
+        folder: &str,
+        written: &str,
+        accesses: &[Access],
+        (old, new): (Option<&str>, &str),
+    ) {
         self.budget.allow(new.len());
-        let added = patch::added_lines(old, new);
-        self.record(folder, written, Mention::new(written, Access::Write).adding(added));
+        let whole = || self.recorder.system.text(&path::join(folder, written)).map(Cow::Owned);
+        let old = old.map(Cow::Borrowed).or_else(whole).unwrap_or_default();
+        let added = Arc::<str>::from(patch::added_lines(&old, new));
+        let mention = |&access| match access {
+            Access::Write => Mention::new(written, access).adding(Arc::clone(&added)),
+            _ => Mention::new(written, access),
+        };
+        self.record(folder, written, accesses.iter().map(mention).collect());
     }
 
     /// A unified diff, or a patch in the form that starts with `*** Begin Patch`.
     pub fn patch(&mut self, folder: &str, text: &str) {
         self.budget.allow(text.len());
         for mention in patch::mentions(text) {
-            self.record(folder, &mention.written.clone(), mention);
+            self.record(folder, &mention.written.clone(), vec![mention]);
         }
+    }
+
+    /// A tool that is given no path. It still runs in a folder, and on a branch.
+    pub fn no_file(&mut self, folder: &str) {
+        self.record(folder, "", Vec::new());
+    }
+
+    /// How many commands there are so far, by which a caller can tell where each one came from.
+    pub fn command_count(&self) -> usize {
+        self.recorder.commands.len()
     }
 
     pub fn finish(self) -> Effects {
@@ -73,13 +107,16 @@ impl<'a> Analysis<'a> {
     }
 
     /// A tool's file takes its branch from where it lies, which may be another working tree.
-    fn record(&mut self, folder: &str, source: &str, mention: Mention) {
+    fn record(&mut self, folder: &str, source: &str, mentions: Vec<Mention>) {
         self.unless_past_limit(|recorder, budget| {
+            budget.allow(source.len() + mentions.len());
             let folder = path::join("/", folder);
-            let files = recorder.locate(&folder, [mention], budget)?;
-            let Some(file) = files.first() else { return Ok(()) };
-            let above =
-                path::join(&file.path, if file.extent == Extent::Itself { ".." } else { "" });
+            let files = recorder.locate(&folder, mentions, budget)?;
+            let above = match files.first() {
+                Some(file) if file.extent == Extent::Itself => path::join(&file.path, ".."),
+                Some(file) => file.path.clone(),
+                None => folder.clone(),
+            };
             let checkout = recorder.checkout(&above.into());
             let branch = checkout.and_then(|checkout| checkout.branch.as_deref()).map(Arc::from);
             let (words, source, folder) = (Vec::new(), source.into(), folder.into());

@@ -33,4 +33,4 @@ pub use effects::{Access, Command, Effects, Extent, File, UNKNOWN, readable};
 pub use limits::Limit;
 pub use patch::is_patch;
 pub use pattern::CommandPattern;
-pub use system::{Checkout, Entry, NoSystem, System};
+pub use system::{Checkout, Entry, NoSystem, System, UNKNOWN_HOME};

@@ -76,7 +76,11 @@ impl<'a> Recorder<'a> {
                 continue;
             }
             let target = self.follow_links(folder, &written, budget)?.filter(|to| *to != path);
-            let is_file = || self.system.entry(&path) == Some(Entry::File);
+            // What is not there yet is taken for a file if its name has an ending.
+            let has_ending = path::file_name(&path).rfind('.').is_some_and(|dot| dot > 0)
+                && !written.ends_with(['/', '.'])
+                && !path.contains(UNKNOWN);
+            let is_file = || self.system.entry(&path).map_or(has_ending, |e| e == Entry::File);
             let extent =
                 if extent == Extent::Itself || is_file() { Extent::Itself } else { extent };
             files.push(File { path, target, access, extent, added });

@@ -1,6 +1,10 @@
 //! All that this crate may ask about the machine. Paths are absolute, with forward slashes.
 
-pub trait System {
+/// Stands for a home folder that is not known. That is still not the project, so it gets a folder
+/// of its own.
+pub const UNKNOWN_HOME: &str = "/~";
+
+pub trait System: Sync {
     /// The user's home folder.
     fn home(&self) -> Option<&str>;
 
@@ -15,6 +19,12 @@ pub trait System {
 
     /// The git working tree that a folder lies in.
     fn checkout(&self, folder: &str) -> Option<Checkout>;
+
+    /// Where a folder is in each of the other working trees of its repository.
+    fn twins(&self, folder: &str) -> Vec<String>;
+
+    /// What a file holds, unless it is very large.
+    fn text(&self, path: &str) -> Option<String>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,8 +37,6 @@ pub enum Entry {
 pub struct Checkout {
     /// The working tree's top folder.
     pub top: String,
-    /// The same for all the working trees of one repository, and for no others.
-    pub repository: String,
     /// `None` while the head is detached.
     pub branch: Option<String>,
 }
@@ -55,6 +63,14 @@ impl System for NoSystem {
     }
 
     fn checkout(&self, _: &str) -> Option<Checkout> {
+        None
+    }
+
+    fn twins(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn text(&self, _: &str) -> Option<String> {
         None
     }
 }

@@ -73,3 +73,15 @@ impl Variables {
         self.values.extend(self.replaced.drain(mark..).rev());
     }
 }
+
+pub(crate) fn unknown_value() -> Value {
+    Rc::new([crate::effects::UNKNOWN.to_owned()])
+}
+
+/// The name and the value in `name=value`. The name may have a subscript.
+pub(crate) fn as_assignment(word: &str) -> Option<(&str, &str)> {
+    let (name, value) = word.split_once('=')?;
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.split('[').next()?.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then_some((name, value))
+}

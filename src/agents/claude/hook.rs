@@ -13,6 +13,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     can_ask: true,
     context_bytes: USUAL_CONTEXT_BYTES,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
+    only_from_the_root: true,
     read,
     spell: |event, answer| JSON.spell(event, answer),
 };

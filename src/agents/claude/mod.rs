@@ -3,7 +3,7 @@
 mod hook;
 mod transcript;
 
-use briefgate_gate::ToolKind;
+use briefgate_gate::{NativeTools, ToolKind};
 
 use super::agent::Agent;
 use super::dialect::{Dialect, Limit, List, Meaning, Role};
@@ -18,16 +18,41 @@ pub(super) const AGENT: Agent = Agent {
         call_id_key: Some("claudecode/toolUseId"),
         ..McpHabits::USUAL
     },
-    tools: &[
-        (ToolKind::Shell, &["Bash", "PowerShell", "Monitor"]),
-        (ToolKind::Read, &["Read", "NotebookRead"]),
-        (ToolKind::Edit, &["Edit", "Write", "MultiEdit", "NotebookEdit"]),
-    ],
+    tools: TOOLS,
     loads: LoadedBy(&["CLAUDE.md", ".claude/rules/", ".claude/CLAUDE.md"]),
     skills: Some(".claude/skills"),
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
 };
+
+#[rustfmt::skip]
+const TOOLS: &[NativeTools] = &[
+    NativeTools {
+        kind: ToolKind::Shell,
+        names: &["Bash", "Monitor"],
+        arguments: &["command", "description", "timeout", "timeout_ms", "run_in_background", "dangerouslyDisableSandbox", "persistent"],
+    },
+    NativeTools {
+        kind: ToolKind::PowerShell,
+        names: &["PowerShell"],
+        arguments: &["command", "description", "timeout", "run_in_background"],
+    },
+    NativeTools {
+        kind: ToolKind::Read,
+        names: &["Read", "NotebookRead", "Grep", "LSP"],
+        arguments: &["file_path", "notebook_path", "offset", "limit", "pages", "pattern", "path", "glob", "type", "output_mode", "head_limit", "multiline", "filePath"],
+    },
+    NativeTools {
+        kind: ToolKind::List,
+        names: &["Glob", "LS"],
+        arguments: &["pattern", "path"],
+    },
+    NativeTools {
+        kind: ToolKind::Edit,
+        names: &["Edit", "Write", "MultiEdit", "NotebookEdit"],
+        arguments: &["file_path", "content", "old_string", "new_string", "replace_all", "edits", "notebook_path", "new_source", "cell_id", "cell_type", "edit_mode"],
+    },
+];
 
 const DIALECT: Dialect = Dialect {
     special_keys: &[("timeout", Role::Timeout { limit: Limit::Call, unit: 0.001, least: 1000. })],

@@ -14,6 +14,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     can_ask: false,
     context_bytes: USUAL_CONTEXT_BYTES,
     project_variable: None,
+    only_from_the_root: false,
     read,
     spell: |event, answer| JSON.spell(event, answer),
 };

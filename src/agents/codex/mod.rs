@@ -5,7 +5,7 @@ mod transcript;
 
 use std::time::Duration;
 
-use briefgate_gate::ToolKind;
+use briefgate_gate::{NativeTools, ToolKind};
 
 use super::agent::Agent;
 use super::dialect::{Dialect, Format, Inheritance, Limit, Role, Syntax};
@@ -24,16 +24,31 @@ pub(super) const AGENT: Agent = Agent {
         conversation_keys: &["windowId", "threadId"],
         ..McpHabits::USUAL
     },
-    tools: &[
-        (ToolKind::Shell, &["Bash", "shell_command", "exec_command", "local_shell"]),
-        (ToolKind::Read, &["view_image"]),
-        (ToolKind::Edit, &["apply_patch"]),
-    ],
+    tools: TOOLS,
     loads: LoadedBy(&["AGENTS.md"]),
     skills: Some(".codex/skills"),
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
 };
+
+#[rustfmt::skip]
+const TOOLS: &[NativeTools] = &[
+    NativeTools {
+        kind: ToolKind::Shell,
+        names: &["Bash", "shell_command", "exec_command", "local_shell"],
+        arguments: &["command", "workdir"],
+    },
+    NativeTools {
+        kind: ToolKind::Read,
+        names: &["view_image"],
+        arguments: &["path"],
+    },
+    NativeTools {
+        kind: ToolKind::Edit,
+        names: &["apply_patch"],
+        arguments: &["command"],
+    },
+];
 
 const DIALECT: Dialect = Dialect {
     client: "Codex",

@@ -5,7 +5,7 @@ mod transcript;
 
 use std::time::Duration;
 
-use briefgate_gate::ToolKind;
+use briefgate_gate::{NativeTools, ToolKind};
 
 use super::agent::Agent;
 use super::dialect::{Dialect, Inheritance, Limit, List, Meaning, Naming, Role, Syntax};
@@ -16,16 +16,36 @@ use super::setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "gemini",
     mcp: McpHabits { added_arguments: &["wait_for_previous"], ..McpHabits::USUAL },
-    tools: &[
-        (ToolKind::Shell, &["run_shell_command"]),
-        (ToolKind::Read, &["read_file", "read_many_files"]),
-        (ToolKind::Edit, &["write_file", "replace"]),
-    ],
+    tools: TOOLS,
     loads: LoadedBy(&["GEMINI.md"]),
     skills: Some(".gemini/skills"),
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
 };
+
+#[rustfmt::skip]
+const TOOLS: &[NativeTools] = &[
+    NativeTools {
+        kind: ToolKind::Shell,
+        names: &["run_shell_command"],
+        arguments: &["command", "description", "dir_path", "is_background"],
+    },
+    NativeTools {
+        kind: ToolKind::Read,
+        names: &["read_file", "read_many_files", "grep_search", "search_file_content"],
+        arguments: &["file_path", "start_line", "end_line", "include", "exclude", "pattern", "dir_path", "include_pattern"],
+    },
+    NativeTools {
+        kind: ToolKind::List,
+        names: &["glob", "list_directory"],
+        arguments: &["pattern", "dir_path"],
+    },
+    NativeTools {
+        kind: ToolKind::Edit,
+        names: &["write_file", "replace"],
+        arguments: &["file_path", "content", "old_string", "new_string", "instruction", "allow_multiple"],
+    },
+];
 
 const DIALECT: Dialect = Dialect {
     client: "Gemini CLI",

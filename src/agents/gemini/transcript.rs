@@ -12,15 +12,15 @@ use briefgate_wire::Json;
 use serde_json::Value;
 
 use crate::agents::event::Tool;
-use crate::agents::transcript::{Step, Timing, TranscriptFormat, open};
+use crate::agents::transcript::{Step, Timing, TranscriptFormat, open, start_of_last_lines};
 
 pub(super) const FORMAT: TranscriptFormat = TranscriptFormat { read_line, timing: Timing::Unknown };
 
 /// The end of the line that follows a summary, in words that Gemini CLI gives the model.
 const COMPACTED: &[u8] =
     br#""type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}"#;
-/// How far from a transcript's end its last response is looked for.
-const REACH: u64 = 1 << 20;
+/// How many lines from a transcript's end its last response is looked for.
+const LAST_LINES: usize = 32;
 /// Only the subagents that wrote last can be at work.
 const MOST_SUBAGENTS: usize = 16;
 
@@ -83,8 +83,9 @@ fn waiting_for(tool: &Tool<'_>, path: &Path) -> Option<Waiting> {
     let mut file = open(path)?;
     let length = file.metadata().ok()?.len();
     let mut end = Vec::new();
-    file.seek(SeekFrom::Start(length.saturating_sub(REACH))).ok()?;
-    file.take(REACH).read_to_end(&mut end).ok()?;
+    let start = start_of_last_lines(&mut file, length, LAST_LINES).ok()?;
+    file.seek(SeekFrom::Start(start)).ok()?;
+    file.take(length - start).read_to_end(&mut end).ok()?;
     let response = (end.rsplit(|&byte| byte == b'\n'))
         .filter_map(|line| Json::parse(line, 512).ok())
         .find(|line| line.text("type").is_some_and(|kind| kind == "gemini"))?;

@@ -9,6 +9,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     can_ask: false,
     context_bytes: USUAL_CONTEXT_BYTES,
     project_variable: None,
+    only_from_the_root: false,
     read: |json| JSON.read(json),
     spell: |event, answer| JSON.spell(event, answer),
 };

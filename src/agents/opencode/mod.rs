@@ -4,7 +4,7 @@ mod hook;
 
 use std::time::Duration;
 
-use briefgate_gate::ToolKind;
+use briefgate_gate::{NativeTools, ToolKind};
 
 use super::agent::Agent;
 use super::dialect::{Dialect, Limit, List, Meaning, Naming, Role, Syntax};
@@ -13,17 +13,37 @@ use super::setup::{Forwarding, Hooks, Mention, Setup, Wait};
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "opencode",
-    tools: &[
-        (ToolKind::Shell, &["bash"]),
-        (ToolKind::Read, &["read"]),
-        (ToolKind::Edit, &["edit", "write", "multiedit", "patch", "apply_patch"]),
-    ],
+    tools: TOOLS,
     loads: LoadedBy(&["AGENTS.md"]),
     skills: Some(".opencode/skills"),
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
     ..Agent::UNKNOWN
 };
+
+#[rustfmt::skip]
+const TOOLS: &[NativeTools] = &[
+    NativeTools {
+        kind: ToolKind::Shell,
+        names: &["bash"],
+        arguments: &["command", "description", "timeout", "workdir"],
+    },
+    NativeTools {
+        kind: ToolKind::Read,
+        names: &["read", "grep", "lsp"],
+        arguments: &["filePath", "offset", "limit", "pattern", "path", "include"],
+    },
+    NativeTools {
+        kind: ToolKind::List,
+        names: &["glob", "list"],
+        arguments: &["pattern", "path"],
+    },
+    NativeTools {
+        kind: ToolKind::Edit,
+        names: &["edit", "write", "multiedit", "patch", "apply_patch"],
+        arguments: &["filePath", "content", "oldString", "newString", "replaceAll", "edits", "patchText"],
+    },
+];
 
 const DIALECT: Dialect = Dialect {
     client: "opencode",

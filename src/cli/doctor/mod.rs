@@ -1,6 +1,7 @@
 //! `briefgate doctor`: start every server, and check the rules against what they really offer.
 
 mod examine;
+mod hooks;
 mod progress;
 
 use std::process::ExitCode;
@@ -13,7 +14,8 @@ use super::check::{problem_json, with_excerpt};
 use super::console::{exit_code, say, say_json};
 use super::project::ProjectArgs;
 use super::runtime::block_on;
-use crate::config::Config;
+use crate::config::client::servers_of_clients;
+use crate::config::{Config, DEFAULT_RULES};
 use crate::report::{count, log, render};
 use crate::rules::{Loaded, Loader};
 use examine::{Health, Login};
@@ -32,7 +34,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = args.project.resolve(crate::config::Purpose::StartServers)?;
-    let Loaded { rules, mut problems } = Loader::new(&config).load_latest();
+    let Loaded { rules, mut problems, .. } = Loader::new(&config).load_thoroughly();
     let servers = {
         let _log = log::start(Level::ERROR);
         block_on(examine::all(&config))?
@@ -40,16 +42,27 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let tools: Vec<KnownTool> = servers.iter().flat_map(|server| server.tools.clone()).collect();
     let failed: Vec<&str> =
         servers.iter().filter(|s| s.failure.is_some()).map(|s| &*s.name).collect();
-    let mismatches = in_view_of(&failed, rules.lint_against(&tools));
+    let mut mismatches = in_view_of(&failed, rules.lint_against(&tools));
+    // The hook judges the servers that a client reaches by itself, and we do not start those.
+    let direct = servers_of_clients(&config.root);
+    mismatches.retain(|problem| !direct.iter().any(|name| is_about(problem, name)));
+    let of_hooks = hooks::examine(&config);
     let is_well = failed.is_empty()
         && mismatches.is_empty()
-        && problems.iter().all(|problem| problem.severity == Severity::Warning);
-    problems.extend(mismatches.into_iter().map(|problem| with_excerpt(problem, &config.root)));
+        && problems.iter().chain(&of_hooks).all(|problem| problem.severity == Severity::Warning);
+    let lints = mismatches.into_iter().chain(rules.lint_optional_arguments(&tools));
+    problems.extend(lints.map(|problem| with_excerpt(problem, &config.root)).chain(of_hooks));
+    let unguarded = Vec::from_iter(rules.unguarded(&tools).iter().map(|tool| tool.written(true)));
 
     if args.json {
         let problems: Value = config.warnings.iter().chain(&problems).map(problem_json).collect();
         let servers: Value = servers.iter().map(server_json).collect();
-        say_json(json!({"servers": servers, "rules": rules.rules().len(), "problems": problems}));
+        let mut report =
+            json!({"servers": servers, "rules": rules.rules().len(), "problems": problems});
+        if !unguarded.is_empty() {
+            report["unguarded"] = unguarded.into();
+        }
+        say_json(report);
         return Ok(exit_code(is_well));
     }
     let width = servers.iter().map(|server| server.name.chars().count()).max().unwrap_or(0).min(30);
@@ -65,18 +78,35 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         count(problems.len(), "problem"),
     ));
     advise(&config, rules.is_empty());
+    offer_a_stop(&unguarded);
     Ok(exit_code(is_well))
 }
 
 /// A scope that names the tools of a server that failed may well be right.
 fn in_view_of(failed: &[&str], mut problems: Vec<Problem>) -> Vec<Problem> {
-    problems.retain(|problem| {
-        !failed.iter().any(|name| problem.message.starts_with(&format!("`{name}/")))
-    });
+    problems.retain(|problem| !failed.iter().any(|name| is_about(problem, name)));
     for problem in problems.iter_mut().filter(|_| !failed.is_empty()) {
         problem.help += &format!(" (not checked against {})", failed.join(", "));
     }
     problems
+}
+
+fn is_about(problem: &Problem, server: &str) -> bool {
+    problem.message.starts_with(&format!("`{server}/"))
+}
+
+fn offer_a_stop(unguarded: &[String]) {
+    if unguarded.is_empty() {
+        return;
+    }
+    // A server chose the names. As JSON they stay one text each, and `?` keeps each one glob.
+    let glob = |name: &String| json!(name.replace(|c| "*[]{},".contains(c), "?")).to_string();
+    let tools: String = unguarded.iter().map(|name| format!("  - {}\n", glob(name))).collect();
+    say(&format!(
+        "\nThese tools say that they destroy, and no rule stops them. To be asked first, save this as \
+         {DEFAULT_RULES}/destructive-tools.md:\n\n\
+         ---\ntools:\n{tools}action: ask\n---\nThis cannot be undone. Say what it will destroy, and why."
+    ));
 }
 
 fn advise(config: &Config, has_no_rules: bool) {

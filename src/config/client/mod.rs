@@ -22,7 +22,7 @@ pub(super) use direct::read;
 pub(super) use fill::{Kept, kept_variables};
 pub(super) use lists::Hidden;
 pub(crate) use lists::{Cover, Listed, Lists, mended};
-pub(crate) use servers::entries_at;
+pub(crate) use servers::{entries_of, servers_of_clients};
 pub(crate) use template::{Part, variable_name};
 
 pub(crate) use super::tree::Node;

@@ -4,6 +4,7 @@
 //! ```text
 //! HOME/git/v1/KEY/        one for each URL and ref
 //!     .lock               held by the process that refreshes
+//!     .asked              written when a refresh begins, and with the reason if it fails
 //!     .at-VERSION/        the files of one commit, never changed
 //!     NAME -> .at-VERSION
 //! ```
@@ -30,6 +31,10 @@ const CACHE: &str = "git/v1";
 /// How long we wait to hear whether there is a new version, and for a download.
 const ASK_TIMEOUT: Duration = Duration::from_secs(15);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
+/// How often a source is asked for changes, and one of which we have no copy yet.
+const REFRESH_EVERY: Duration = Duration::from_secs(5 * 60);
+const RETRY_EVERY: Duration = Duration::from_secs(30);
+const ASKED: &str = ".asked";
 const SHA256_DIGITS: usize = 64;
 
 #[derive(Clone)]
@@ -57,19 +62,40 @@ impl Repository {
         self.link.exists()
     }
 
+    /// The time between two refreshes.
+    pub(super) fn pause(&self) -> Duration {
+        if self.is_cached() { REFRESH_EVERY } else { RETRY_EVERY }
+    }
+
+    /// Whether a refresh is due. If so, it counts as begun.
+    pub(super) fn claim_refresh(&self) -> bool {
+        let asked = self.cache.join(ASKED);
+        let age =
+            asked.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+        self.source.url.is_ok()
+            && age.is_none_or(|age| age >= self.pause())
+            && self.note(&fs::read_to_string(&asked).unwrap_or_default()).is_ok()
+    }
+
     /// For a command that has no time to fetch: the problem, if there is no copy yet.
     pub(super) fn absence(&self) -> Option<Problem> {
         let help = match &self.source.url {
             _ if self.is_cached() => return None,
-            Ok(_) => "run `briefgate check`".to_owned(),
+            Ok(_) => match fs::read_to_string(self.cache.join(ASKED)).unwrap_or_default() {
+                failure if failure.is_empty() => "they are on their way".to_owned(),
+                failure => format!("{failure}; run `briefgate check` to try again"),
+            },
             Err(withheld) => {
                 format!("{}: {}, and run `briefgate check`", withheld.reason, withheld.help)
             }
         };
-        Some(
-            Problem::error(1, "these rules have not been fetched", help)
-                .in_file(&self.source.shown, ""),
-        )
+        let message = "these rules have not been fetched, so none of them applies yet";
+        Some(Problem::error(1, message, help).in_file(&self.source.shown, ""))
+    }
+
+    fn note(&self, failure: &str) -> io::Result<()> {
+        os::create_private_folder(&self.cache)?;
+        fs::write(self.cache.join(ASKED), failure)
     }
 
     /// Where the rules are in the copy. A link in the repository cannot lead them out of it.
@@ -98,7 +124,9 @@ impl Repository {
         let url = self.source.url.as_ref().map_err(|why| problem(&why.reason, &why.help))?;
         let help =
             "check the URL and the ref, and that `git ls-remote` reaches it without a prompt";
-        self.update(url).map_err(|error| problem(&error.to_string(), help))
+        let outcome = self.update(url).map_err(|error| error.to_string());
+        _ = self.note(outcome.as_ref().err().map_or("", String::as_str));
+        outcome.map_err(|reason| problem(&reason, help))
     }
 
     fn update(&self, url: &str) -> io::Result<bool> {

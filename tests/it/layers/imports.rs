@@ -160,6 +160,12 @@ impl Module {
                 let trees = group.items.iter();
                 return trees.for_each(|tree| self.add_use(tree, path.clone(), is_reexport));
             }
+            // An enum's variants all come from the enum's own file.
+            UseTree::Glob(_)
+                if path.last().is_some_and(|name| name.starts_with(char::is_uppercase)) =>
+            {
+                return self.used.extend([path]);
+            }
             UseTree::Glob(_) => panic!("a `*` in {} hides what is used", self.file.display()),
             UseTree::Name(name) => (&name.ident, None),
             UseTree::Rename(rename) => (&rename.ident, Some(rename.rename.to_string())),

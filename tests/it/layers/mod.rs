@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["enforce", "proxy"],
     &["upstream", "rules", "state", "journal", "signin", "telemetry"],
     &["oauth"],
-    &["pipe", "net", "token", "database", "disk"],
+    &["pipe", "net", "token", "database", "disk", "checkout"],
     &["config"],
     &["agents"],
     &["report", "os"],
@@ -67,7 +67,8 @@ fn imports_run_one_way() {
 fn no_files_use_each_other_in_a_circle() {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut found = Vec::new();
-    for root in ["src/main.rs", "crates/gate/src/lib.rs", "crates/wire/src/lib.rs"] {
+    let crates = ["gate", "shell", "wire"].map(|name| format!("crates/{name}/src/lib.rs"));
+    for root in crates.iter().map(String::as_str).chain(["src/main.rs"]) {
         let imports = imports::of_crate(&repository.join(root));
         assert!(imports.values().flatten().count() > 20, "the imports of {root} are not found");
         found.extend(circles(&imports, repository));

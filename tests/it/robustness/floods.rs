@@ -71,12 +71,14 @@ fn a_batch_of_a_million_members_is_refused_as_one() {
 }
 
 #[test]
-fn a_command_that_spells_gigabytes_of_paths_is_taken_to_touch_the_guarded_one() {
+fn a_command_that_spells_gigabytes_of_paths_is_refused_for_its_size() {
     let project = Project::new().rule("no", "---\npaths: ['keys/**']\naction: deny\n---\nNEVER");
     let mut pair = pair(project, "", "2025-11-25");
     let command =
         format!("cd {}; {}ls {}", "d".repeat(4000), "cd .; ".repeat(16), "a ".repeat(100_000));
-    assert!(stopped(&pair.client.call("t", json!({"command": command}))).contains("NEVER"));
+    assert!(
+        stopped(&pair.client.call("t", json!({"command": command}))).contains("past the limit")
+    );
     assert!(pair.call("t", json!({"files": vec!["src/a.rs"; 50_000]})).text().ends_with("ok"));
 }
 

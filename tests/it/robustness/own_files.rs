@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::cap;
 use crate::holds::{HOLD, assert_nothing_ran, dropping, stopped};
-use crate::support::{ALWAYS, Client, OK, Pair, Project, Server};
+use crate::support::{ALWAYS, Client, OK, Pair, Project, Server, eventually};
 
 const DENY: &str = "---\ntools: [t, native/shell]\nwhen: {'*': DROP}\naction: deny\n---\nNEVER";
 const RULES: &str = "[rules]\npaths = ['mine']\n";
@@ -38,7 +38,7 @@ fn while_the_config_is_empty_or_broken_the_rules_that_it_named_still_deny() {
         "deny"
     );
     pair.project.write("briefgate.toml", "[rules]\npaths = []");
-    assert!(!is_refused(&pair.project));
+    eventually("the deny ends", || !is_refused(&pair.project));
 }
 
 #[test]

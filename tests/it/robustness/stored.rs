@@ -41,11 +41,11 @@ fn after_a_kill_at_any_point_the_kept_rules_the_conversations_and_the_journal_op
     let project = Project::new().rule("no", &deny(0));
     let began = Instant::now();
     project.hook("claude", &shell(0));
-    let (usual, mut cut_writes, mut entries) = (began.elapsed(), 0, 1);
+    let (usual, mut entries) = (began.elapsed(), 1);
     for round in 1..=KILLS {
         let dice = xxh3_64(&round.to_le_bytes());
         project.write(".briefgate/rules/no.md", &deny(round));
-        // A limit on the size of files kills in the midst of a write, which a timer seldom does.
+        // A limit on the size of files cuts a write in its midst, which a timer seldom does.
         let blocks = if round % 2 == 0 { (dice % 100).to_string() } else { "unlimited".into() };
         let prelude = format!("ulimit -c 0 && ulimit -f {blocks}");
         let mut command = cap::after(&prelude, &project, &["hook", "claude"]);
@@ -56,7 +56,7 @@ fn after_a_kill_at_any_point_the_kept_rules_the_conversations_and_the_journal_op
             std::thread::sleep(usual * (dice % 100) as u32 / 100);
             hook.kill().unwrap();
         }
-        cut_writes += u64::from(hook.wait().unwrap().signal() == Some(Signal::XFSZ.as_raw()));
+        assert_ne!(hook.wait().unwrap().signal(), Some(Signal::XFSZ.as_raw()));
 
         project.write(".briefgate/rules/no.md", "");
         let answer = project.hook("claude", &shell(round)).to_string();
@@ -66,7 +66,6 @@ fn after_a_kill_at_any_point_the_kept_rules_the_conversations_and_the_journal_op
         assert!(recorded.iter().all(|entry| entry["text"].as_str().unwrap().contains("THE-END")));
         entries = recorded.len();
     }
-    assert!(cut_writes > 0);
     for name in ["journal", "conversations"] {
         let database = Connection::open(project.path(&format!(".home/{name}.sqlite3"))).unwrap();
         let verdict =

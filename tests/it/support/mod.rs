@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub(crate) use client::Client;
+pub(crate) use hook::{before, deny, refusal, shell};
 pub(crate) use project::{Output, Project};
 pub(crate) use server::Server;
 

@@ -50,6 +50,27 @@ impl Project {
         command
     }
 
+    /// Runs git in the project, with none of the user's settings.
+    pub(crate) fn try_git(&self, line: &str) -> Output {
+        let mut git = Command::new("git");
+        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_EDITOR", "true");
+        git.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(line.split(' '));
+        Output::of(git.current_dir(self.0.path()))
+    }
+
+    #[track_caller]
+    pub(crate) fn git(&self, lines: &[&str]) {
+        lines.iter().for_each(|line| self.try_git(line).expect(0, &[]));
+    }
+
+    /// Makes the project a repository on the branch `main`, with all its files committed.
+    pub(crate) fn committed(self) -> Self {
+        self.git(&["init --initial-branch=main"]);
+        self.write(".git/info/exclude", ".home\n");
+        self.git(&["add --all", "commit --allow-empty --message=First"]);
+        self
+    }
+
     pub(crate) fn serve(&self, args: &[&str]) -> Client {
         Client::spawn(self.command(&["serve"]).args(args))
     }

@@ -30,7 +30,7 @@ pub enum StopReason {
     /// A person was asked, and did not approve.
     Declined,
     NobodyToAsk,
-    /// A rule that was meant to stop calls cannot be read, so any call may be one of them.
+    /// A rule that was meant to stop calls has a mistake, and might cover this one.
     Broken,
 }
 
@@ -53,6 +53,8 @@ pub enum ProofOfReading<'a> {
         mark: &'a str,
         /// Whether the model has had a turn since a refusal at that mark and time.
         has_passed: &'a dyn Fn(&str, Duration) -> bool,
+        /// Why a refusal cannot be remembered, and so no repeat can be told from a first try.
+        obstacle: Option<&'a str>,
     },
 }
 
@@ -76,7 +78,7 @@ impl Decision {
         };
         if !denies.is_empty() {
             return refuse(StopReason::Denied, denies);
-        } else if !rules.broken().is_empty() {
+        } else if !selection.broken.is_empty() {
             return refuse(StopReason::Broken, Vec::new());
         } else if !asks.is_empty() && !release.can_ask {
             return refuse(StopReason::NobodyToAsk, asks);

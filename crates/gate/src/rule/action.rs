@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::problem::nearest;
+
 /// What a rule does to a call in its scope, from the mildest to the strictest.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Action {
@@ -28,4 +30,13 @@ impl Action {
 pub(super) fn stops_calls(value: &str) -> bool {
     let word = value.split('#').next().unwrap_or(value).trim_matches(|c: char| !c.is_alphabetic());
     Action::named(word).is_some_and(|action| action != Action::Brief)
+}
+
+/// Whether a value is one of our actions, or a slip for one that stops calls.
+pub(super) fn is_meant_as_action(value: &str) -> bool {
+    /// These are one letter away, and no slips.
+    const WORDS: &[&str] = &["task", "mask", "fold", "bold", "old"];
+    let stops = Action::ALL[1..].iter().map(|action| action.name());
+    Action::named(value).is_some()
+        || nearest(value, stops).is_some() && !WORDS.contains(&&*value.to_lowercase())
 }

@@ -46,6 +46,15 @@ const DIALECTS: &[Dialect] = &[
 ];
 
 impl Dialect {
+    pub(super) fn is_ours(self) -> bool {
+        self.marker.is_empty()
+    }
+
+    /// Our own dialect, with this one's way of reading globs.
+    pub(super) fn as_ours(self) -> Self {
+        Self { any_depth: self.any_depth, ..OURS }
+    }
+
     pub(super) fn of(location: &str) -> Self {
         let path = format!("/{}", location.to_lowercase());
         let matches = |row: &&Self| match row.marker.ends_with('/') {

@@ -6,6 +6,8 @@
 use super::action::stops_calls;
 use crate::problem::{Problem, Severity};
 
+pub(super) const NEVER_CLOSED: &str = "the front matter is never closed";
+
 pub(super) struct Document<'a> {
     pub(super) entries: Vec<Entry>,
     pub(super) body: &'a str,
@@ -21,8 +23,14 @@ pub(super) struct Entry {
 }
 
 pub(super) fn split<'a>(text: &'a str, problems: &mut Vec<Problem>) -> Document<'a> {
-    let mut lines =
-        text.split_inclusive('\n').zip(1..).skip_while(|(line, _)| line.trim().is_empty());
+    problems.extend(conflict(text));
+    let mut is_in_comment = false;
+    // A generator may put a comment of its own above the front matter.
+    let mut lines = text.split_inclusive('\n').zip(1..).skip_while(move |(line, _)| {
+        let is_comment = is_in_comment || line.trim_start().starts_with("<!--");
+        is_in_comment = is_comment && !line.contains("-->");
+        is_comment || line.trim().is_empty()
+    });
     let whole = Document { entries: Vec::new(), body: text };
     let Some((_, opening)) = lines.next().filter(|(line, _)| is_fence(line)) else {
         problems.extend(stray_settings(text));
@@ -53,17 +61,44 @@ pub(super) fn split<'a>(text: &'a str, problems: &mut Vec<Problem>) -> Document<
         }
         None => {
             let help = "add a line of `---` after the last key";
-            problems.push(Problem::error(opening, "the front matter is never closed", help));
+            problems.push(Problem::error(opening, NEVER_CLOSED, help));
             Document { entries, body: "" }
         }
     }
 }
 
-/// Whether a text may be the beginning of a file whose front matter is still to be written out.
+/// Whether a text may be the beginning of a file whose front matter is still to be written out, or
+/// is in the middle of a merge.
 pub fn is_unfinished(text: &str) -> bool {
     let mut lines = text.trim_start().lines();
     text.trim().chars().nth(3).is_none()
+        || conflict_line(text).is_some()
         || lines.next().is_some_and(is_fence) && !lines.any(|line| is_fence(line) || line == "...")
+}
+
+/// The line on which a merge conflict begins.
+pub(super) fn conflict_line(text: &str) -> Option<usize> {
+    let mut lines = text.lines();
+    let start = lines.position(|line| line.starts_with("<<<<<<<"))?;
+    lines.any(|line| line.starts_with(">>>>>>>")).then_some(start + 1)
+}
+
+/// A conflict that begins before the front matter ends. Either side may be what is meant.
+fn conflict(text: &str) -> Option<Problem> {
+    let line = conflict_line(text)?;
+    let mut before = text.lines().take(line - 1).filter(|line| !line.trim().is_empty());
+    let is_inside = match before.next() {
+        Some(first) => is_fence(first) && !before.any(is_fence),
+        None => text.lines().any(is_fence),
+    };
+    let severity = if text.lines().any(sets_a_stop) { Severity::Fatal } else { Severity::Error };
+    is_inside.then(|| Problem::new(severity, line, "there is a merge conflict here", "resolve it"))
+}
+
+fn sets_a_stop(line: &str) -> bool {
+    let setting = line.split_once([':', '：', '=']).or_else(|| line.trim().split_once(' '));
+    setting
+        .is_some_and(|(key, value)| key.trim().eq_ignore_ascii_case("action") && stops_calls(value))
 }
 
 /// `---`, or what a word processor makes of it.
@@ -109,24 +144,19 @@ fn key_of(line: &str) -> Option<(&str, &str)> {
     (is_name && !value.starts_with("//")).then_some((key, value))
 }
 
-/// An `action` that is indented by mistake becomes part of the value above it.
+/// An `action` that is indented by mistake, or has no colon, becomes part of the value above it.
 fn swallowed_action(entry: &Entry) -> Option<Problem> {
-    let is_action = |line: &str| {
-        key_of(line.trim_start())
-            .is_some_and(|(key, value)| key.eq_ignore_ascii_case("action") && stops_calls(value))
-    };
     let is_condition = ["when", "unless"].iter().any(|key| entry.key.eq_ignore_ascii_case(key));
     // In a block under those two, it may well be a tool's argument.
     let is_in_block = is_condition && entry.value.starts_with('\n');
     let severity = if is_in_block { Severity::Warning } else { Severity::Fatal };
-    let offset = entry.value.lines().skip(1).position(is_action)?;
-    let message = format!("`action` is indented, so it is part of `{}`", entry.key);
-    Some(Problem::new(
-        severity,
-        entry.line + offset + 1,
-        message,
-        "to stop calls, remove the spaces before it",
-    ))
+    let (offset, line) = entry.value.lines().enumerate().skip(1).find(|(_, it)| sets_a_stop(it))?;
+    let (mistake, help) = match line.contains([':', '：']) {
+        true => ("is indented", "to stop calls, remove the spaces before it"),
+        false => ("has no colon", "write it as `action: deny`, with a colon"),
+    };
+    let message = format!("`action` {mistake}, so it is part of `{}`", entry.key);
+    Some(Problem::new(severity, entry.line + offset, message, help))
 }
 
 /// Settings at the top of a file that will be read as text, because they are not between two lines
@@ -142,7 +172,7 @@ fn stray_settings(text: &str) -> Option<Problem> {
         let (key, value) = line.split_once([':', '='])?;
         let severity = match key.trim_end().to_lowercase().as_str() {
             "action" if stops_calls(value) => Severity::Fatal,
-            "tools" | "paths" | "always" | "keywords" | "when" => Severity::Warning,
+            "tools" | "paths" | "always" | "keywords" | "when" | "writes" => Severity::Warning,
             "globs" | "applyto" | "alwaysapply" => Severity::Warning,
             _ => return None,
         };

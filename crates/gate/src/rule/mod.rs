@@ -1,11 +1,14 @@
 //! One rule, and how a file becomes one: decode, read the front matter, cut into sections.
 
 mod action;
+mod broken;
 mod dialect;
 mod encoding;
 mod front_matter;
+mod keys;
 mod sections;
 mod settings;
+mod values;
 mod yaml;
 
 use std::borrow::Cow;
@@ -14,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use action::Action;
+pub use broken::BrokenStop;
+pub(crate) use broken::is_repair;
 pub use encoding::{Decoded, decode};
 pub use front_matter::is_unfinished;
 pub(crate) use sections::Section;
@@ -68,6 +73,8 @@ pub struct Rule {
     /// Changes whenever the body or the front matter does.
     pub edition: u64,
     pub(crate) lines: Lines,
+    /// Why it still stops calls, if its file or its line in the config is gone.
+    pub kept_because: Option<String>,
 }
 
 /// Places in the rule's file, for lints to point at.
@@ -76,6 +83,13 @@ pub(crate) struct Lines {
     pub(crate) body: usize,
     /// What makes the rule `always`, if it is that.
     pub(crate) always: usize,
+}
+
+impl<'a> RuleFile<'a> {
+    /// A file that has no name as a rule.
+    pub fn at(location: &'a str, bytes: &'a [u8]) -> Self {
+        Self { location, bytes, ..Self::default() }
+    }
 }
 
 impl Rule {
@@ -119,6 +133,13 @@ impl Rule {
         ((!has_errors && !is_empty).then_some(rule), problems.collect())
     }
 
+    /// Whether a file holds, asks or denies, or would if it had no mistake.
+    pub fn is_meant_to_stop(file: RuleFile<'_>) -> bool {
+        let (rule, problems) = Self::parse(file);
+        rule.is_some_and(|rule| rule.action != Action::Brief)
+            || problems.iter().any(|problem| problem.severity == Severity::Fatal)
+    }
+
     /// `body` is the end of `text`.
     fn new(file: RuleFile<'_>, settings: Settings, text: &str, body: &str) -> Self {
         let body = body.trim_start_matches('\n');
@@ -143,6 +164,7 @@ impl Rule {
             version: xxh3_64(body.as_bytes()),
             lines: Lines { body: body_line, always: settings.trigger_line.unwrap_or(1) },
             body: body.into(),
+            kept_because: None,
         }
     }
 

@@ -20,6 +20,14 @@ pub(super) struct Scalar {
     pub(super) path: String,
     pub(super) text: String,
     pub(super) line: usize,
+    /// It began with `!` and had no quotes, so YAML has taken its first word for a tag.
+    has_tag: bool,
+}
+
+impl Scalar {
+    fn new(text: &str, line: usize) -> Self {
+        Self { path: String::new(), text: text.to_owned(), line, has_tag: false }
+    }
 }
 
 impl Entry {
@@ -41,6 +49,7 @@ impl Entry {
     /// A list, a single item, or items with commas between them.
     pub(super) fn list(&self) -> Result<Vec<Scalar>, Problem> {
         let scalars = match self.scalars(&self.value) {
+            Ok(scalars) if scalars.iter().any(|scalar| scalar.has_tag) => self.lines()?,
             Ok(scalars) if scalars.iter().all(|scalar| scalar.path.is_empty()) => scalars,
             Ok(_) if !self.value.contains(": ") && self.value.starts_with('{') => self.lines()?,
             Ok(_) => {
@@ -54,25 +63,41 @@ impl Entry {
             Err(_) => self.lines()?,
         };
         let items = |scalar: &Scalar| -> Vec<Scalar> {
-            let item =
-                |text: &str| Scalar { path: String::new(), text: text.into(), line: scalar.line };
+            let item = |text: &str| Scalar::new(text, scalar.line);
             split_at_commas(&scalar.text).map(unquote).filter(|t| !t.is_empty()).map(item).collect()
         };
         Ok(scalars.iter().flat_map(items).collect())
     }
 
-    /// Keys with scalars. Nothing is guessed here, as a regex read wrongly would match wrongly.
+    /// Keys with scalars.
     pub(super) fn map(&self) -> Result<Vec<Scalar>, Problem> {
-        let example = format!(r"write it as `{}: {{ sql: '(?i)\bdrop\b' }}`", self.key);
+        let example = format!(r"{}: {{ sql: '(?i)\bdrop\b' }}", self.key);
+        self.strictly(&example, "give a regex for each argument", |it| !it.path.is_empty())
+    }
+
+    /// A scalar or a list of them, each as it is.
+    pub(super) fn exact_list(&self) -> Result<Vec<Scalar>, Problem> {
+        let example = format!(r"{}: ['console\.log', 'TODO:']", self.key);
+        self.strictly(&example, "be a regex or a list of them", |it| {
+            it.path.is_empty() && !it.has_tag
+        })
+    }
+
+    /// Nothing is guessed here, as a regex that is read wrongly would match wrongly.
+    fn strictly(
+        &self,
+        example: &str,
+        demand: &str,
+        is_right: impl Fn(&Scalar) -> bool,
+    ) -> Result<Vec<Scalar>, Problem> {
+        let help = format!("write it as `{example}`, with the regex in single quotes");
         let scalars = self.scalars(&straighten_quotes(&self.value)).map_err(|(line, reason)| {
-            let help = format!("{example}, with the regex in single quotes");
-            Problem::error(line, format!("`{}` is not valid YAML: {reason}", self.key), help)
+            Problem::error(line, format!("`{}` is not valid YAML: {reason}", self.key), &help)
         })?;
-        match scalars.iter().find(|scalar| scalar.path.is_empty()) {
+        match scalars.iter().find(|scalar| !is_right(scalar)) {
             None => Ok(scalars),
-            Some(bare) => {
-                let message = format!("`{}` must give a regex for each argument", self.key);
-                Err(Problem::error(bare.line, message, example))
+            Some(wrong) => {
+                Err(Problem::error(wrong.line, format!("`{}` must {demand}", self.key), help))
             }
         }
     }
@@ -94,12 +119,12 @@ impl Entry {
                     *next = Some(key.into_owned());
                     continue;
                 }
-                (Event::Scalar { value: text, style, .. }, _) => {
+                (Event::Scalar { value: text, style, tag, .. }, _) => {
                     let keys: Vec<&str> =
                         open.iter().skip(1).flatten().flatten().map(String::as_str).collect();
                     let is_null = matches!(style, ScalarStyle::Plain { .. })
                         && matches!(&*text, "" | "~" | "null");
-                    if !is_null || !keys.is_empty() {
+                    if !is_null || !keys.is_empty() || tag.is_some() {
                         let text = if is_null { String::new() } else { text.into_owned() };
                         let path = keys.join(".");
                         if path.len() > LONGEST_PATH {
@@ -108,7 +133,7 @@ impl Entry {
                                 format!("a key is longer than {LONGEST_PATH} bytes"),
                             ));
                         }
-                        scalars.push(Scalar { path, text, line });
+                        scalars.push(Scalar { path, text, line, has_tag: tag.is_some() });
                     }
                 }
                 (Event::MappingStart { .. }, _) => {
@@ -139,7 +164,7 @@ impl Entry {
                     .iter()
                     .find_map(|b| text.strip_prefix(b))
                     .unwrap_or(text);
-                Scalar { path: String::new(), text: text.to_owned(), line }
+                Scalar::new(text, line)
             })
             .collect();
         if let Some(first) = items.first_mut().filter(|first| first.text.starts_with('[')) {

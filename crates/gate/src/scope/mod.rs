@@ -1,14 +1,22 @@
 //! A rule's scope: the conditions on a call under which the rule applies, whatever its text says.
+//! Start at `matching`.
 
+mod condition;
+mod glob;
 mod lint;
 mod matching;
 mod paths;
-mod pattern;
 mod reach;
-mod shell;
+mod regex;
+mod tools;
+mod unless;
 
+pub(crate) use self::regex::Pattern;
+pub(crate) use condition::Condition;
+pub(crate) use glob::{Glob, Item};
+pub use lint::KnownNames;
 pub use matching::Scope;
-pub(crate) use matching::{Condition, PathGlob, ScopeInput, ToolGlob};
-pub use paths::Root;
-pub(crate) use pattern::Pattern;
+pub(crate) use matching::Trial;
+pub(crate) use paths::PathGlob;
 pub use reach::KnownTool;
+pub(crate) use tools::ToolGlob;

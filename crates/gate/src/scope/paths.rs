@@ -1,246 +1,136 @@
-//! Finding the paths in a call, and spelling each in one way.
+//! A glob in `paths`, `reads`, `writes` or `deletes`, and whether a call's file falls under it.
 //!
-//! A path is a whole one-line value, a word of a shell command, or a patch header. It is never text
-//! inside content. The disk is not consulted, so symbolic links are not followed.
+//! A folder is never walked. It is compared with the glob's fixed beginning.
 
-use std::borrow::Cow;
-
-use percent_encoding::percent_decode_str;
+use briefgate_shell::path::below;
+use briefgate_shell::{Extent, File};
 use serde::{Deserialize, Serialize};
 
-use super::pattern::Glob;
-use super::shell;
-use crate::call::Call;
-use crate::words::words;
+use super::glob::{Glob, Item, first_match};
 
-/// Once tidied: `..` can make a path of any length lead somewhere.
-const LONGEST_PATH: usize = 4096;
-/// How many folders a call is followed into.
-const MOST_FOLDERS: usize = 16;
-/// For all the paths of a call. Each word counts once for each folder, so a short command can spell
-/// gigabytes.
-const MOST_BYTES: usize = 64 << 20;
-
-/// The names of an argument that says where a command runs.
-const FOLDER_NAMES: &[&str] = &["cwd", "workdir", "working_directory", "dir_path", "directory"];
-
-/// The last word of the name of an argument that holds a shell command.
-const COMMAND_NAMES: &[&str] = &["command", "commands", "cmd", "script", "shell"];
-
-/// The last word of the name of an argument that holds what is written, rather than where.
-const CONTENT_NAMES: &[&str] = &[
-    "content",
-    "contents",
-    "text",
-    "body",
-    "message",
-    "description",
-    "title",
-    "comment",
-    "string",
-    "str",
-    "prompt",
-    "query",
-    "sql",
-    "code",
-    "summary",
-    "note",
-];
-
-const PATCH_HEADERS: &[&str] = &[
-    "*** Add File: ",
-    "*** Update File: ",
-    "*** Delete File: ",
-    "*** Move to: ",
-    "--- a/",
-    "+++ b/",
-    "--- ",
-    "+++ ",
-    "rename from ",
-    "rename to ",
-];
-
-/// The project's root, in each spelling that a call may use for it (with links resolved and not).
-#[derive(Debug, Default, Clone, Hash, Serialize, Deserialize)]
-pub struct Root {
-    spellings: Vec<String>,
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct PathGlob {
+    start: Start,
+    /// Without its start, and without a final `/**`.
+    pub(super) glob: Glob,
+    /// Whether all that is in a folder that matches, matches too.
+    covers_folders: bool,
+    /// How many of its bytes are whole parts with no wildcard: `db/migrations` in `db/migrations/*`.
+    fixed: usize,
 }
 
-#[derive(Debug)]
-pub(super) struct Path {
-    /// Starts with `/`. Both forms end with `/`, so that `docs/**` matches the folder `docs` too.
-    absolute: String,
-    /// Where the part inside the root begins in `absolute`; `None` for a path outside it.
-    inside: Option<usize>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Start {
+    Project,
+    /// It begins with `**/`, and so matches outside the project too.
+    Anywhere,
+    /// It begins with `/`, which may mean the top of the disk or the project's root.
+    Top,
+    Home,
 }
 
-impl Root {
-    pub fn new<'a>(spellings: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { spellings: spellings.into_iter().map(|path| tidy("", path)).collect() }
-    }
-
-    fn place(&self, absolute: String) -> Path {
-        let root = self.spellings.iter().find(|root| absolute.starts_with(root.as_str()));
-        Path { inside: root.map(String::len), absolute }
-    }
+/// The folders at which globs start.
+#[derive(Clone, Copy)]
+pub(super) struct Starts<'a> {
+    /// The innermost first, since a linked worktree may lie inside the project.
+    pub(super) roots: &'a [String],
+    pub(super) home: &'a str,
 }
 
-/// The path that `written` names when it is read in the folder `base`.
-fn locate(base: &str, written: &str) -> Option<String> {
-    let is_file_uri = written.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("file:/"));
-    let written = match written.contains(':').then(|| written.split_once("://")).flatten() {
-        _ if written.is_empty() => return None,
-        _ if is_file_uri => {
-            let path = written[5..].split(['?', '#']).next().unwrap_or_default();
-            let after_host = path.strip_prefix("//").map(|rest| match rest.split_once('/') {
-                Some((host, _)) if host.eq_ignore_ascii_case("localhost") => &rest[host.len()..],
-                _ => rest,
-            });
-            percent_decode_str(after_host.unwrap_or(path)).decode_utf8_lossy()
-        }
-        Some((scheme, _)) if !scheme.contains(['/', '\\']) && !written.contains("..") => {
-            return None;
-        }
-        _ => Cow::Borrowed(written),
-    };
-    let after = |names: [&str; 2]| names.into_iter().find_map(|name| written.strip_prefix(name));
-    let absolute = match (written.as_bytes(), after(["$HOME/", "${HOME}/"])) {
-        (_, Some(rest)) => tidy("/~/", rest),
-        ([b'/' | b'\\', ..] | [b'~', b'/', ..] | [_, b':', b'/' | b'\\', ..], _) => {
-            tidy("", &written)
-        }
-        _ => tidy(base, after(["$PWD/", "${PWD}/"]).unwrap_or(&written)),
-    };
-    (absolute.len() <= LONGEST_PATH && !absolute.contains('\n')).then_some(absolute)
+/// The glob of these that a file falls under, with its links resolved or not.
+pub(super) fn matching<'g>(
+    globs: &'g [Item<PathGlob>],
+    file: &File,
+    starts: Starts<'_>,
+) -> Option<&'g Item<PathGlob>> {
+    file.spellings().find_map(|path| {
+        // An exception for some of a folder's files does not except the folder.
+        let extent = |item: &Item<_>| if item.is_negated { Extent::Itself } else { file.extent };
+        first_match(globs, |item| item.pattern.matches(path, extent(item), starts))
+    })
 }
 
-impl Path {
-    pub(super) fn matches(&self, glob: &Glob) -> bool {
-        let matches = |path: &str| {
-            glob.matches(path.strip_suffix('/').unwrap_or(path))
-                || (glob.as_str().ends_with("/**") && glob.matches(path))
+impl PathGlob {
+    /// With `any_depth`, a glob that names no folder matches in every folder.
+    pub(crate) fn parse(written: &str, any_depth: bool) -> Result<Self, String> {
+        let glob = if matches!(written, "." | "./") { "**" } else { written }.replace('\\', "/");
+        let mut parts = Vec::from_iter(glob.trim_start_matches("./").split('/').map(respelt));
+        let start = match &*parts[0] {
+            "~" if parts.len() > 1 => Start::Home,
+            "" => Start::Top,
+            _ => Start::Project,
         };
-        match (glob.as_str().starts_with('/'), self.inside) {
-            (true, inside) => {
-                matches(&self.absolute)
-                    || inside.is_some_and(|at| matches(&self.absolute[at - 1..]))
-            }
-            (false, Some(at)) => matches(&self.absolute[at..]),
-            (false, None) => glob.as_str().starts_with("**/") && matches(&self.absolute[1..]),
+        parts.drain(..usize::from(start != Start::Project));
+        let is_bare = parts.len() == 1 && start == Start::Project && !glob.starts_with("./");
+        if any_depth && is_bare && !parts[0].contains('/') {
+            parts.insert(0, "**".to_owned());
         }
+        let glob = parts.join("/");
+        let start = if start == Start::Project && glob.starts_with("**/") {
+            Start::Anywhere
+        } else {
+            start
+        };
+
+        let folder = glob.strip_suffix("/**").or(glob.strip_suffix('/'));
+        let covers_folders =
+            folder.is_some() || !glob.rsplit('/').next().is_some_and(|last| last.contains('*'));
+        let glob = folder.unwrap_or(&glob);
+        let wildcard = glob.find(['*', '?', '[', '{']);
+        let fixed = wildcard.map_or(glob.len(), |at| glob[..at].rfind('/').unwrap_or(0));
+        Ok(Self { start, glob: Glob::for_paths(glob)?, covers_folders, fixed })
+    }
+
+    /// Whether it is one such as `**/*`, which says nothing about a call.
+    pub(crate) fn is_catch_all(&self) -> bool {
+        let is_wild = |part| matches!(part, "**" | "*" | "*.*");
+        matches!(self.start, Start::Project | Start::Anywhere)
+            && self.glob.as_str().split('/').all(is_wild)
+    }
+
+    fn matches(&self, path: &str, extent: Extent, Starts { roots, home }: Starts<'_>) -> bool {
+        let inside = roots.iter().find_map(|root| below(path, root));
+        let rests = match self.start {
+            Start::Project => [inside, None],
+            Start::Anywhere => [inside.or(below(path, "/")), None],
+            Start::Top => [inside, below(path, "/")],
+            Start::Home => [below(path, home), None],
+        };
+        let holds_the_start = || match self.start {
+            Start::Home => below(home, path).is_some(),
+            Start::Project => roots.iter().any(|root| below(root, path).is_some()),
+            Start::Anywhere | Start::Top => false,
+        };
+        rests.into_iter().flatten().any(|rest| self.matches_from_start(rest, extent))
+            || extent == Extent::Whole && self.fixed > 0 && holds_the_start()
+    }
+
+    fn matches_from_start(&self, path: &str, extent: Extent) -> bool {
+        let beginning = &self.glob.as_str()[..self.fixed];
+        let reaches_in = !beginning.is_empty()
+            && (extent != Extent::Itself && below(path, beginning).is_some()
+                || extent == Extent::Whole
+                    && (path.is_empty() || below(beginning, path).is_some()));
+        let mut folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
+        // `~/` alone is all of the home folder.
+        reaches_in
+            || self.glob.as_str().is_empty()
+            || self.glob.matches(path)
+            || self.covers_folders && folders.any(|folder| self.glob.matches(folder))
     }
 }
 
-/// `base` and `path` joined, with forward slashes at both ends and no `.` or `..`.
-fn tidy(base: &str, path: &str) -> String {
-    let mut tidy = String::with_capacity(base.len() + path.len() + 2);
-    tidy.push_str(if base.is_empty() { "/" } else { base });
-    for part in path.split(['/', '\\']) {
-        match part {
-            "" | "." => {}
-            ".." => tidy.truncate(tidy.trim_end_matches('/').rfind('/').map_or(1, |at| at + 1)),
-            drive if tidy == "/" && matches!(drive.as_bytes(), [_, b':']) => {
-                tidy.extend([&drive.to_ascii_uppercase(), "/"]);
-            }
-            name => {
-                tidy.push_str(name);
-                tidy.push('/');
-            }
-        }
+/// One part of a glob, as its author meant it.
+fn respelt(part: &str) -> String {
+    // Web frameworks name folders and files like `[id]` and `[...slug].ts`.
+    let name = part.trim_start_matches('[').trim_start_matches("...");
+    let is_route = part.starts_with('[')
+        && name.chars().take(2).all(char::is_alphabetic)
+        && name.rsplit_once(']').is_some_and(|(_, end)| end.is_empty() || end.starts_with('.'));
+    match part.strip_prefix("**") {
+        // `**.go` is meant to cross folders, which a `**` does only as a whole part.
+        Some(rest) if rest.starts_with(|c| c != '*') => format!("**/*{rest}"),
+        _ if is_route => part.replace('[', "[[]"),
+        _ => part.to_owned(),
     }
-    tidy
-}
-
-/// The paths of one call, and the folders that a relative one may be meant from.
-struct Finder {
-    folders: Vec<String>,
-    paths: Vec<String>,
-    bytes: usize,
-}
-
-/// `None` if there are too many to look at.
-pub(super) fn in_call(call: &Call<'_>, root: &Root) -> Option<Vec<Path>> {
-    let arguments = &call.arguments;
-    // A built-in tool runs where its client says. Of a server we cannot be sure.
-    let in_root =
-        root.spellings.first().filter(|_| !call.is_native() || arguments.folder.is_none());
-    let folders = in_root.cloned().into_iter().chain(arguments.folder.map(|own| tidy("", own)));
-    let mut finder = Finder { folders: folders.collect(), paths: Vec::new(), bytes: 0 };
-    finder.folders.dedup();
-    finder.folders.resize(finder.folders.len().max(1), String::new());
-
-    let key = |value| arguments.keys_of(value).next();
-    for value in arguments.strings().filter(|v| key(v).is_some_and(|k| FOLDER_NAMES.contains(&k))) {
-        finder.enter(&value.text);
-    }
-    for value in arguments.strings() {
-        finder.search(key(value).and_then(|key| words(key).last()).as_deref(), value.text.trim());
-    }
-    if finder.bytes > MOST_BYTES {
-        return None;
-    }
-    finder.paths.sort_unstable();
-    finder.paths.dedup();
-    Some(finder.paths.into_iter().map(|path| root.place(path)).collect())
-}
-
-impl Finder {
-    /// `name` is the last word of the argument's name.
-    fn search(&mut self, name: Option<&str>, text: &str) {
-        let is_named = |names: &[&str]| name.is_some_and(|name| names.contains(&name));
-        let (is_content, is_command) = (is_named(CONTENT_NAMES), is_named(COMMAND_NAMES));
-        let is_prose = is_content || is_command;
-        if !text.contains('\n') {
-            if !is_prose || !text.contains(' ') {
-                self.add(text);
-            }
-        } else if !is_content
-            || ["*** Begin Patch", "diff ", "--- "].iter().any(|s| text.starts_with(s))
-        {
-            text.lines().filter_map(patch_header).for_each(|path| self.add(path));
-            // A `..` after the line break takes it out of the path again.
-            if !is_prose && text.contains("/..") {
-                self.add(text);
-            }
-        }
-        if is_command && !text.starts_with("*** Begin Patch") {
-            let mut is_folder = false;
-            shell::for_each_word(text, &mut |word| {
-                self.add(word);
-                if is_folder {
-                    self.enter(word);
-                }
-                is_folder = matches!(word, "cd" | "pushd" | "-C");
-            });
-        }
-    }
-
-    fn add(&mut self, written: &str) {
-        for folder in &self.folders {
-            if self.bytes > MOST_BYTES {
-                return;
-            }
-            self.bytes += size_of::<String>() + folder.len() + written.len().min(LONGEST_PATH);
-            self.paths.extend(locate(folder, written));
-        }
-    }
-
-    /// The folders before it still count: a `cd` may fail, or be in a subshell.
-    fn enter(&mut self, written: &str) {
-        if self.bytes > MOST_BYTES {
-            return;
-        }
-        let folder = self.folders.last().and_then(|latest| locate(latest, written));
-        if self.folders.len() == MOST_FOLDERS {
-            self.folders.remove(MOST_FOLDERS / 2);
-        }
-        self.folders.extend(folder);
-    }
-}
-
-fn patch_header(line: &str) -> Option<&str> {
-    let line = if line.trim_start().starts_with("*** ") { line.trim_start() } else { line };
-    let rest = PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header))?;
-    // A unified diff may follow the name with a tab and a time.
-    rest.split('\t').next().map(str::trim)
 }

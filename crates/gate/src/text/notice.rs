@@ -1,25 +1,30 @@
 //! What an agent is told of a call that did not run, and what a person is asked.
 
+use std::sync::Arc;
+
 use super::context::BriefingContext;
 use super::excerpt::{self, one_line};
 use crate::call::Call;
 use crate::conversation::{Delivered, Delivery};
 use crate::decide::{ProofOfReading, Receipts, StopReason};
-use crate::problem::Problem;
-use crate::rule::Rule;
+use crate::rule::{BrokenStop, Rule};
 use crate::rule_set::RuleSet;
 use crate::template::Template;
 
-/// A notice is as large as a briefing, within these bounds. Claude Code cuts an error at 10,000.
+/// A notice is as large as a briefing, within these bounds. Claude Code cuts an error at 10,000,
+/// and the line on what matched comes on top.
 const SMALLEST: usize = 2048;
-const LARGEST: usize = 9800;
+const LARGEST: usize = 9600;
 /// Room for the last paragraph, less the receipt and the rule's name.
 const ENDING_ROOM: usize = 320;
+/// The most bytes of a command or a path that are repeated.
+const LONGEST_CULPRIT: usize = 160;
 const DID_NOT_RUN: &str = "[briefgate] This call did not run.";
 
 #[derive(Debug)]
 pub struct Notice {
     pub reason: StopReason,
+    /// It repeats nothing of the call, and so can be stored. The agent gets [`Notice::told_of`].
     pub text: String,
     /// The rules that stopped the call.
     pub rules: Vec<usize>,
@@ -36,9 +41,12 @@ struct Quotation {
 }
 
 impl RuleSet {
-    /// The refusal of a call that a hidden rule holds, asks about or denies. The rule cannot be
-    /// shown, so nothing can release the call.
-    pub fn refusal_by_hidden_rule(&self, call: &Call<'_>) -> Option<Notice> {
+    /// The refusal of a call that nothing can release: one that is too large to be checked, or that a
+    /// rule stops which its caller may not see.
+    pub fn outright_refusal(&self, call: &Call<'_>) -> Option<Notice> {
+        if let Some(limit) = self.limit_passed_by(call) {
+            return Some(Notice::past_limit(limit));
+        }
         self.has_hidden_stop_for(call).then(|| {
             let why =
                 "This project's rules do not let this caller make it. Repeating it will not help.";
@@ -49,6 +57,25 @@ impl RuleSet {
 }
 
 impl Notice {
+    /// The text, with the command or path that matched, so that the agent can leave that part out.
+    pub fn told_of(&self, call: &Call<'_>, rules: &RuleSet) -> String {
+        let (opening, rest) = self.text.split_at(self.text.find("\n\n## Rule").unwrap_or(0));
+        let first = self.shown.first().map(|&rule| rules.trial(&rules[rule].scope, call).culprit());
+        let quoted = |text: String| {
+            let text = one_line(&text).replace('`', "'");
+            let end = text.floor_char_boundary(LONGEST_CULPRIT);
+            format!("`{}{}`", &text[..end], if end < text.len() { "…" } else { "" })
+        };
+        let (command, path) = first.unwrap_or_default();
+        let culprit = match (command.map(quoted), path.map(quoted)) {
+            (Some(command), Some(path)) => format!("the path {path}, in the command {command}"),
+            (Some(command), None) => format!("the command {command}"),
+            (None, Some(path)) => format!("the path {path}"),
+            (None, None) => return self.text.clone(),
+        };
+        format!("{opening}\nWhat matched: {culprit}.{rest}")
+    }
+
     /// For a call that nothing the agent can do will release.
     pub fn refusal(
         reason: StopReason,
@@ -111,6 +138,11 @@ impl Notice {
                 one_line(&rule.name),
                 if receipt.is_empty() { receipt } else { format!(", joined with - to {receipt}") }
             ),
+            (ProofOfReading::Turn { obstacle: Some(obstacle), .. }, _) => format!(
+                "Repeating the call will not release it, since briefgate cannot remember this \
+                 refusal: {:.140}. Tell the user.",
+                one_line(obstacle)
+            ),
             (ProofOfReading::Turn { .. }, None) => {
                 "If the call is still right, repeat it, and it will run.".to_owned()
             }
@@ -124,13 +156,22 @@ impl Notice {
         (Self { reason: StopReason::Held, text, rules: unread, shown }, quoted.delivery)
     }
 
-    pub(crate) fn broken(problems: &[Problem]) -> Self {
-        let mut text = format!(
-            "{DID_NOT_RUN} A rule that is meant to stop some calls has a mistake, so every call is \
-             refused until a person corrects it."
+    /// For a call that is past a limit, such as "the limit of 64 levels of nesting".
+    pub fn past_limit(limit: impl std::fmt::Display) -> Self {
+        let text = format!(
+            "{DID_NOT_RUN} It is past {limit}, so it cannot be checked against this project's \
+             rules. Make it in smaller parts."
         );
-        for problem in problems.iter().take(5) {
-            let account = one_line(&problem.to_string());
+        Self { reason: StopReason::Denied, text, rules: Vec::new(), shown: Vec::new() }
+    }
+
+    pub(crate) fn broken(stops: &[Arc<BrokenStop>]) -> Self {
+        let mut text = format!(
+            "{DID_NOT_RUN} A rule that is meant to stop some calls has a mistake, so those that it \
+             might cover are refused until it is corrected. Its file can still be read and edited."
+        );
+        for stop in stops.iter().take(5) {
+            let account = one_line(&stop.problem.to_string());
             text.extend(["\n", &account[..account.floor_char_boundary(LARGEST / 6)]]);
         }
         Self { reason: StopReason::Broken, text, rules: Vec::new(), shown: Vec::new() }
@@ -158,7 +199,8 @@ impl Quotation {
         let mut left = room.saturating_sub(ENDING_ROOM);
         for &number in wanted {
             let rule = &rules[number];
-            let cost = excerpt::whole_size(rule) + Receipts::BYTES_A_RULE + 2;
+            let cost =
+                excerpt::whole_size(rule) + kept_note(rule).len() + Receipts::BYTES_A_RULE + 2;
             if cost <= left {
                 left -= cost;
                 quoted.add(rule, "", rule.sections.len());
@@ -167,7 +209,9 @@ impl Quotation {
         }
         if let Some(&number) = wanted.first().filter(|_| quoted.whole.is_empty()) {
             let rule = &rules[number];
-            left = left.saturating_sub(2 * excerpt::heading(rule, ", in part").len());
+            left = left.saturating_sub(
+                2 * excerpt::heading(rule, ", in part").len() + kept_note(rule).len(),
+            );
             let count =
                 rule.sections.iter().take_while(|section| section.range.end <= left).count();
             quoted.add(rule, ", in part", count);
@@ -179,13 +223,17 @@ impl Quotation {
     fn add(&mut self, rule: &Rule, remark: &str, sections: usize) {
         let places: Vec<usize> = (0..sections).collect();
         let text = excerpt::heading(rule, remark) + &excerpt::sections(rule, &places);
-        self.text.extend(["\n\n", text.trim_end()]);
+        self.text.extend(["\n\n", text.trim_end(), &kept_note(rule)]);
         self.delivery.rules.push(Delivered::new(rule, &places));
     }
 
     fn shown(&self) -> Vec<usize> {
         self.whole.iter().copied().chain(self.cut).collect()
     }
+}
+
+fn kept_note(rule: &Rule) -> String {
+    rule.kept_because.as_ref().map(|why| format!("\n\n[This rule is {why}.]")).unwrap_or_default()
 }
 
 fn size(context: BriefingContext) -> usize {

@@ -4,7 +4,6 @@ use crate::call::Call;
 use crate::rank::Strength;
 use crate::rule::Action;
 use crate::rule_set::RuleSet;
-use crate::scope::ScopeInput;
 use crate::select::Selection;
 
 impl RuleSet {
@@ -21,8 +20,9 @@ impl RuleSet {
         reasons.extend(
             (rule.action != Action::Brief).then(|| format!("action: {}", rule.action.name())),
         );
+        reasons.extend(rule.kept_because.clone());
         if let Some(call) = call.filter(|_| !rule.scope.is_empty()) {
-            reasons.extend(rule.scope.explain(&ScopeInput::new(call, &self.root)));
+            reasons.extend(self.trial(&rule.scope, call).explain());
         }
         let keywords = selection.ranking.keywords_of(number).map(|index| &rule.keywords[index]);
         reasons.extend(keywords.map(|keyword| format!("keyword: {keyword}")));

@@ -28,7 +28,9 @@ fn call<'a>(name: &'a str, json: &Value) -> Call<'a> {
         match value {
             Value::Null => {}
             Value::String(text) => into.push_string(key, text.clone().into()),
-            Value::Array(items) => items.iter().for_each(|item| flatten(item, key, into)),
+            Value::Array(items) => {
+                items.iter().for_each(|item| flatten(item, Some(into.push_element(key)), into))
+            }
             Value::Object(members) => {
                 for (name, member) in members {
                     flatten(member, Some(into.push_key(key, name.clone().into())), into);
@@ -40,12 +42,13 @@ fn call<'a>(name: &'a str, json: &Value) -> Call<'a> {
     let (server, tool) = name.split_once('/').map_or((None, name), |(s, t)| (Some(s), t));
     let mut arguments = Arguments::default();
     flatten(json, None, &mut arguments);
-    let kind = match name {
+    let mut call = Call::new(server, tool, arguments);
+    call.kind = match name {
         "native/Bash" | "native/run_shell_command" => Some(ToolKind::Shell),
         "native/Write" | "native/apply_patch" => Some(ToolKind::Edit),
         _ => None,
     };
-    Call { server, alias: None, tool, kind, arguments }
+    call
 }
 
 /// Parses a file at `location`, a path from the project's root.

@@ -6,7 +6,7 @@ use crate::{parse, seeded};
 /// All that a file means, on one line.
 fn meaning(rule: &Rule) -> String {
     let (tools, paths): (Vec<_>, Vec<_>) =
-        (rule.scope.tools().collect(), rule.scope.paths().collect());
+        (rule.scope.lists()[1].1.clone(), rule.scope.lists()[0].1.clone());
     let Rule { description, always, priority, keywords, body, .. } = rule;
     format!("{description}|{always}|{priority}|{keywords:?}|{tools:?}|{paths:?}|{body}")
 }
@@ -149,7 +149,7 @@ fn other_tools_files_keep_their_own_meaning() {
             format!("---\n{front_matter}\n---\nText")
         };
         let rule = load(location, text);
-        let own_paths: String = rule.scope.paths().collect();
+        let own_paths: String = rule.scope.lists()[0].1.concat();
         assert_eq!((rule.always, &*own_paths), (always, paths), "{location} {front_matter}");
     }
 }

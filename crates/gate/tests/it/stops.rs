@@ -148,6 +148,7 @@ fn a_hold_reaches_the_tools_that_it_names_or_that_have_its_arguments() {
         server: Some("db".to_owned()),
         name: name.to_owned(),
         arguments: arguments.iter().map(|&own| own.to_owned()).collect(),
+        ..KnownTool::default()
     };
     let tools = [
         tool("query", &["sql"]),
@@ -306,7 +307,7 @@ proptest! {
             match step {
                 Step::Call { by, tool, echo } => world.call(by, tool, echo)?,
                 Step::Native { by, tool } => {
-                    let release = ReleaseOptions { proof: ProofOfReading::Turn { mark: "", has_passed: &|_, _| true }, can_ask: false };
+                    let release = ReleaseOptions { proof: ProofOfReading::Turn { mark: "", has_passed: &|_, _| true, obstacle: None }, can_ask: false };
                     let selection = rules.select(&call(&format!("native/{}", TOOLS[tool].0), &json!({})));
                     let context = BriefingContext { receipts: None, ..context };
                     let (_, delivery) = Verdict::of(&rules, &selection, &world.conversations[by], release, context);

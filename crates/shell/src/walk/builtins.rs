@@ -2,17 +2,13 @@
 
 use std::rc::Rc;
 
-use super::Walk;
+use super::state::Walk;
 use crate::effects::UNKNOWN;
 use crate::limits::Limit;
 use crate::place::{Outcome, Place};
 use crate::programs::Arguments;
 use crate::system::Entry;
-use crate::variables::Value;
-
-pub(super) fn unknown_value() -> Value {
-    Rc::new([UNKNOWN.to_owned()])
-}
+use crate::variables::{as_assignment, unknown_value};
 
 impl Walk<'_, '_> {
     /// Gives `None` for any other command. `output` is what the command would print.
@@ -66,7 +62,7 @@ impl Walk<'_, '_> {
             }
             // An alias is as good as a function that passes its arguments on.
             "alias" => {
-                for (name, value) in operands.filter_map(super::invoke::as_assignment) {
+                for (name, value) in operands.filter_map(as_assignment) {
                     self.script(
                         &format!("{name}() {{ {value} \"$@\"\n}}"),
                         std::slice::from_ref(place),

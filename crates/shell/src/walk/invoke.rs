@@ -3,12 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Walk, Walked};
+use super::state::{Walk, Walked};
 use crate::effects::{Command, UNKNOWN};
 use crate::limits::Limit;
 use crate::place::{Outcome, Place, Switch};
 use crate::programs::{self, Arguments, BranchChange, Habit, NewBranch, Run, Setting};
 use crate::recorder::Mention;
+use crate::variables::as_assignment;
 
 /// What these run, runs in the shell itself, so a `cd` in it holds afterwards.
 const IN_THIS_SHELL: &[&str] = &["eval", "source", ".", "command", "builtin", "time"];
@@ -156,12 +157,4 @@ impl Walk<'_, '_> {
             change.new_worktree.map(Arc::from).or(top).unwrap_or_else(|| Arc::clone(&place.folder));
         Switch { top, branch, previous_branch }
     }
-}
-
-/// The name and the value in `name=value`. The name may have a subscript.
-pub(super) fn as_assignment(word: &str) -> Option<(&str, &str)> {
-    let (name, value) = word.split_once('=')?;
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.split('[').next()?.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then_some((name, value))
 }

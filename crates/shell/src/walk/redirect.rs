@@ -7,7 +7,7 @@ use brush_parser::ast::{
     self, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect,
 };
 
-use super::{Walk, Walked};
+use super::state::{Walk, Walked};
 use crate::effects::{Access, UNKNOWN};
 use crate::limits::Limit;
 use crate::place::Place;

@@ -6,24 +6,17 @@ use std::sync::Arc;
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, SourceLocation as _};
 
 use super::redirect::Streams;
-use super::{Walk, Walked};
+use super::state::{Choice, Walk, Walked};
 use crate::effects::{Access, UNKNOWN};
 use crate::limits::Limit;
 use crate::place::{Outcome, Place};
 use crate::recorder::Mention;
-use crate::variables::Value;
+use crate::system::UNKNOWN_HOME;
+use crate::variables::{Value, unknown_value};
 use crate::word::{Expander, Shell};
 
 /// The commands whose `name=value` arguments are assignments.
 const DECLARERS: &[&str] = &["export", "declare", "typeset", "local", "readonly"];
-
-/// A command is expanded once for each value that its variables may have: first with the newest
-/// value of each, then with the one before, and so on.
-#[derive(Clone, Copy)]
-pub(super) struct Choice {
-    round: usize,
-    rounds_needed: usize,
-}
 
 /// A walk, as a word that is expanded at one place sees it.
 struct ShellAt<'s, 'w, 'a> {
@@ -121,7 +114,7 @@ impl Walk<'_, '_> {
         let outcome = self
             .with_redirections(streams, source, place, |walk| walk.invoke(words, source, place))?;
         for (variable, before) in restored.into_iter().rev() {
-            self.variables.set(&variable, before.unwrap_or_else(super::builtins::unknown_value));
+            self.variables.set(&variable, before.unwrap_or_else(unknown_value));
         }
         Ok(outcome)
     }
@@ -134,9 +127,8 @@ impl Walk<'_, '_> {
         streams: &mut Streams<'c>,
     ) -> Result<String, Limit> {
         let name = assignment.name.to_string();
-        let before = assignment
-            .append
-            .then(|| self.value_of(&name, place).unwrap_or_else(super::builtins::unknown_value));
+        let before =
+            assignment.append.then(|| self.value_of(&name, place).unwrap_or_else(unknown_value));
         let mut elements = before.map(|value| value.to_vec()).unwrap_or_default();
         match &assignment.value {
             ast::AssignmentValue::Scalar(word) => {
@@ -176,8 +168,7 @@ impl Walk<'_, '_> {
             "PWD" => &place.folder,
             "OLDPWD" => place.previous_folder.as_deref()?,
             _ if assigned.is_some() => return assigned.cloned(),
-            // An unknown home is still not the project, so it gets a folder of its own.
-            "HOME" => self.recorder.system.home().unwrap_or("/~"),
+            "HOME" => self.recorder.system.home().unwrap_or(UNKNOWN_HOME),
             "IFS" => " \t\n",
             _ => return None,
         };

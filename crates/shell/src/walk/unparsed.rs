@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use super::{Walk, Walked};
+use super::state::{Walk, Walked};
 use crate::effects::{Access, Extent};
 use crate::place::{Outcome, Place, distinct};
 use crate::programs::{self, Role};
 use crate::recorder::Mention;
+use crate::system::UNKNOWN_HOME;
 
 /// Beside those in the table of programs, these are PowerShell's and `cmd`'s.
 const REMOVERS: &[&str] =
@@ -46,7 +47,7 @@ impl Walk<'_, '_> {
 
     fn without_quotes(&self, word: &str) -> String {
         let word = word.replace(['"', '\''], "");
-        let home = self.recorder.system.home().unwrap_or("/~");
+        let home = self.recorder.system.home().unwrap_or(UNKNOWN_HOME);
         let starts =
             [("~", home), ("$HOME", home), ("${HOME}", home), ("$PWD", "."), ("${PWD}", ".")];
         let expanded = starts.iter().find_map(|(start, folder)| {

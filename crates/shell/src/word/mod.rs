@@ -21,6 +21,16 @@ pub(crate) struct Expander<'a> {
     pub(crate) folder: &'a str,
 }
 
+/// The paths that a glob matches, where no shell has read it first.
+pub(crate) fn expand_glob(
+    glob: &str,
+    folder: &str,
+    system: &dyn System,
+    budget: &Budget,
+) -> Result<Vec<String>, Limit> {
+    globs::expand(&Vec::from_iter(glob.chars().map(Letter::Bare)), folder, system, budget)
+}
+
 impl Expander<'_> {
     /// The arguments that a word becomes.
     pub(crate) fn words(&mut self, written: &str) -> Result<Vec<String>, Limit> {

@@ -66,11 +66,11 @@ fn readers_and_searchers_read() {
             ("rg -g '*.env' -g '!a' -t rust .env", "read *.env; read ./+"),
             (
                 "sed -n 1p .env; awk -F: '{print}' a; jq .env b.json",
-                "read .env; read a; read b.json/+",
+                "read .env; read a; read b.json",
             ),
             (
                 "source .env; bash run.sh; ./tool; python app/m.py a.txt",
-                "read .env; read run.sh; read tool; read app/m.py; read a.txt/+",
+                "read .env; read run.sh; read tool; read app/m.py; read a.txt",
             ),
             (
                 "cd app; git show HEAD:.env; git diff main -- a.rs",
@@ -101,7 +101,7 @@ fn a_path_given_to_an_unlisted_program_is_a_read() {
             ),
             ("x --config=.env", "read .env"),
             ("x -capp/a.rs", "read app/a.rs"),
-            ("x @.env", "read @.env/+; read .env"),
+            ("x @.env", "read @.env; read .env"),
             ("x 'see the app/.env' --message .env https://h/.env", ""),
         ],
     );
@@ -236,7 +236,7 @@ fn a_patch_gives_each_file_its_own_lines() {
 #[test]
 fn an_edit_adds_only_the_lines_that_were_not_there() {
     let mut analysis = Analysis::new(&Machine);
-    analysis.edit(PROJECT, "vendor/lib/x.c", "a\nb\nc", "a\nc\nd\nc");
+    analysis.edit(PROJECT, "vendor/lib/x.c", &[Access::Write], (Some("a\nb\nc"), "a\nc\nd\nc"));
     let effects = analysis.finish();
     assert_eq!(added(&effects), ["vendor/lib/x.c: d", "vendor/lib/x.c: c"]);
     assert_eq!(effects.commands[0].branch.as_deref(), Some("stable"));

@@ -40,7 +40,7 @@ const RUNNING: &[&str] = &[
     "true | { CODE\n}",
     "{ CODE\n} & wait",
     "! { CODE\n}",
-    "time { CODE\n}",
+    "true; time { CODE\n}",
     "if true; then CODE\nfi",
     "if false; then :; else CODE\nfi",
     "if CODE\nthen :; fi",

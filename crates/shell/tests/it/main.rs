@@ -50,7 +50,15 @@ impl System for Machine {
         let checkouts = [("/home/me/p/vendor/lib", "stable"), (PROJECT, "main")];
         let (top, branch) = checkouts.iter().find(|(top, _)| path::below(folder, top).is_some())?;
         let (top, branch) = ((*top).to_owned(), Some((*branch).to_owned()));
-        Some(Checkout { repository: top.clone(), top, branch })
+        Some(Checkout { top, branch })
+    }
+
+    fn twins(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn text(&self, _: &str) -> Option<String> {
+        None
     }
 }
 

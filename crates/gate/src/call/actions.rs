@@ -1,0 +1,234 @@
+//! Working out what a call does from its arguments: which are shell lines, which are paths, and
+//! what the tool does to those.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use briefgate_shell::{Access, Analysis, Effects, Extent, System, is_patch, path};
+use foldhash::HashMap;
+
+use super::arguments::{Arguments, KeyId, Value};
+use super::meaning::{Meaning, as_path};
+use super::root::Root;
+use crate::native::ToolKind;
+use crate::words::words;
+
+/// Of the arguments that name a folder to work in, this many are followed.
+const MOST_FOLDERS: usize = 2;
+/// A server's tool takes its paths away if its name has one of these words.
+const REMOVING: &[&str] = &["delete", "remove", "rm", "rmdir", "unlink", "trash", "move", "rename"];
+
+#[derive(Debug)]
+pub(crate) struct Actions {
+    pub(crate) effects: Effects,
+    /// For each value of the arguments, what it was taken for and the commands that it gave.
+    pub(crate) origins: Vec<(Form, Range<usize>)>,
+    /// The project's root in every spelling and working tree, the innermost first.
+    roots: OnceLock<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    ShellLine,
+    Patch,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Input<'c> {
+    pub(super) tool: &'c str,
+    pub(super) kind: Option<ToolKind>,
+    pub(super) is_native: bool,
+    pub(super) is_read_only: bool,
+    pub(super) arguments: &'c Arguments<'c>,
+    pub(super) folder: Option<&'c str>,
+    pub(super) system: &'c dyn System,
+}
+
+struct Reader<'c> {
+    input: Input<'c>,
+    /// That of each value.
+    meanings: Vec<Meaning>,
+    has_a_path: bool,
+    /// The old and the new text for the file in each element of a list, and for one in no list.
+    texts: HashMap<Option<KeyId>, (Option<String>, String)>,
+    /// The words of a command that is given as a list, quoted and joined.
+    words_as_line: Option<String>,
+    /// Those from which a relative path may be meant.
+    folders: Vec<String>,
+    analysis: Analysis<'c>,
+}
+
+impl Actions {
+    pub(super) fn of(input: Input<'_>, root: &Root) -> Self {
+        let mut reader = Reader::new(input, root);
+        let mut origins = Vec::with_capacity(reader.meanings.len());
+        for (index, value) in input.arguments.values().iter().enumerate() {
+            let first = reader.analysis.command_count();
+            let form = reader.read(value, reader.meanings[index]);
+            origins.push((form, first..reader.analysis.command_count()));
+        }
+        // A search with no path is of its own folder. Any call needs a command to have a branch.
+        let searches_here = input.kind == Some(ToolKind::Read) && !reader.has_a_path;
+        if searches_here {
+            reader.analysis.file(&reader.folders[0], ".", &[Access::Read], Extent::Part);
+        } else if reader.analysis.command_count() == 0 {
+            reader.analysis.no_file(&reader.folders[0]);
+        }
+        Self { effects: reader.analysis.finish(), origins, roots: OnceLock::new() }
+    }
+
+    pub(crate) fn roots(&self, root: &Root, system: &dyn System) -> &[String] {
+        self.roots.get_or_init(|| {
+            let real = root.spellings.last().map_or("/", String::as_str);
+            let mut roots = [root.spellings.clone(), system.twins(real)].concat();
+            roots.sort_by_key(|root| Reverse(root.len()));
+            roots
+        })
+    }
+}
+
+impl<'c> Reader<'c> {
+    fn new(input: Input<'c>, root: &Root) -> Self {
+        let (arguments, mut known) = (input.arguments, HashMap::default());
+        let mut meaning_of = |value: &Value<'_>| {
+            let name = arguments.keys_of(value).next().unwrap_or_default();
+            *known.entry(name).or_insert_with(|| Meaning::of(name))
+        };
+        let meanings = Vec::from_iter(arguments.values().iter().map(&mut meaning_of));
+        let with = |wanted: &'static [Meaning]| {
+            let all = arguments.values().iter().zip(meanings.iter().copied());
+            all.filter(move |(_, meaning)| wanted.contains(meaning))
+        };
+
+        let mut texts: HashMap<_, (Option<String>, String)> = HashMap::default();
+        let has_a_path = meanings.iter().any(|meaning| meaning.is_path());
+        for (value, meaning) in with(&[Meaning::NewText, Meaning::OldText]).filter(|_| has_a_path) {
+            let element = arguments.element_of(value);
+            for group in [None].into_iter().chain(element.map(Some)) {
+                let (old, new) = texts.entry(group).or_default();
+                let text =
+                    if meaning == Meaning::OldText { old.get_or_insert_default() } else { new };
+                text.extend([&*value.text, "\n"]);
+            }
+        }
+
+        // A built-in tool runs where its client says. Of a server we cannot be sure.
+        let in_root = (!input.is_native || input.folder.is_none()).then_some(root.path());
+        let mut folders =
+            Vec::from_iter(in_root.into_iter().chain(input.folder).map(|at| path::join("/", at)));
+        folders.dedup();
+        let is_shell = matches!(input.kind, Some(ToolKind::Shell | ToolKind::PowerShell));
+        for (value, _) in with(&[Meaning::WorkingFolder]).take(MOST_FOLDERS) {
+            let written = as_path(value.text.trim(), input.system).unwrap_or_default();
+            let entered = Vec::from_iter(folders.iter().map(|at| path::join(at, &written)));
+            folders.retain(|_| !is_shell);
+            folders.extend(entered);
+        }
+
+        let words = with(&[Meaning::Command, Meaning::CommandArguments]);
+        let words_as_line = as_line(&Vec::from_iter(words), arguments);
+        let analysis = Analysis::new(input.system);
+        Self { input, meanings, has_a_path, texts, words_as_line, folders, analysis }
+    }
+
+    fn read(&mut self, value: &Value<'_>, meaning: Meaning) -> Form {
+        let (text, kind) = (value.text.trim(), self.input.kind);
+        let may_be_patch = match meaning {
+            Meaning::NewText | Meaning::Prose => !self.has_a_path && is_patch(text),
+            Meaning::Command => text.starts_with("*** Begin Patch") || kind == Some(ToolKind::Edit),
+            Meaning::Unknown => text.contains('\n'),
+            _ => false,
+        };
+        if may_be_patch {
+            self.folders.iter().for_each(|folder| self.analysis.patch(folder, text));
+        }
+        match meaning {
+            Meaning::Command if may_be_patch => return Form::Patch,
+            Meaning::Command if value.is_string => {
+                // The first word of a list stands for the whole line.
+                let line = self.words_as_line.as_mut().map_or(text.into(), std::mem::take);
+                for folder in self.folders.iter().filter(|_| !line.is_empty()) {
+                    match kind {
+                        Some(ToolKind::PowerShell) => self.analysis.foreign_line(folder, &line),
+                        _ => self.analysis.shell_line(folder, &line),
+                    }
+                }
+                return Form::ShellLine;
+            }
+            Meaning::Glob if kind == Some(ToolKind::Read) => {
+                self.folders.iter().for_each(|folder| self.analysis.files_matching(folder, text));
+            }
+            Meaning::NewText | Meaning::OldText => {}
+            Meaning::Prose if kind != Some(ToolKind::List) => {}
+            _ if value.is_string => self.read_path(value, meaning),
+            _ => {}
+        }
+        Form::Other
+    }
+
+    fn read_path(&mut self, value: &Value<'_>, meaning: Meaning) {
+        let Some(written) = as_path(value.text.trim(), self.input.system) else { return };
+        let (accesses, extent) = self.access_to(&written, meaning);
+        let is_written = meaning == Meaning::Path && accesses.contains(&Access::Write);
+        let group = self.input.arguments.element_of(value);
+        let texts = is_written.then(|| self.texts.remove(&group)).flatten();
+        let is_shell = matches!(self.input.kind, Some(ToolKind::Shell | ToolKind::PowerShell));
+        for folder in &self.folders {
+            match &texts {
+                Some((old, new)) => {
+                    self.analysis.edit(folder, &written, accesses, (old.as_deref(), new));
+                }
+                None if is_shell && meaning == Meaning::WorkingFolder => {
+                    self.analysis.file(folder, ".", accesses, extent);
+                }
+                None => self.analysis.file(folder, &written, accesses, extent),
+            }
+        }
+    }
+
+    fn access_to(&self, written: &str, meaning: Meaning) -> (&'static [Access], Extent) {
+        let Input { tool, kind, is_native, is_read_only, system, .. } = self.input;
+        // A value such as `open` or `utf8` is a path only if something says so.
+        let is_path = meaning.is_path()
+            || !is_native
+                && (written.contains(['/', '\\', '.']) && !written.contains(' ')
+                    || system.entry(&path::join(&self.folders[0], written)).is_some());
+        let removes = || words(tool).any(|word| REMOVING.contains(&&*word));
+        match kind {
+            _ if !is_path => (&[Access::Name], Extent::Itself),
+            Some(ToolKind::Shell | ToolKind::PowerShell | ToolKind::List) => {
+                (&[Access::Name], Extent::Itself)
+            }
+            Some(ToolKind::Read) => (&[Access::Read], Extent::Part),
+            Some(ToolKind::Edit) => (&[Access::Write], Extent::Itself),
+            None if is_read_only => (&[Access::Read], Extent::Part),
+            None if meaning != Meaning::Destination && removes() => {
+                (&[Access::Read, Access::Delete], Extent::Whole)
+            }
+            None => (&[Access::Read, Access::Write], Extent::Part),
+        }
+    }
+}
+
+/// The line for `{"command": ["rm", "-r", "a"]}`, or for `{"command": "rm", "args": ["-r", "a"]}`.
+fn as_line(values: &[(&Value<'_>, Meaning)], arguments: &Arguments<'_>) -> Option<String> {
+    let mut values = values.to_vec();
+    values.sort_by_key(|&(_, meaning)| meaning != Meaning::Command);
+    let [(program, Meaning::Command), others @ ..] = &values[..] else { return None };
+    let is_listed = |value| arguments.element_of(value).is_some();
+    // A list whose first element has blanks is a list of whole lines.
+    let is_list_of_words = is_listed(program) && !program.text.contains(' ');
+    let is_a_word = |&(value, meaning): &(_, Meaning)| {
+        is_listed(value) && (is_list_of_words || meaning == Meaning::CommandArguments)
+    };
+    if others.is_empty() || !others.iter().all(is_a_word) {
+        return None;
+    }
+    let word = |&(value, _): &(&Value<'_>, _)| match arguments.element_of(value) {
+        Some(_) => format!(" '{}'", value.text.replace('\'', r"'\''")),
+        None => format!(" {}", value.text),
+    };
+    Some(values.iter().map(word).collect())
+}

@@ -1,0 +1,49 @@
+//! Files among the rules that were meant to stop calls, and are not read as rules at all. Finding
+//! them means opening other files, so only `check` and `doctor` do.
+
+use std::path::{Path, PathBuf};
+
+use briefgate_gate::{Problem, RuleSet, Severity};
+use foldhash::HashSet;
+use ignore::WalkBuilder;
+
+use super::find::{self, SearchPath};
+
+/// A link may lead to a whole disk.
+const MOST_ENTRIES: usize = 100_000;
+/// The endings that editors and people give a rule by mistake. Others, such as `.bak`, are meant.
+const MISTAKEN: &[&str] = &["", "txt", "text", "rtf", "mdx", "mkd", "dm", "yaml", "yml"];
+
+pub(super) fn report(
+    search_paths: &[SearchPath],
+    root: &Path,
+    rules: &RuleSet,
+    problems: &mut Vec<Problem>,
+) {
+    let errors = problems.iter().filter(|it| it.severity > Severity::Warning);
+    let sources = rules.rules().iter().map(|rule| &rule.source).chain(errors.map(|it| &it.source));
+    let mut seen: HashSet<PathBuf> = sources.flat_map(|it| root.join(it).canonicalize()).collect();
+    let walk = |search_path: &SearchPath| {
+        let mut walk = WalkBuilder::new(&search_path.path);
+        walk.hidden(false).follow_links(true).require_git(false).sort_by_file_name(Ord::cmp);
+        walk.filter_entry(|entry| !find::is_skipped(entry.file_name())).build()
+    };
+    for entry in search_paths.iter().flat_map(walk).take(MOST_ENTRIES).flatten() {
+        let path = entry.path();
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_rule = find::is_rule(path);
+        let is_overlooked = (is_rule || MISTAKEN.contains(&&*ending))
+            && path.canonicalize().is_ok_and(|real| seen.insert(real))
+            && find::is_meant_to_stop(path);
+        if is_overlooked {
+            let help = match path.canonicalize() {
+                Ok(real) if is_rule => format!("add {} to `[rules] paths`", real.display()),
+                _ => "rename it so that it ends with `.md`".to_owned(),
+            };
+            let source = find::source(path, root);
+            problems.retain(|earlier| earlier.source != source);
+            let message = "this file is meant to stop calls, and is not read as a rule";
+            problems.push(Problem::error(1, message, help).in_file(&source, ""));
+        }
+    }
+}
