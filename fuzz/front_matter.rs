@@ -5,11 +5,11 @@
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Action, Briefing, BriefingContext, Budget, Page, Root, Rule, RuleFile, RuleSet, Severity,
-    decode, is_unfinished,
+    Action, Briefing, BriefingContext, Budget, KnownNames, Page, Root, Rule, RuleFile, RuleSet,
+    Severity, decode, is_unfinished,
 };
 
-#[allow(dead_code)]
+#[allow(unused)]
 #[path = "../src/report/mod.rs"]
 mod report;
 
@@ -34,7 +34,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let rules = RuleSet::new(vec![Arc::new(rule)], Root::new(["/project"]));
     let budget = Budget::new(Budget::SMALLEST).unwrap();
     let occasion = BriefingContext::stateless(budget);
-    rules.lint(budget, &["server"]);
+    rules.lint(budget, KnownNames { servers: &["server"], native: &[] });
     let briefing = Briefing::for_task(&rules, &rules.select_for_task(&text, &[]), occasion);
     assert!(briefing.text.len() <= budget.bytes());
     assert!(Page::of_rules(&rules, &[0], 1, occasion).is_ok());

@@ -34,8 +34,8 @@ fn is_denied(server: &str, members: &[(&str, &str)]) -> bool {
         let key = arguments.push_key(None, name.into());
         arguments.push_string(Some(key), value.into());
     }
-    let call = Call { server: Some(server), alias: None, tool: "tool", kind: None, arguments };
-    RULES.select(&call).action(&RULES) == Action::Deny
+    let call = Call::new(Some(server), "tool", arguments);
+    RULES.outright_refusal(&call).is_some() || RULES.select(&call).action(&RULES) == Action::Deny
 }
 
 fn leads_to_the_keys(written: &str) -> bool {

@@ -42,7 +42,34 @@ struct Build {
 pub(crate) fn measure() -> anyhow::Result<()> {
     let columns = ["a first call", "an everyday line", "after a rule's change", "--version"];
     heading("the hook, start to exit", &columns);
-    [100, 1_000].into_iter().try_for_each(|count| time_with(&Team::new(count)?))
+    [100, 1_000].into_iter().try_for_each(|count| time_with(&Team::new(count)?))?;
+    time_long_lines(&Team::new(100)?)
+}
+
+fn time_long_lines(team: &Team) -> anyhow::Result<()> {
+    heading("the hook on a long line, with 100 rules", &["10 KB", "100 KB", "1 MB"]);
+    let build = Build::new("this build", briefgate(team).get_program().to_owned());
+    let shapes = [
+        ("many commands", "", "(cd packages/pN && npm install | tee N.log)\n", ""),
+        ("many paths", "wc -l", " src/module-N/file.rs", ""),
+        ("a here-document", "cat > a.txt <<'END'\n", "Line N of the file's text\n", "END"),
+    ];
+    for (name, start, part, end) in shapes {
+        let mut figures = Vec::new();
+        for bytes in [10_000, 100_000, 1_000_000] {
+            let parts =
+                (0..bytes / (part.len() + 4)).map(|n| part.replace('N', &format!("{n:05}")));
+            let line = format!("{start}{}{end}", String::from_iter(parts));
+            let time = |session| {
+                let (time, answer) = build.hook(team, session, &line)?;
+                ensure!(!answer.contains("did not run"), "refused: {answer}");
+                Ok(time)
+            };
+            figures.push(((0..7).map(time).collect::<anyhow::Result<Figure>>()?, Milliseconds));
+        }
+        row(name, &figures);
+    }
+    Ok(())
 }
 
 fn time_with(team: &Team) -> anyhow::Result<()> {

@@ -54,6 +54,12 @@ function writeAll(folder, files) {
   }
 }
 
+function commitAll(cwd) {
+  for (const line of ["init --quiet", "add --all", "commit --quiet --message=First"]) {
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...line.split(" ")], { cwd });
+  }
+}
+
 /** Puts `briefgate` in `bin`. With a `tap`, what the client sends to the gateway is copied to that file. */
 function install(bin, tap) {
   mkdirSync(bin);
@@ -84,6 +90,7 @@ class User {
  *   hasHook     install the hook too
  *   isAdopted   the client has the filesystem server, and `briefgate init` does all the rest
  *   isUninstalled  the user lacks briefgate, and has what a teammate's `init` wrote
+ *   isCommitted the project is a git repository
  *   isCautious  the client asks before it runs a command or edits a file
  *   isTapped    record what the client sends to the gateway
  *   isScripted  Codex reaches the gateway's tools from code mode
@@ -94,6 +101,7 @@ export async function startAgent(t, client, { files, ...options }) {
   const [root, home, bin, temporary, socket, tap] = ["project", "home", "bin", "tmp", "model", "tap"].map((name) => join(folder, name));
   const setup = { ...options, root, prompt: "Go." };
   writeAll(root, { ...files, ...(options.isAdopted ? client.withoutBriefgate(server("filesystem", ".")) : client.project(setup)) });
+  if (options.isCommitted) commitAll(root);
   writeAll(home, client.home(setup));
   mkdirSync(temporary);
   install(bin, options.isTapped && tap);

@@ -104,7 +104,7 @@ const FAULTS = {
   "answers with a web page": ["/token", (_, response) => response.send("<h1>Hi</h1>"), /not answer with a JSON/],
   "gives a token of another type": ["/token", changed({ token_type: "DPoP" }), /"DPoP" token/],
   "gives a token of two lines": ["/token", changed({ access_token: `${CANARY}\nX: 1` }), /no usable/],
-  "repeats the code in its refusal": ["/token", changed({ error: `${CANARY}-1 is late` }), /"… is late"/],
+  "repeats the code in its refusal": ["/token", changed({ error: `${CANARY}-1 is late` }), /"\[secret\] is late"/],
 };
 for (const [name, [path, fault, message]] of Object.entries(FAULTS)) {
   test(`the login fails clearly at a sign-in server that ${name}`, async (t) => {

@@ -110,7 +110,7 @@ test("a revoked login asks for a new one, and its refresh token is offered only 
   const { provider, call } = await loggedIn(t);
   provider.accessTokens.clear();
   provider.refreshTokens.clear();
-  assert.match(await call(READ), /needs a login, since .*invalid_grant: … is spent.*briefgate login tracker/);
+  assert.match(await call(READ), /needs a login, since .*invalid_grant: \[secret\] is spent.*briefgate login tracker/);
   assert.match(await call(READ), NEEDS_LOGIN);
   assert.equal(provider.refreshes, 1);
 });
