@@ -16,7 +16,7 @@ mod config;
 #[allow(unused)]
 #[path = "../src/os/mod.rs"]
 mod os;
-#[allow(dead_code)]
+#[allow(unused)]
 #[path = "../src/report/mod.rs"]
 mod report;
 
