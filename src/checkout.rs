@@ -9,6 +9,7 @@ use crate::os;
 const IN_PROGRESS: &[&str] = &[
     "index.lock",
     "MERGE_HEAD",
+    "SQUASH_MSG",
     "rebase-merge",
     "rebase-apply",
     "CHERRY_PICK_HEAD",
@@ -46,16 +47,18 @@ impl Checkout {
         if name == ".invalid" { self.ask_git_for_branch() } else { Some(name) }
     }
 
+    /// The top folder of its repository's main working tree, if this is a linked one.
+    pub(crate) fn main_top(&self) -> Option<PathBuf> {
+        Some(self.common().filter(|path| path.ends_with(".git"))?.parent()?.to_owned())
+    }
+
     /// The top folders of all the working trees of its repository.
     pub(crate) fn all_tops(&self) -> Vec<PathBuf> {
-        let common = line(&self.git.join("commondir")).map(|path| self.git.join(path));
-        let common = common.and_then(|path| path.canonicalize().ok());
-        let main = common.as_deref().filter(|path| path.ends_with(".git")).and_then(Path::parent);
-        let linked = common.as_ref().unwrap_or(&self.git).join("worktrees").read_dir();
+        let linked = self.common().as_ref().unwrap_or(&self.git).join("worktrees").read_dir();
         let tops = linked.into_iter().flatten().flatten().filter_map(|entry| {
             Some(entry.path().join(line(&entry.path().join("gitdir"))?).parent()?.to_owned())
         });
-        main.map(Path::to_owned).into_iter().chain(tops).collect()
+        self.main_top().into_iter().chain(tops).collect()
     }
 
     pub(crate) fn has_operation_in_progress(&self) -> bool {
@@ -65,6 +68,11 @@ impl Checkout {
     /// Git replaces this file at the end of each change to the working tree.
     pub(crate) fn index(&self) -> PathBuf {
         self.git.join("index")
+    }
+
+    /// The repository's git folder, if this is a linked worktree.
+    fn common(&self) -> Option<PathBuf> {
+        self.git.join(line(&self.git.join("commondir"))?).canonicalize().ok()
     }
 
     fn ask_git_for_branch(&self) -> Option<String> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::event::{Answer, Event, Moment};
 use super::hook::HookProtocol;
 use super::mcp::McpHabits;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::Setup;
 
 pub(crate) struct Agent {
@@ -16,9 +16,7 @@ pub(crate) struct Agent {
     pub(crate) mcp: McpHabits,
     /// Those of its built-in tools that run commands or work with files.
     pub(super) tools: &'static [NativeTools],
-    pub(crate) loads: LoadedBy,
-    /// The folder of a project's skills.
-    pub(super) skills: Option<&'static str>,
+    pub(crate) loads: Loads,
     pub(super) hook: Option<&'static HookProtocol>,
     /// Its config files, and how `init` edits them.
     pub(crate) setup: Option<&'static Setup>,
@@ -30,8 +28,7 @@ impl Agent {
         mcp_name: "",
         mcp: McpHabits::USUAL,
         tools: &[],
-        loads: LoadedBy::NOBODY,
-        skills: None,
+        loads: Loads::NOTHING,
         hook: None,
         setup: None,
     };

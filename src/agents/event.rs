@@ -24,6 +24,8 @@ pub(crate) struct Event<'a> {
     /// Where the call runs.
     pub(crate) folder: Option<Cow<'a, str>>,
     pub(super) transcript: Option<Transcript>,
+    /// The names of the rules that the client has taken out of the model's context.
+    pub(crate) lost_rules: Vec<String>,
 }
 
 pub(crate) enum Moment<'a> {
@@ -33,14 +35,23 @@ pub(crate) enum Moment<'a> {
         may_stop: bool,
         may_brief: bool,
     },
-    /// The context has been compacted or cleared.
+    /// A context begins: a session's, a subagent's, or one that has been compacted or cleared. The
+    /// client trusts what is added now.
+    Start {
+        is_forgetting: bool,
+    },
+    /// The context is being compacted, and nothing can be added yet.
     Forgetting,
+    /// The user has written this to the agent.
+    Prompt(Cow<'a, str>),
     Other,
 }
 
 pub(crate) struct Tool<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) arguments: Option<Json<'a>>,
+    /// Once it has run.
+    pub(crate) result: Option<Json<'a>>,
     /// For an MCP server's tool, only if the server will be sent the same one.
     pub(crate) id: Option<Cow<'a, str>>,
     /// Whether its name has the form of an MCP server's tool.
@@ -73,7 +84,7 @@ impl<'a> Event<'a> {
     pub(super) fn tool(&self) -> Option<&Tool<'a>> {
         match &self.moment {
             Moment::Call { tool, .. } => Some(tool),
-            Moment::Forgetting | Moment::Other => None,
+            _ => None,
         }
     }
 

@@ -14,8 +14,8 @@ pub(super) struct HookJson {
     pub(super) after_tool: Option<&'static str>,
     /// Whether the tool of this name, in this event, is an MCP server's.
     pub(super) is_mcp_tool: fn(&str, Json<'_>) -> bool,
-    /// Whether the event of this name says that the context is gone.
-    pub(super) is_forgetting: fn(&str, Json<'_>) -> bool,
+    /// What an event of this name is, if it is not about a call.
+    pub(super) other_moment: for<'a> fn(&str, Json<'a>) -> Moment<'a>,
     /// Whether a stop is a `decision` at the top of the answer, which can only refuse, rather than
     /// a `permissionDecision`.
     pub(super) decides_at_top: bool,
@@ -27,9 +27,13 @@ impl HookJson {
         before_tool: "PreToolUse",
         after_tool: None,
         is_mcp_tool: |tool, _| tool.starts_with("mcp__"),
-        is_forgetting: |name, event| {
-            let source = event.text("source").unwrap_or_default();
-            name == "SessionStart" && matches!(&*source, "compact" | "clear")
+        other_moment: |name, event| match name {
+            "SessionStart" | "SubagentStart" => {
+                let source = event.text("source").unwrap_or_default();
+                Moment::Start { is_forgetting: matches!(&*source, "compact" | "clear") }
+            }
+            "UserPromptSubmit" => Moment::Prompt(event.text("prompt").unwrap_or_default()),
+            _ => Moment::Other,
         },
         decides_at_top: false,
         transcript: None,
@@ -45,12 +49,11 @@ impl HookJson {
         let moment = if is_before || Some(&*name) == self.after_tool {
             let name = text("tool_name").ok_or("it has no `tool_name`")?;
             let (is_mcp, arguments) = ((self.is_mcp_tool)(&name, json), json.get("tool_input"));
-            let tool = Tool { name, arguments, id: text("tool_use_id"), is_mcp, origin: None };
+            let (id, result) = (text("tool_use_id"), json.get("tool_response"));
+            let tool = Tool { name, arguments, result, id, is_mcp, origin: None };
             self.moment_of_call(tool, is_before, json)
-        } else if (self.is_forgetting)(&name, json) {
-            Moment::Forgetting
         } else {
-            Moment::Other
+            (self.other_moment)(&name, json)
         };
         let transcript = text("transcript_path").zip(self.transcript);
         Ok(Event {
@@ -60,6 +63,7 @@ impl HookJson {
             context: text("agent_id").unwrap_or_default(),
             response: text("response_id"),
             is_from_script: false,
+            lost_rules: Vec::new(),
             folder: text("cwd"),
             transcript: transcript
                 .map(|(path, format)| Transcript { path: path.into_owned().into(), format }),

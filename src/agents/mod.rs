@@ -35,7 +35,7 @@ pub(crate) use event::{Answer, Event, Moment, Stop, Tool};
 pub(crate) use registry::{
     DIALECT_OF_UNKNOWN_FILES, OUR_CONVERSATION_KEY, by_mcp_name, call_id, conversation_name,
     dialects, hook_clients, instruction_files, is_added_argument, is_from_script, native_tools,
-    rule_places_at_root, setups, tool_kind, tools_of_kind,
+    rule_places, setups, skill_folders, tool_kind, tools_of_kind,
 };
-pub(crate) use rule_files::LoadedBy;
+pub(crate) use rule_files::Loads;
 pub(crate) use setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};

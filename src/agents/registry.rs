@@ -1,7 +1,7 @@
 //! The list of clients, and the questions that are put to all of them at once.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use briefgate_gate::{NativeTools, ToolKind};
 use briefgate_wire::Json;
@@ -30,9 +30,6 @@ pub(crate) const DIALECT_OF_UNKNOWN_FILES: &Dialect = &super::claude::COPIED_DIA
 
 /// The key of a request's `_meta` by which any client can name its conversation.
 pub(crate) const OUR_CONVERSATION_KEY: &str = "briefgate/conversation";
-
-/// The folder of skills that several clients share.
-const SHARED_SKILLS: &str = ".agents/skills";
 
 /// The client that gives this name in `clientInfo`.
 pub(crate) fn by_mcp_name(name: &str) -> &'static Agent {
@@ -73,25 +70,18 @@ pub(crate) fn tools_of_kind(kind_name: &str) -> Vec<&'static str> {
 }
 
 /// The names of the files, such as `AGENTS.md`, that hold for whichever folder they are in.
-pub(crate) fn instruction_files() -> impl Iterator<Item = &'static str> {
-    loaded_paths().filter(|path| is_instruction_file(path))
+pub(crate) fn instruction_files() -> BTreeSet<&'static str> {
+    let paths = AGENTS.iter().flat_map(|agent| agent.loads.instructions.concat());
+    paths.filter(|path| !path.contains('/')).collect()
 }
 
-/// The other files and folders, from a project's root, in which clients keep rules and skills.
-pub(crate) fn rule_places_at_root() -> Vec<&'static str> {
-    let mut listed = HashSet::new();
-    let rules = loaded_paths().filter(|path| !is_instruction_file(path));
-    let rules = rules.map(|path| path.trim_end_matches('/')).filter(|&path| listed.insert(path));
-    let skills = AGENTS.iter().filter_map(|agent| agent.skills).chain([SHARED_SKILLS]);
-    rules.chain(BTreeSet::from_iter(skills)).collect()
+/// The other files and folders in which clients keep rules.
+pub(crate) fn rule_places() -> impl Iterator<Item = &'static str> {
+    AGENTS.iter().flat_map(|agent| agent.loads.rules).copied()
 }
 
-fn loaded_paths() -> impl Iterator<Item = &'static str> {
-    AGENTS.iter().flat_map(|agent| agent.loads.0).copied()
-}
-
-fn is_instruction_file(path: &str) -> bool {
-    path.ends_with(".md") && !path.contains('/')
+pub(crate) fn skill_folders() -> BTreeSet<&'static str> {
+    AGENTS.iter().flat_map(|agent| agent.loads.skills).copied().collect()
 }
 
 // A request is read for every client's keys, since a proxy in between may hide who sent it.

@@ -6,8 +6,8 @@ use super::dialect::{Dialect, Limit, Naming};
 
 pub(crate) struct Setup {
     pub(crate) dialect: &'static Dialect,
-    /// A folder that shows that the project uses the client, even with no servers.
-    pub(crate) folder: Option<&'static str>,
+    /// The folders and files that show that a project uses the client, even with no servers.
+    pub(crate) signs: &'static [&'static str],
     /// Our entry's own settings, as JSON. A list under `command` takes the arguments too.
     pub(crate) entry: &'static str,
     pub(crate) env_key: &'static str,
@@ -100,7 +100,7 @@ const TOGGLES: &str = "tools that you switched off in its settings are in no fil
 impl Setup {
     pub(super) const USUAL: Self = Self {
         dialect: &Dialect::USUAL,
-        folder: None,
+        signs: &[],
         entry: r#"{"command": ""}"#,
         env_key: "env",
         forwarding: Forwarding::None,

@@ -1,5 +1,6 @@
 //! `briefgate check`: load everything, start nothing, and say what is wrong.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -67,8 +68,11 @@ pub(super) fn load_and_lint(config: &Config) -> Loaded {
     let ours = config.servers.iter().flat_map(|server| [&server.name, &server.alias]).flatten();
     let servers = Vec::from_iter(ours.chain(&direct).map(String::as_str));
     let known = KnownNames { servers: &servers, native: &native };
-    let lints = loaded.rules.lint(config.gate.budget, known).into_iter();
-    loaded.problems.extend(lints.map(|problem| with_excerpt(problem, &config.root)));
+    let mut lints = loaded.rules.lint(config.gate.budget, known);
+    let place = |it: &Problem| (it.source.clone(), it.line, it.message.clone());
+    let reported = HashSet::<_>::from_iter(loaded.problems.iter().map(place));
+    lints.retain(|lint| !reported.contains(&place(lint)));
+    loaded.problems.extend(lints.into_iter().map(|problem| with_excerpt(problem, &config.root)));
     loaded
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use briefgate_gate::{Action, MatchKind, Problem, RuleSet, Severity, decode};
+use briefgate_gate::{Action, MatchKind, Problem, RuleSet, Severity, decode, nearest};
 use briefgate_wire::Json;
 use serde_json::{Value, json};
 
@@ -15,6 +15,7 @@ use crate::config::{Config, Error, Purpose};
 use crate::report::{count, render};
 
 const MOST_RANKED: usize = 10;
+const KEYS: [&str; 7] = ["tool", "arguments", "task", "expect", "reject", "action", "comment"];
 const SHAPE: &str = r#"each line is {"tool": "…", "arguments": {…}, "expect": ["rule"]} or {"task": "…", "expect": []}"#;
 
 #[derive(clap::Args)]
@@ -35,12 +36,16 @@ struct Outcome<'a> {
     /// The tool or task, shortened.
     subject: String,
     expected: Vec<String>,
+    /// The rules that must not come in full.
+    rejected: Vec<String>,
     action: Action,
     expected_action: Option<Action>,
-    /// Otherwise the case is only about the action.
+    /// Otherwise the case is only about the action, or about what must not come.
     tests_rules: bool,
     ranked: Vec<&'a str>,
     full: Vec<&'a str>,
+    /// Those that get a line.
+    index: Vec<&'a str>,
     /// Those in full that do not come with every call.
     chosen: Vec<&'a str>,
 }
@@ -62,7 +67,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     unknown.take(10).for_each(|problem| complain(&(render(&place(problem)) + "\n")));
 
     if args.json {
-        let result = |outcome: &Outcome<'_>| json!({"ranked": outcome.ranked, "full": outcome.full, "action": outcome.action.name()});
+        let result = |outcome: &Outcome<'_>| json!({"ranked": outcome.ranked, "full": outcome.full, "index": outcome.index, "action": outcome.action.name()});
         say_json(json!({"results": outcomes.iter().map(result).collect::<Value>()}));
     } else {
         print_misses(&outcomes, &source);
@@ -96,15 +101,29 @@ fn try_case<'a>(
         read_action(name)
             .ok_or_else(|| malformed("`action` must be `brief`, `hold`, `ask` or `deny`"))
     });
-    let (action, names) = (action.transpose()?, case.get("expect"));
-    let expected = match names.filter(|names| names.is_array()) {
-        Some(names) => names.elements().map(|name| Some(name.as_str()?.into_owned())).collect(),
-        None => action.filter(|_| names.is_none()).map(|_| Vec::new()),
+    let mut keys = case.members().map(|(key, _)| key.as_text());
+    if let Some(key) = keys.find(|key| !KEYS.contains(&&**key)) {
+        let help = nearest(&key, KEYS).map_or_else(
+            || format!("the keys are {}", KEYS.join(", ")),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        return Err(Problem::error(line, format!("unknown key `{key}`"), help));
+    }
+    let names = |key: &str| {
+        let names = |list: Json<'_>| {
+            let each = list.elements().map(|name| Some(name.as_str()?.into_owned()));
+            let names = each.collect::<Option<Vec<_>>>().filter(|_| list.is_array());
+            names.ok_or_else(|| malformed(&format!("`{key}` must be a list of rule names")))
+        };
+        case.get(key).map(names).transpose()
     };
-    let expected =
-        expected.ok_or_else(|| malformed("a case needs `expect`, a list of rule names"))?;
-    let read = |own: Explanation<'_>| (own.full(), own.action, own.selection.matches);
-    let (full, taken, matches) =
+    let (action, expected, rejected) = (action.transpose()?, names("expect")?, names("reject")?);
+    if action.is_none() && expected.is_none() && rejected.is_none() {
+        return Err(malformed("a case needs `expect`, a list of rule names"));
+    }
+    let read =
+        |own: Explanation<'_>| (own.full(), own.briefing.index, own.action, own.selection.matches);
+    let (full, index, taken, matches) =
         Explanation::of_case(config, rules, case, read).map_err(|why| malformed(&why))?;
     let ranked = matches.iter().filter(|found| found.kind != MatchKind::Excluded);
     let full = full.into_iter().map(|rule| &rules[rule]);
@@ -114,12 +133,14 @@ fn try_case<'a>(
         line,
         is_task: task.is_some(),
         subject: subject.chars().take(60).map(|c| if c.is_control() { ' ' } else { c }).collect(),
-        expected,
+        tests_rules: expected.is_some(),
+        expected: expected.unwrap_or_default(),
+        rejected: rejected.unwrap_or_default(),
         action: taken,
         expected_action: action,
-        tests_rules: names.is_some(),
         ranked: ranked.take(MOST_RANKED).map(|found| rules[found.rule].name.as_str()).collect(),
         full: full.clone().map(|rule| rule.name.as_str()).collect(),
+        index: index.into_iter().map(|rule| rules[rule].name.as_str()).collect(),
         chosen: full
             .filter(|rule| !rule.always || !rule.scope.is_empty())
             .map(|rule| rule.name.as_str())
@@ -135,6 +156,7 @@ impl Outcome<'_> {
             self.is_among(&self.full)
         };
         (has_rules || !self.tests_rules)
+            && !self.rejected.iter().any(|name| self.full.contains(&name.as_str()))
             && self.expected_action.is_none_or(|expected| expected == self.action)
     }
 
@@ -143,10 +165,12 @@ impl Outcome<'_> {
     }
 
     fn unknown_names(&self, rules: &RuleSet) -> impl Iterator<Item = Problem> {
-        self.expected.iter().filter(|name| rules.find(name).is_none()).map(|name| {
-            let help = rules::help_with_name(name, rules);
-            Problem::warning(self.line, format!("there is no rule named `{name}`"), help)
-        })
+        self.expected.iter().chain(&self.rejected).filter(|name| rules.find(name).is_none()).map(
+            |name| {
+                let help = rules::help_with_name(name, rules);
+                Problem::warning(self.line, format!("there is no rule named `{name}`"), help)
+            },
+        )
     }
 }
 
@@ -159,6 +183,9 @@ fn print_misses(outcomes: &[Outcome<'_>], source: &str) {
         }
         if miss.tests_rules {
             say(&format!("  expected  {}", list(miss.expected.join(" or "))));
+        }
+        if !miss.rejected.is_empty() {
+            say(&format!("  rejected  {}", miss.rejected.join(", ")));
         }
         say(&format!("  in full   {}", list(miss.full.join(", "))));
         say(&format!("  ranked    {}\n", list(miss.ranked[..miss.ranked.len().min(5)].join(", "))));
@@ -186,7 +213,7 @@ fn print_table(outcomes: &[Outcome<'_>]) {
     let actions = outcomes.iter().filter(|outcome| !outcome.tests_rules);
     if let cases @ 1.. = actions.clone().count() {
         let passed = actions.filter(|outcome| outcome.passes()).count();
-        say(&format!("{:24}{cases:>7}{passed:>8}{:>15}", "actions alone", "-"));
+        say(&format!("{:24}{cases:>7}{passed:>8}{:>15}", "others", "-"));
     }
     let missed = outcomes.iter().filter(|outcome| !outcome.passes()).count();
     say(&format!("\n{}, {missed} missed", count(outcomes.len(), "case")));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Action, Briefing, Budget, Call, Notice, RECEIPT_ARGUMENT, Receipts, ResultSpace, RuleSet,
+    Action, Briefing, Budget, Call, Mark, Notice, RECEIPT_ARGUMENT, Receipts, ResultSpace, RuleSet,
     Selection, SentRule,
 };
 use briefgate_wire::Json;
@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 use super::project::imagine_call;
 use super::rules;
 use super::understood::Understood;
-use crate::agents::{self, Agent};
+use crate::agents::{self, Loads};
 use crate::config::Config;
-use crate::enforce::{Decision, Pipeline, Release, Turns};
+use crate::enforce::{Decision, Pipeline, Reader, Release, Turns};
 use crate::hook;
 use crate::report::count;
 use crate::state::{Claim, ConversationId, Conversations, Visit};
@@ -35,7 +35,7 @@ pub(super) struct Explanation<'a> {
     /// What the agent gets in place of a result, if the call is held or denied.
     notice: Option<Notice>,
     /// What comes with the result, once the call runs.
-    briefing: Briefing,
+    pub(super) briefing: Briefing,
 }
 
 /// The JSON for a case in the form that `eval` reads.
@@ -66,8 +66,15 @@ fn scratch_store(config: &Config) -> Arc<Conversations> {
 }
 
 fn pipeline<'a>(config: &Config, rules: &'a RuleSet, conversation: &'a Visit<'a>) -> Pipeline<'a> {
-    let (loaded, budget) = (Agent::UNKNOWN.loads, config.gate.budget);
-    Pipeline { rules, conversation, loaded, budget, receipts: Some(Receipts::EXAMPLE), entry: None }
+    Pipeline {
+        rules,
+        conversation,
+        reader: Reader { loads: &Loads::NOTHING, started_in: None, has_read_rules: true },
+        mark: Mark::EXAMPLE,
+        budget: config.gate.budget,
+        receipts: Some(Receipts::EXAMPLE),
+        entry: None,
+    }
 }
 
 impl<'a> Explanation<'a> {
@@ -85,8 +92,10 @@ impl<'a> Explanation<'a> {
         if call.is_native() {
             let budgets = agents::hook_clients().map(|client| hook::budget(config, client));
             let budget = budgets.min_by_key(|budget| budget.bytes()).unwrap_or(pipeline.budget);
-            (pipeline, release) =
-                (Pipeline { budget, receipts: None, ..pipeline }, Release::Turn(&FirstTurn));
+            let reader = Reader { has_read_rules: false, ..pipeline.reader };
+            pipeline = Pipeline { reader, budget, receipts: None, ..pipeline };
+            release = Release::Turn(&FirstTurn);
+            pipeline.introduce(true).block_on().into_iter().for_each(|(_, claim)| claim.commit());
         }
 
         let call = pipeline.scope(call, arguments);
@@ -101,7 +110,7 @@ impl<'a> Explanation<'a> {
         let of_notice = notice.as_ref().map(|notice| notice.reason.action());
         let action = pipeline.rank(&call).action(rules).max(of_notice.unwrap_or_default());
         let briefed = (!rules.is_empty() && action != Action::Deny)
-            .then(|| pipeline.after(&call, || Some(ResultSpace::UNLIMITED)).block_on());
+            .then(|| pipeline.after(&call, &[], || Some(ResultSpace::UNLIMITED)).block_on());
         let briefing = briefed.flatten().map(|sent| sent.briefing).unwrap_or_default();
         let (call, selection) = call.into_parts(&pipeline);
         Ok(Self {
@@ -285,7 +294,7 @@ impl<'a> Explanation<'a> {
 
     fn reasons(&self, rule: usize) -> Vec<String> {
         let mut reasons = self.rules.reasons(&self.selection, self.call.as_ref(), rule);
-        let applies = self.selection.sends_in_full(rule);
+        let applies = self.selection.sends_in_full(self.rules, rule);
         if applies && self.action == Action::Deny && !self.full().contains(&rule) {
             reasons.push("not sent: the call is denied".to_owned());
         } else if applies && !self.full().contains(&rule) {

@@ -10,17 +10,17 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, anyhow};
 use briefgate_gate::{Problem, Severity};
 use briefgate_wire::{Json, SyntaxError};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::console::say_json;
-use crate::agents::{self, Answer, Event, HookClient, Stop};
-use crate::config::{Config, DEFAULT_RULES, Error, FILE_NAME, Limits, Request, RulePath};
+use super::project::client_parser;
+use crate::agents::{Answer, Event, HookClient, Stop};
+use crate::config::{Config, Limits};
 use crate::hook::{self, Handled};
 use crate::journal::Journal;
 use crate::os::Group;
 use crate::report::printable_json;
-use crate::rules::{Loader, has_had_stops, places_of};
-use crate::state::Claim;
+use crate::rules::Loader;
+use crate::state::{Claim, Conversations};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -36,14 +36,6 @@ pub(super) struct Args {
     /// Only fetch the git sources of the project in this folder
     #[arg(long, hide = true)]
     fetch_for: Option<PathBuf>,
-}
-
-fn client_parser() -> impl TypedValueParser<Value = HookClient> {
-    let protocols = agents::hook_clients().map(|client| client.protocol);
-    let names = protocols.map(|protocol| PossibleValue::new(protocol.name).help(protocol.help));
-    PossibleValuesParser::new(names).try_map(|name| {
-        agents::hook_clients().find(|client| client.protocol.name == name).ok_or("unknown client")
-    })
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -65,8 +57,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         && event.as_ref().map_or(true, Event::precedes_a_call)
         && has_stops(&config)
     {
+        let mark = Conversations::new(&config).mark("");
         let reason = format!(
-            "[briefgate] This call did not run: {excess}, so it cannot be checked against the rules."
+            "{mark} This call did not run: {excess}, so it cannot be checked against the rules."
         );
         let refusal = Answer { stop: Some(Stop::Refuse(reason)), ..Answer::default() };
         if let Some(json) = client.spell(None, refusal) {
@@ -88,8 +81,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ = fetch_in_background(&config.root);
     }
     let (mut problems, mut news) = (Vec::new(), Vec::new());
-    let Handled { mut answer, entry, claim } = hook::handle(client, &event, &config, || {
-        let loaded = loader.load_quickly();
+    let Handled { mut answer, entry, claims } = hook::handle(client, &event, &config, |call| {
+        let loaded = loader.load_quickly(call);
         (problems, news) = (loaded.problems, loaded.news);
         // The process is about to end, and freeing them all takes a tenth of its time.
         std::mem::forget(std::sync::Arc::clone(&loaded.rules));
@@ -111,7 +104,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         writeln!(std::io::stdout(), "{}", printable_json(&json.to_string()))
             .context("cannot answer")?;
     }
-    claim.into_iter().for_each(Claim::commit);
+    claims.into_iter().for_each(Claim::commit);
     if let Some(Err(failure)) = entry.map(|entry| Journal::write_one(&config, entry)) {
         super::console::complain(&format!("warning: {failure}"));
     }
@@ -143,47 +136,10 @@ impl Args {
 
     /// If the config cannot be used, this says why, and gives one with the rules that are known.
     fn configure(&self, agent_folder: Option<&Path>) -> (Config, Option<String>) {
-        let own = std::env::current_dir().unwrap_or_default();
         let named =
             self.client.protocol.project_variable.and_then(std::env::var_os).map(PathBuf::from);
-        let folders = named.as_deref().into_iter().chain(agent_folder).chain([&*own]);
-        let is_root = |folder: &&Path| {
-            [FILE_NAME, DEFAULT_RULES].iter().any(|name| folder.join(name).exists())
-                || has_had_stops(folder)
-        };
-        let mut folders = folders.filter(|folder| folder.is_absolute() && folder.is_dir());
-        let project =
-            folders.clone().find(|folder| folder.ancestors().any(|above| is_root(&above)));
-        let folder = project.or_else(|| folders.next()).unwrap_or(&own);
-
-        let from_here =
-            |path: &PathBuf| if own.join(path).exists() { own.join(path) } else { path.clone() };
-        let (config, rules) =
-            (self.config.as_ref().map(from_here), Vec::from_iter(self.rules.iter().map(from_here)));
-        let request =
-            Request { config: config.clone(), rules: rules.clone(), ..Request::default() };
-        let reason = match request.resolve(folder) {
-            Ok(mut config) => {
-                // While the config is away, nothing else may show where the project is.
-                let earlier = || folder.ancestors().find(|above| has_had_stops(above));
-                if let Some(root) = config.file.is_none().then(earlier).flatten() {
-                    config.root = root.to_owned();
-                }
-                return (config, None);
-            }
-            Err(Error::InFiles(problems)) => {
-                problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n")
-            }
-            Err(error) => error.to_string(),
-        };
-        let root = config.as_deref().and_then(Path::parent).filter(|root| root.is_absolute());
-        let root = root.or_else(|| folder.ancestors().find(is_root)).unwrap_or(folder).to_owned();
-        let places = rules.into_iter().chain(places_of(&root)).chain([root.join(DEFAULT_RULES)]);
-        let rule_paths = places.map(|place| RulePath::Local(root.join(place))).collect();
-        let failure = format!(
-            "{reason}. Until then, only {DEFAULT_RULES} and the rules that stopped calls before apply."
-        );
-        (Config { root, rule_paths, are_rules_given: true, ..Config::default() }, Some(failure))
+        let folders = Vec::from_iter(named.as_deref().into_iter().chain(agent_folder));
+        hook::configure(&folders, self.config.as_deref(), &self.rules)
     }
 }
 
@@ -201,5 +157,5 @@ fn excess(input: &[u8], Limits { message_bytes, json_depth, .. }: Limits) -> Opt
 }
 
 fn has_stops(config: &Config) -> bool {
-    config.gate.enabled && Loader::new(config).load_quickly().rules.has_stops()
+    config.gate.enabled && Loader::new(config).load_quickly(None).rules.has_stops()
 }

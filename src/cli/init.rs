@@ -7,6 +7,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use super::console::{exit_code, say};
+use super::project::client_parser;
+use crate::agents::HookClient;
 use crate::config::Error;
 use crate::report::count;
 use crate::setup::{Plan, Record, Undo, find_root};
@@ -19,6 +21,9 @@ pub(super) struct Args {
     /// Write without asking; with no terminal, nothing is written without it
     #[arg(long, short)]
     yes: bool,
+    /// Set up this client, whether or not the project has its files; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = client_parser(), conflicts_with = "undo")]
+    client: Vec<HookClient>,
     /// Restore the files that init changed
     #[arg(long, conflicts_with = "files")]
     undo: bool,
@@ -32,7 +37,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.undo {
         return undo(&root, args.dry_run);
     }
-    let Plan { changes, moves, notes } = Plan::new(&root, &args.files)?;
+    let Plan { changes, moves, notes } = Plan::new(&root, &args.files, &args.client)?;
     changes.iter().for_each(|change| say(&change.diff()));
     if !moves.is_empty() {
         say(&format!("Servers that go behind briefgate:\n  {}\n", moves.join("\n  ")));
@@ -51,7 +56,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if args.yes || agrees(&format!("{gap}Change {files}?"))? {
         Record::open(&root)?.apply(&changes)?;
         say(&format!("{gap}Changed {files}; `briefgate init --undo` takes that back."));
-        say("Next, run `briefgate doctor` to try the servers, and restart your agent.");
+        let next =
+            if moves.is_empty() { "check` to see the rules" } else { "doctor` to try the servers" };
+        say(&format!("Next, run `briefgate {next}, and restart your agent."));
     } else {
         say("Nothing was written.");
         return Ok(ExitCode::FAILURE);

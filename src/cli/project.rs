@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use anyhow::Context;
 use briefgate_gate::Call;
 use briefgate_wire::Json;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::console::complain;
-use crate::config::{Config, Error, Purpose, Request};
+use crate::agents::{self, HookClient};
+use crate::config::{Config, DEFAULT_RULES, Error, Purpose, Request, RulePath};
 use crate::enforce::{call_to, flatten, local_call};
 use crate::proxy::split_name;
 use crate::report::render;
@@ -41,17 +43,20 @@ impl ProjectArgs {
         self.resolve_with(GatewayArgs::default(), purpose)
     }
 
-    /// The same, for a command that needs servers.
+    /// The same, for a command that offers servers, or else the rules alone.
     pub(super) fn resolve_gateway(self, gateway: GatewayArgs) -> anyhow::Result<Config> {
         let config = self.resolve_with(gateway, Purpose::StartServers)?;
-        if config.servers.is_empty() {
+        let is_there = |path: &RulePath| !matches!(path, RulePath::Local(it) if it.ends_with(DEFAULT_RULES) && !it.exists());
+        let offers_rules = config.gate.enabled && config.rule_paths.iter().any(is_there);
+        if config.servers.is_empty() && !offers_rules {
             let help = match config.file.filter(|file| file.extension() != Some("toml".as_ref())) {
                 Some(file) => format!("{} has none that is enabled, other than briefgate", file.display()),
                 None => "give its command after `--`, run `briefgate init`, or add a `[servers.NAME]` table to briefgate.toml".to_owned(),
             };
-            return Err(
-                Error::Usage(format!("there is no server to stand in front of; {help}")).into()
-            );
+            return Err(Error::Usage(format!(
+                "there is no server to stand in front of, and no rule to offer; {help}"
+            ))
+            .into());
         }
         Ok(config)
     }
@@ -106,4 +111,13 @@ pub(super) fn imagine_call<'a>(
         (None, [only]) if !only.prefix => call_to(only, name, arguments),
         (None, _) => local_call(None, name, arguments),
     }
+}
+
+/// Reads the name of a client that has hooks.
+pub(super) fn client_parser() -> impl TypedValueParser<Value = HookClient> {
+    let protocols = agents::hook_clients().map(|client| client.protocol);
+    let names = protocols.map(|protocol| PossibleValue::new(protocol.name).help(protocol.help));
+    PossibleValuesParser::new(names).try_map(|name| {
+        agents::hook_clients().find(|client| client.protocol.name == name).ok_or("unknown client")
+    })
 }

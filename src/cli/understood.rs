@@ -25,8 +25,8 @@ impl Understood {
         commands.dedup();
         let added = effects.added_lines().into_iter();
         let added = added.map(|(path, line)| format!("{}: {}", root.shown(path), readable(line)));
-        let branches = effects.commands.iter().filter_map(|command| command.branch.as_deref());
-        let mut branches = Vec::from_iter(branches.map(readable));
+        let branches = effects.commands.iter().filter_map(|command| command.branch(call.system));
+        let mut branches = Vec::from_iter(branches.map(|branch| readable(&branch)));
         branches.dedup();
         let is_parsed = effects.commands.iter().all(|command| command.is_parsed);
         let notes =

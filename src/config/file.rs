@@ -3,6 +3,7 @@
 use briefgate_gate::{NATIVE, Problem};
 use globset::GlobSet;
 
+use super::overrides::{self, Override};
 use super::settings::{Gate, Journal, Limits};
 use super::table::{
     Located, Table, duration, each, flag, glob_set, name_and_value, string, strings,
@@ -15,6 +16,7 @@ use crate::agents::{Format, Inheritance};
 pub(super) struct File {
     pub(super) servers: Vec<ServerEntry>,
     pub(super) rule_paths: Option<Vec<Located<String>>>,
+    pub(super) overrides: Vec<Override>,
     pub(super) rules_as_prompts: bool,
     pub(super) gate: Gate,
     pub(super) http: Http,
@@ -57,11 +59,19 @@ impl File {
         let is_empty = |node: &Node| matches!(&node.value, Value::Table(keys) if keys.is_empty());
         Table::read(&root, |top| {
             let servers = top.get("servers", each(server)).unwrap_or_default();
-            let (rule_paths, prompts) = top
-                .table("rules", |rules| (rules.get("paths", strings), rules.get("prompts", flag)));
+            let (mut rule_paths, overrides, prompts) = top.table("rules", |rules| {
+                let paths = rules.get("paths", strings);
+                (paths, rules.get("overrides", overrides::read_all), rules.get("prompts", flag))
+            });
+            let mut overrides = overrides.unwrap_or_default();
+            let negated = |path: &mut Located<String>| path.value.starts_with('!');
+            for path in rule_paths.iter_mut().flat_map(|paths| paths.extract_if(.., negated)) {
+                overrides.extend(Override::leaving_out(&path).map_err(|bad| top.refuse(bad)));
+            }
             Self {
                 servers,
                 rule_paths,
+                overrides,
                 rules_as_prompts: prompts.unwrap_or(false),
                 gate: top.table("gate", Gate::read),
                 http: top.table("http", Http::read),

@@ -10,7 +10,7 @@ use super::file::File;
 use super::rule_paths::{self, DEFAULT_RULES, Purpose, RulePath};
 use super::source::{FILE_NAME, Source};
 use super::variables::Variables;
-use super::{Error, Gate, Http, Journal, Limits, Server, Team, client, servers};
+use super::{Error, Gate, Http, Journal, Limits, Override, Server, Team, client, servers};
 use crate::os;
 
 #[derive(Debug, Default)]
@@ -29,6 +29,7 @@ pub(crate) struct Config {
     pub(crate) are_rules_given: bool,
     /// The lines of the file that name a folder or file which is not there.
     pub(crate) missing_rules: Vec<Problem>,
+    pub(crate) overrides: Vec<Override>,
     pub(crate) rules_as_prompts: bool,
     pub(crate) gate: Gate,
     pub(crate) http: Http,
@@ -94,6 +95,7 @@ impl Request {
             rule_paths,
             are_rules_given: !self.rules.is_empty(),
             missing_rules,
+            overrides: file.overrides,
             rules_as_prompts: file.rules_as_prompts,
             gate: file.gate,
             http: file.http,

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use briefgate_gate::Problem;
 
 use super::environment::absolute;
+use super::overrides::{bad_glob, is_glob, path_glob};
 use super::source::Source;
 use super::table::Located;
 use super::url_variables::without_variable_credentials;
@@ -29,7 +30,7 @@ pub(crate) enum Purpose {
 
 #[derive(Clone)]
 pub(crate) enum RulePath {
-    /// The absolute path of a folder or file.
+    /// The absolute path of a folder or file, or a glob of such paths.
     Local(PathBuf),
     Git(GitSource),
 }
@@ -75,7 +76,13 @@ pub(super) fn resolve(
     let (mut paths, mut missing) = (Vec::new(), Vec::new());
     for written in configured {
         let path = configured_rules(written, root, purpose).map_err(|it| source.place(it))?;
-        if matches!(&path, RulePath::Local(it) if !it.exists() && *it != root.join(DEFAULT_RULES)) {
+        let is_absent =
+            matches!(&path, RulePath::Local(it) if !it.exists() && *it != root.join(DEFAULT_RULES));
+        if is_absent && is_glob(&written.value.replace("${", "")) {
+            let pattern = written.value.rsplit_once("${").and_then(|(_, it)| it.split_once('}'));
+            path_glob(pattern.map_or(&written.value, |(_, after_variables)| after_variables))
+                .map_err(|error| source.place(bad_glob(written, &error)))?;
+        } else if is_absent {
             let message = format!("there is no folder or file `{}`", written.value);
             let help = format!("paths are relative to {}", root.display());
             missing.push(source.place(Problem::error(written.line, message, help)));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use briefgate_shell::{Entry, System, path};
 
 use crate::checkout::Checkout;
-use crate::os;
+use crate::os::{self, on_disk};
 
 /// A larger file that a tool replaces counts as having had no lines.
 const LARGEST_TEXT: usize = 4 << 20;
@@ -48,11 +48,6 @@ impl System for ThisMachine {
     fn text(&self, path: &str) -> Option<String> {
         os::small_text(on_disk(path), LARGEST_TEXT)
     }
-}
-
-/// The crates spell `C:\work` as `/C:/work`.
-fn on_disk(path: &str) -> &Path {
-    Path::new(if cfg!(windows) { path.trim_start_matches('/') } else { path })
 }
 
 fn spelt(path: &Path) -> String {

@@ -6,11 +6,13 @@
 
 mod arguments;
 mod defaults;
+mod loaded;
 mod machine;
 mod pipeline;
 mod release;
 
 pub(crate) use arguments::{call_to, flatten, flatten_without, local_call};
 pub(crate) use defaults::add_defaults;
-pub(crate) use pipeline::{Decision, Pipeline, ScopedCall};
+pub(crate) use loaded::Reader;
+pub(crate) use pipeline::{Briefed, Decision, Pipeline, ScopedCall};
 pub(crate) use release::{Release, Turns};

@@ -1,20 +1,21 @@
-//! The steps that every call takes: `scope`, then `before` it runs, then `after`. A task, which is
-//! no call, has `task`.
+//! The steps that every call takes: `scope`, then `before` it runs, then `after`. What is no call has
+//! one step: `introduce`, `prompt` or `task`.
 
 use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Briefing, BriefingContext, Budget, Call, Conversation, Delivery, Notice, ProofOfReading,
-    Receipts, ReleaseOptions, ResultSpace, RuleSet, ScopeMatches, Selection, StopReason, Verdict,
+    Briefing, BriefingContext, BriefingInput, Budget, Call, Conversation, Delivery, Mark, Notice,
+    ProofOfReading, Receipts, ReleaseOptions, ResultSpace, RuleSet, ScopeMatches, Selection,
+    StopReason, Verdict,
 };
 use briefgate_wire::Json;
 use parking_lot::Mutex;
 
 use super::arguments::{limit_passed_by, objection};
+use super::loaded::{Loaded, Reader};
 use super::release::Release;
-use crate::agents::LoadedBy;
 use crate::journal::{Entry, Kind, Outcome, Why};
 use crate::state::{Claim, Visit};
 
@@ -22,8 +23,8 @@ use crate::state::{Claim, Visit};
 pub(crate) struct Pipeline<'a> {
     pub(crate) rules: &'a RuleSet,
     pub(crate) conversation: &'a Visit<'a>,
-    /// The rule files that the client puts before its model by itself.
-    pub(crate) loaded: LoadedBy,
+    pub(crate) reader: Reader<'a>,
+    pub(crate) mark: Mark,
     pub(crate) budget: Budget,
     /// `None` in a hook, since what a hook delivers must never open a gateway's hold.
     pub(crate) receipts: Option<Receipts>,
@@ -74,19 +75,21 @@ impl Pipeline<'_> {
         can_ask: bool,
     ) -> Decision {
         let is_guarded = self.rules.may_stop(&call.call);
-        let too_large =
-            limit_passed_by(call.arguments).filter(|_| is_guarded).map(Notice::past_limit);
+        let too_large = limit_passed_by(call.arguments)
+            .filter(|_| is_guarded)
+            .map(|limit| Notice::past_limit(limit, self.mark));
         if is_guarded
             && too_large.is_none()
             && let Some(reason) = objection(&call.call, call.arguments)
         {
             return Decision::Unreadable(reason);
         }
-        let (verdict, claim) = match too_large.or_else(|| self.rules.outright_refusal(&call.call)) {
-            Some(notice) => (Verdict::Stop(notice), None),
-            None if call.in_scope.lets_run(self.rules) => return Decision::Run,
-            None => Box::pin(self.judge(call, release, can_ask)).await,
-        };
+        let (verdict, claim) =
+            match too_large.or_else(|| self.rules.outright_refusal(&call.call, self.mark)) {
+                Some(notice) => (Verdict::Stop(notice), None),
+                None if call.in_scope.lets_run(self.rules) => return Decision::Run,
+                None => Box::pin(self.judge(call, release, can_ask)).await,
+            };
         if let Verdict::Stop(mut notice) = verdict {
             self.record(call, |entry, why| entry.stopped(&notice, why));
             notice.text = notice.told_of(&call.call, self.rules);
@@ -102,35 +105,60 @@ impl Pipeline<'_> {
     /// Step 3: ranks the other rules by the call's words. The next step does this if nobody has, so
     /// it is worth calling only to use the time while a server works.
     pub(crate) fn rank<'c>(&self, call: &'c ScopedCall<'_>) -> &'c Selection {
-        call.selection.get_or_init(|| self.select(call))
+        call.selection.get_or_init(|| self.rules.select_with(&call.call, &call.in_scope))
     }
 
-    /// Step 4: what the conversation is to be told with the result, if anything. `space` is asked
-    /// only if there is something, since measuring a large result takes time.
+    /// Step 4: what the conversation is to be told of a call, if anything. `result` is the call's, as
+    /// JSON, once it has run. `space` is asked only if there is something to tell, since measuring a
+    /// large result takes time.
     pub(crate) async fn after(
         &self,
         call: &ScopedCall<'_>,
+        result: &[u8],
         space: impl Fn() -> Option<ResultSpace>,
     ) -> Option<Briefed> {
-        let (selection, context) = (self.rank(call), self.context());
+        let (selection, call) = (self.rank(call), &call.call);
+        let loaded = Loaded::new(self.reader, self.rules, selection, Some(call));
+        let named = if call.is_native() { Vec::new() } else { self.rules.named_in(result) };
         let compose = |conversation: &Conversation| {
-            Briefing::for_call(self.rules, selection, conversation, context, &space)
+            let input =
+                BriefingInput { named: &named, ..self.input(selection, conversation, &loaded) };
+            Briefing::of(&input, &space, || call.may_change(self.rules.root()))
         };
-        let briefed = self.brief(compose).await?;
-        self.record(call, |entry, why| entry.briefed(&briefed.briefing, why));
-        Some(briefed)
+        self.brief(compose, Why { rules: self.rules, selection, call: Some(call) }).await
     }
 
-    /// The briefing for a task that the agent has described, and the rules that were selected.
+    /// The sentence that tells the model who we are, unless it has had that and it is not asked for
+    /// `again`.
+    pub(crate) async fn introduce(&self, again: bool) -> Option<(String, Claim)> {
+        let introduce = |conversation: &Conversation| {
+            (again || !conversation.is_introduced())
+                .then(|| (self.mark.introduction(), Delivery::of_introduction()))
+        };
+        self.conversation.claim(introduce).await
+    }
+
+    /// What the conversation is to be told with the user's prompt, if anything.
+    pub(crate) async fn prompt(&self, prompt: &str) -> Option<Briefed> {
+        let selection = &self.rules.select_for_prompt(prompt);
+        let loaded = Loaded::new(self.reader, self.rules, selection, None);
+        let compose = |conversation: &Conversation| {
+            let input = self.input(selection, conversation, &loaded);
+            Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)
+        };
+        self.brief(compose, Why { rules: self.rules, selection, call: None }).await
+    }
+
+    /// The briefing for a task that the agent has described, and the rules that were selected. The
+    /// agent may ask because it has lost what it was told, so this is always a first briefing.
     pub(crate) async fn task(&self, task: &str, keywords: &[&str]) -> (Option<Briefed>, Selection) {
-        let selection = self.unknown_of(self.rules.select_for_task(task, keywords));
-        let briefed =
-            self.brief(|_| Some(Briefing::for_task(self.rules, &selection, self.context()))).await;
-        if let Some((entry, briefed)) = self.entry.zip(briefed.as_ref()) {
-            let why = Why { rules: self.rules, selection: &selection, call: None };
-            entry.lock().briefed(&briefed.briefing, why);
-        }
-        (briefed, selection)
+        let (selection, new) =
+            (self.rules.select_for_task(task, keywords), Conversation::default());
+        let loaded = Loaded::new(self.reader, self.rules, &selection, None);
+        let input = self.input(&selection, &new, &loaded);
+        let briefing = Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false);
+        let why = Why { rules: self.rules, selection: &selection, call: None };
+        (self.brief(|_| briefing.clone(), why).await, selection)
     }
 
     /// The rules that a person is to see after [`Decision::Ask`].
@@ -159,6 +187,8 @@ impl Pipeline<'_> {
             budget: self.budget,
             now: self.conversation.now(),
             receipts: self.receipts,
+            mark: self.mark,
+            has_read_rules: self.reader.has_read_rules,
         }
     }
 
@@ -215,24 +245,33 @@ impl Pipeline<'_> {
     }
 
     /// Composing and recording are one step, so that parallel calls do not repeat a rule.
-    async fn brief(&self, compose: impl Fn(&Conversation) -> Option<Briefing>) -> Option<Briefed> {
+    async fn brief(
+        &self,
+        compose: impl Fn(&Conversation) -> Option<Briefing>,
+        why: Why<'_>,
+    ) -> Option<Briefed> {
         let claimed = self.conversation.claim(|conversation| {
             let briefing = compose(conversation)?;
             let delivery = briefing.delivery.clone();
             Some(((briefing, conversation.is_gated()), delivery))
         });
         let ((briefing, is_first), claim) = claimed.await?;
+        if briefing.text.is_empty() {
+            claim.commit();
+            return None;
+        }
+        self.entry.inspect(|entry| entry.lock().briefed(&briefing, why));
         Some(Briefed { briefing, is_first, claim })
     }
 
-    fn select(&self, call: &ScopedCall<'_>) -> Selection {
-        self.unknown_of(self.rules.select_with(&call.call, &call.in_scope))
-    }
-
-    /// Without the rules that the client has loaded by itself.
-    fn unknown_of(&self, mut selection: Selection) -> Selection {
-        self.loaded.leave_out(self.rules, &mut selection);
-        selection
+    fn input<'i>(
+        &'i self,
+        selection: &'i Selection,
+        conversation: &'i Conversation,
+        loaded: &'i Loaded<'i>,
+    ) -> BriefingInput<'i> {
+        let (rules, context) = (self.rules, self.context());
+        BriefingInput { rules, selection, conversation, context, loaded, named: &[] }
     }
 
     fn record(&self, call: &ScopedCall<'_>, change: impl FnOnce(&mut Entry, Why<'_>)) {
@@ -246,7 +285,10 @@ impl Pipeline<'_> {
 impl<'a> ScopedCall<'a> {
     /// The call, and the rules that were selected for it.
     pub(crate) fn into_parts(mut self, pipeline: &Pipeline<'_>) -> (Call<'a>, Selection) {
-        let selection = self.selection.take().unwrap_or_else(|| pipeline.select(&self));
+        let selection = self
+            .selection
+            .take()
+            .unwrap_or_else(|| pipeline.rules.select_with(&self.call, &self.in_scope));
         (self.call, selection)
     }
 }

@@ -4,5 +4,7 @@
 
 mod handle;
 mod names;
+mod project;
 
 pub(crate) use handle::{Handled, budget, handle};
+pub(crate) use project::configure;

@@ -35,7 +35,9 @@ pub(super) async fn answer(session: &Session, request: &Request) -> Result<Reply
 }
 
 fn introduction(session: &Session) -> Option<Introduction> {
-    let instructions = session.rules()?.template(Template::Instructions).to_owned();
+    let rules = session.rules()?;
+    let instructions =
+        format!("{} {}", session.mark().introduction(), rules.template(Template::Instructions));
     let capabilities: &[&str] = match session.gateway.config.rules_as_prompts {
         true => &["tools", "resources", "prompts"],
         false => &["tools", "resources"],

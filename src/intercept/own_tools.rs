@@ -4,9 +4,11 @@
 //! try again. Arguments that we do not know are ignored, since clients add their own.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use briefgate_gate::{Page, Rule, RuleSet, nearest};
 use briefgate_wire::Json;
+use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use crate::config::Config;
@@ -44,7 +46,7 @@ pub(super) fn definitions() -> Vec<Vec<u8>> {
             "read_rules",
             "Opens this project's rules by name, or searches them. With no arguments, lists them all.",
             json!({"type": "object", "properties": {
-                "names": texts("Names of rules, as a briefing gives them"),
+                "names": texts("Names of rules, as a briefing gives them, or links such as postgres.md#replication-slots"),
                 "query": text("Words to search the rules for"),
                 "file": text("With one skill in `names`: a file that the skill mentions, by its path in the skill's folder"),
                 "page": {"type": "integer", "minimum": 1, "description": "Which page of a long answer; 1 by default"},
@@ -121,7 +123,7 @@ async fn read_rules(
         (None, false) => {
             let mut wanted = Vec::new();
             for name in &names {
-                match find(rules, name) {
+                match follow(rules, name) {
                     Ok(rule) => wanted.extend((!wanted.contains(&rule)).then_some(rule)),
                     Err(mistake) => mistakes.push(mistake),
                 }
@@ -146,7 +148,11 @@ async fn read_rules(
     }
     mistakes.push(page.text);
     let claim = pipeline.deliver(&page.delivery).await;
-    Ok(Told { text: mistakes.join("\n\n"), is_first_briefing: false, claim })
+    Ok(Told {
+        text: format!("{}\n{}", pipeline.mark, mistakes.join("\n\n")),
+        is_first_briefing: false,
+        claim,
+    })
 }
 
 /// The text of a file beside a skill, if that is what is asked for: by `file`, or as `skill/file`.
@@ -161,7 +167,7 @@ fn neighbour(
         (_, Some(_)) => {
             return Err("With `file`, give exactly one skill in `names`.".to_owned());
         }
-        ([name], None) if find(rules, name).is_err() => {
+        ([name], None) if follow(rules, name).is_err() => {
             let split = |(at, _)| Some((rules.find(&name[..at])?, &name[at + 1..]));
             let Some(found) = name.rmatch_indices('/').find_map(split) else { return Ok(None) };
             found
@@ -175,15 +181,31 @@ fn neighbour(
     Ok(Some(if text.is_empty() { "That file is empty.".to_owned() } else { text }))
 }
 
-/// A briefing shows a rule's source beside its name, so either opens it.
+/// The rule that a name or a link leads to, and its sections if the link names a heading.
+fn follow(rules: &RuleSet, link: &str) -> Result<(usize, Option<Vec<usize>>), String> {
+    match (find(rules, link), link.split_once('#')) {
+        (Err(_), Some((name, anchor))) => {
+            let rule = find(rules, name)?;
+            let missing = |help| format!("`{name}` has no section `#{anchor}`; {help}");
+            Ok((rule, Some(rules[rule].sections_under(anchor).map_err(missing)?)))
+        }
+        (found, _) => Ok((found?, None)),
+    }
+}
+
+/// A briefing shows a rule's source beside its name, so either opens it. So does the end of its
+/// source, which is what a link from another rule has, if no other rule's ends so.
 fn find(rules: &RuleSet, name: &str) -> Result<usize, String> {
-    let by_source = || {
-        rules
-            .rules()
-            .iter()
-            .position(|rule| rule.source == name || rule.name.eq_ignore_ascii_case(name))
+    let all = || rules.rules().iter().enumerate();
+    let by_source =
+        || all().find(|(_, it)| it.source == name || it.name.eq_ignore_ascii_case(name));
+    let by_link = || {
+        let ending = name.rsplit("./").next().unwrap_or(name).trim_start_matches('/');
+        let ending = percent_decode_str(ending).decode_utf8_lossy();
+        let mut ends_so = all().filter(|(_, rule)| Path::new(&rule.source).ends_with(&*ending));
+        ends_so.next().filter(|_| !ending.is_empty() && ends_so.next().is_none())
     };
-    rules.find(name).or_else(by_source).ok_or_else(|| {
+    rules.find(name).or_else(|| Some(by_source().or_else(by_link)?.0)).ok_or_else(|| {
         let names = || rules.rules().iter().map(|rule| rule.name.as_str());
         let by_ending = || names().find(|whole| whole.rsplit('/').next() == Some(name));
         match by_ending().or_else(|| nearest(name, names())) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use briefgate_gate::RuleSet;
+use briefgate_gate::{Mark, RuleSet};
 use briefgate_wire::{Era, rpc};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -14,7 +14,7 @@ use super::gateway::Gateway;
 use super::members::LatestView;
 use super::own_tools;
 use crate::config::Member;
-use crate::enforce::Pipeline;
+use crate::enforce::{Pipeline, Reader};
 use crate::journal::Entry;
 use crate::pipe::Outbox;
 use crate::proxy::{Audience, Proxy, Reply, Request, Setup};
@@ -104,18 +104,27 @@ impl Session {
     }
 
     pub(super) fn pipeline<'a>(
-        &self,
+        &'a self,
         rules: &'a RuleSet,
         conversation: &'a Visit<'a>,
         entry: &'a Mutex<Entry>,
     ) -> Pipeline<'a> {
-        // Where no rule stops calls, no key for receipts is made.
-        let receipts = rules
-            .stopping()
-            .next()
-            .and_then(|_| self.gateway.conversations.receipts(self.subject()));
-        let (loaded, budget) = (self.proxy.client.agent().loads, self.gateway.config.gate.budget);
-        Pipeline { rules, conversation, loaded, budget, receipts, entry: Some(entry) }
+        let Gateway { config, conversations, .. } = &*self.gateway;
+        let started_in = matches!(self.caller, Caller::Piped).then_some(&*config.started_in);
+        let loads = &self.proxy.client.agent().loads;
+        Pipeline {
+            rules,
+            conversation,
+            reader: Reader { loads, started_in, has_read_rules: true },
+            mark: self.mark(),
+            budget: config.gate.budget,
+            receipts: conversations.receipts(self.subject()),
+            entry: Some(entry),
+        }
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        self.gateway.conversations.mark(self.subject())
     }
 
     /// Who is signed in. Empty for the local user.

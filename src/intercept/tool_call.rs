@@ -59,7 +59,9 @@ async fn route(
                 }
                 reply_with(request, &told.text, false, told.claim)
             }
-            Err(mistake) => reply_with(request, &mistake, true, None),
+            Err(mistake) => {
+                reply_with(request, &format!("{} {mistake}", pipeline.mark), true, None)
+            }
         };
     }
     let route = &session.proxy.catalogue.route(ListKind::Tools, name).await?;
@@ -133,7 +135,8 @@ async fn brief(
         Some(ResultSpace { room: limit.saturating_sub(result.shown_characters()), is_reliable })
     };
 
-    let briefed = pipeline.after(&call.scoped, space).await?;
+    let result = response.result().map(Json::bytes).unwrap_or_default();
+    let briefed = pipeline.after(&call.scoped, result, space).await?;
     if briefed.is_first {
         session.announce_tools(call.request);
     }

@@ -1,5 +1,6 @@
 //! What tells one file, or one state of a file, from another.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -21,7 +22,12 @@ pub(crate) struct FileId {
 }
 
 /// What a plain file holds, if that is text of up to `most` bytes. Opening a pipe would wait for ever.
-pub(crate) fn small_text(path: &std::path::Path, most: usize) -> Option<String> {
+pub(crate) fn small_text(path: &Path, most: usize) -> Option<String> {
     let file = path.metadata().ok()?;
     (file.is_file() && file.len() <= most as u64).then(|| std::fs::read_to_string(path).ok())?
+}
+
+/// The crates spell `C:\work` as `/C:/work`.
+pub(crate) fn on_disk(path: &str) -> &Path {
+    Path::new(if cfg!(windows) { path.trim_start_matches('/') } else { path })
 }

@@ -12,6 +12,7 @@ const GRACE: Duration = Duration::from_secs(3);
 /// A file that was missing when we looked may be back already, if git has only just finished.
 const AFTER_GIT: Duration = Duration::from_secs(1);
 
+pub(super) const NOT_LISTED: &str = "the config no longer lists it";
 pub(super) const UNTIL_GIT_IS_DONE: &str = "until the git operation that is in progress has ended";
 
 /// How much longer a stop lasts that was first missed at `since`, in words. `None` once it has ended.

@@ -7,7 +7,7 @@
 use std::fs::{File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use briefgate_gate::{Problem, RuleSet};
 use memmap2::Mmap;
@@ -37,10 +37,10 @@ impl Cache {
         settings: impl Hash,
     ) -> Option<Self> {
         let (mut name, mut stamp) = (Xxh3::new(), Xxh3::new());
-        (search_paths, settings).hash(&mut name);
+        (Vec::from_iter(search_paths.iter().map(|it| &it.path)), settings).hash(&mut name);
         os::stamp(&std::env::current_exe().and_then(|program| program.metadata()).ok()?)
             .hash(&mut stamp);
-        stamps::of(files, FINE_TICK)?.hash(&mut stamp);
+        stamps::of(files.iter().map(|(path, _)| path), FINE_TICK)?.hash(&mut stamp);
         let path = folder()?.join(format!("{}{:016x}", prefix(root), name.finish()));
         Some(Self { path, stamp: stamp.digest128().to_le_bytes() })
     }
@@ -52,12 +52,21 @@ impl Cache {
         if xxh3_64(body).to_le_bytes() != *checksum {
             return None;
         }
-        postcard::from_bytes(body).ok()
+        let (consulted, stamp, cached): (Vec<PathBuf>, u128, _) =
+            postcard::from_bytes(body).ok()?;
+        (stamps::of(&consulted, FINE_TICK) == Some(stamp)).then_some(cached)
     }
 
-    /// If this fails, the next call is slow too, and that is all.
-    pub(super) fn write(&self, rules: &RuleSet, problems: &[Problem]) -> Option<()> {
-        let body = postcard::to_stdvec(&(rules, problems)).ok()?;
+    /// `consulted` are the further files that the rules depend on, which were read after `began`. If
+    /// this fails, the next call is slow too, and that is all.
+    pub(super) fn write(
+        &self,
+        rules: &RuleSet,
+        problems: &[Problem],
+        (consulted, began): (&[PathBuf], Instant),
+    ) -> Option<()> {
+        let stamp = stamps::of(consulted, FINE_TICK + began.elapsed())?;
+        let body = postcard::to_stdvec(&(consulted, stamp, (rules, problems))).ok()?;
         let bytes = [&self.stamp[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
         disk::beside(&self.path, &bytes).ok()?.persist(&self.path).ok()?;
 
@@ -84,7 +93,7 @@ pub(super) fn remove_all_of(root: &Path) -> Option<()> {
     Some(())
 }
 
-fn folder() -> Option<PathBuf> {
+pub(super) fn folder() -> Option<PathBuf> {
     Some(config::home().ok()?.join("cache"))
 }
 

@@ -13,8 +13,6 @@ use super::{absence, last_good};
 use crate::config::FILE_NAME;
 use crate::disk;
 
-const WHAT_HAPPENED: &str = "the config no longer lists it";
-
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Place {
     path: PathBuf,
@@ -38,12 +36,13 @@ impl ConfigFile {
     }
 
     /// Adds to `pass` the stops of earlier places that are not among those `listed` now, and stores
-    /// the places. `lacks_a_source` says that a git source has no copy, and may be one of them.
+    /// the places. `waiting` says for how long they stay, if a listed place is absent and may be
+    /// one of them.
     pub(super) fn keep_dropped(
         &self,
         root: &Path,
         listed: &[(&Path, bool)],
-        lacks_a_source: bool,
+        waiting: Option<&'static str>,
         pass: &mut Pass,
     ) -> Option<()> {
         let record = record(root, &self.path)?;
@@ -59,7 +58,7 @@ impl ConfigFile {
             let since = place.missing_since.max(modified.filter(|_| place.missing_since.is_some()));
             let since = since.unwrap_or_else(SystemTime::now);
             let remaining = match absence::remaining(since, &self.path) {
-                _ if lacks_a_source => Some("until every git source has been fetched"),
+                _ if waiting.is_some() => waiting,
                 None if modified > Some(self.read_at) => Some("until this gateway is restarted"),
                 remaining => remaining,
             };
@@ -69,7 +68,7 @@ impl ConfigFile {
             } else {
                 last_good::end_use(root, &place.path);
             }
-            stops.iter().for_each(|stop| _ = pass.keep_for(remaining, stop, WHAT_HAPPENED));
+            stops.iter().for_each(|stop| _ = pass.keep_for(remaining, stop, absence::NOT_LISTED));
         }
         if places != earlier {
             pass.has_changed_stops = true;

@@ -1,53 +1,64 @@
-//! Which files are rules, and what each is called.
+//! Finding the files that are rules.
 
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use briefgate_gate::{Problem, Rule, RuleFile};
-use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
+use foldhash::{HashMap, HashSet};
 use walkdir::{DirEntry, WalkDir};
 
 use super::ignored::Ignored;
+use super::kinds::{SKILL, is_rule, is_skill, is_skipped, source, with_slashes};
 
-const EXTENSIONS: &[&str] = &["md", "mdc", "markdown"];
-/// A rule has this one only under `.clinerules`.
-const CLINE_EXTENSION: &str = "txt";
-const BARE_NAMES: &[&str] = &[".cursorrules", ".windsurfrules", ".clinerules"];
-const SKILL: &str = "skill.md";
-/// Clients know these by name, so several folders have one, and none can be renamed.
-const FIXED_NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
-const SKIPPED_FOLDERS: &[&str] = &[".git", "node_modules", ".venv"];
+/// Follows the config's path in that of the place which its overrides' stops are stored under.
+pub(super) const OF_OVERRIDES: &str = "#overrides";
 /// This many files past `limits.rules` are looked at, since a stop among them must be in force.
 const MOST_PAST_THE_LIMIT: usize = 100_000;
 /// Enough of a file to have its front matter.
 const BEGINNING: u64 = 64 << 10;
 
-/// A folder or file in which rules are looked for.
-#[derive(Hash)]
+/// A place in which rules are looked for.
+#[derive(Default)]
 pub(super) struct SearchPath {
     pub(super) path: PathBuf,
     /// It is our copy of a repository, so where it lies says nothing about its rules.
     pub(super) is_copy: bool,
+    /// What it stands for, if it is not a folder or file itself.
+    pub(super) matches: Option<Matched>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct FoundFile {
-    pub(super) path: PathBuf,
-    pub(super) name: String,
-    /// The path from the project's root, or the whole path for a file outside it.
-    pub(super) source: String,
-    /// The file's folder, from the project's root or else from the rules folder.
-    pub(super) folder: String,
+/// The folders and files that a glob matches, or that the config's overrides name.
+pub(super) struct Matched {
+    pub(super) base: PathBuf,
+    pub(super) paths: Vec<PathBuf>,
 }
 
 struct Search<'a> {
     root: &'a Path,
     /// The rule paths with links resolved. A link is followed only if it stays inside one of them.
-    real_paths: Vec<PathBuf>,
+    real_paths: HashSet<PathBuf>,
     ignored: Ignored<'a>,
     problems: &'a mut Vec<Problem>,
+}
+
+/// A folder or file at which a search begins.
+struct Top<'a> {
+    search_path: &'a SearchPath,
+    path: &'a Path,
+    real: PathBuf,
+    is_file: bool,
+}
+
+impl SearchPath {
+    /// Its folders and files.
+    pub(super) fn tops(&self) -> &[PathBuf] {
+        self.matches.as_ref().map_or(std::slice::from_ref(&self.path), |matches| &matches.paths)
+    }
+
+    pub(super) fn is_of_overrides(&self) -> bool {
+        self.path.as_os_str().as_encoded_bytes().ends_with(OF_OVERRIDES.as_bytes())
+    }
 }
 
 /// Each rule file once, with the search path that it is under.
@@ -57,15 +68,14 @@ pub(super) fn paths<'a>(
     most: usize,
     problems: &mut Vec<Problem>,
 ) -> Vec<(PathBuf, &'a SearchPath)> {
-    let real_paths = search_paths
-        .iter()
-        .filter_map(|search_path| search_path.path.canonicalize().ok())
-        .collect();
+    let tops = tops(search_paths);
+    let real_paths = tops.iter().map(|top| top.real.clone()).collect();
     let mut search = Search { root, real_paths, ignored: Ignored::new(root), problems };
     let (mut all, mut real_files) = (Vec::new(), HashSet::default());
-    for search_path in search_paths.iter().filter(|search_path| search_path.path.exists()) {
+    for Top { search_path, path, real, is_file } in tops {
         let room = most.saturating_add(MOST_PAST_THE_LIMIT).saturating_sub(real_files.len());
-        for (path, real) in search.files(&search_path.path, room) {
+        let files = if is_file { vec![(path.to_owned(), real)] } else { search.files(path, room) };
+        for (path, real) in files {
             if !real_files.insert(real.into_os_string()) {
                 continue;
             }
@@ -84,43 +94,54 @@ pub(super) fn paths<'a>(
     all
 }
 
+/// Those that exist. The user has not seen what a glob matches, so a link there must lead to
+/// another rule inside the glob's folder.
+fn tops(search_paths: &[SearchPath]) -> Vec<Top<'_>> {
+    let (mut tops, mut real_folders) = (Vec::new(), HashMap::default());
+    for search_path in search_paths {
+        for path in search_path.tops() {
+            let Ok(kind) = path.symlink_metadata().map(|file| file.file_type()) else { continue };
+            let real = match path.parent().zip(path.file_name()).filter(|_| kind.is_file()) {
+                Some((folder, name)) => {
+                    real_folder(folder, &mut real_folders).map(|it| it.join(name))
+                }
+                None => path.canonicalize().ok(),
+            };
+            let is_allowed = |real: &PathBuf| {
+                search_path.matches.as_ref().is_none_or(|Matched { base, .. }| {
+                    real_folder(base, &mut real_folders).is_some_and(|base| real.starts_with(base))
+                        && (!kind.is_symlink() || is_rule(real))
+                })
+            };
+            let top = |real| Top { search_path, path, real, is_file: kind.is_file() };
+            tops.extend(real.filter(is_allowed).map(top));
+        }
+    }
+    tops
+}
+
+/// With links resolved. Thousands of listed files share the folders above them, so each is looked
+/// at once.
+fn real_folder<'a>(
+    folder: &'a Path,
+    known: &mut HashMap<&'a OsStr, Option<PathBuf>>,
+) -> Option<PathBuf> {
+    if let Some(real) = known.get(folder.as_os_str()) {
+        return real.clone();
+    }
+    let real = match folder.parent().zip(folder.file_name()).filter(|_| !folder.is_symlink()) {
+        Some((above, name)) => real_folder(above, known).map(|above| above.join(name)),
+        None => folder.canonicalize().ok(),
+    };
+    known.insert(folder.as_os_str(), real.clone());
+    real
+}
+
 pub(super) fn is_meant_to_stop(path: &Path) -> bool {
     let mut bytes = Vec::new();
     let file = path.is_file().then(|| std::fs::File::open(path).ok()).flatten();
     file.is_some_and(|file| file.take(BEGINNING).read_to_end(&mut bytes).is_ok())
         && Rule::is_meant_to_stop(RuleFile::at(&with_slashes(path), &bytes))
-}
-
-/// Gives each file a name that no other has. This does not look at the disk.
-pub(super) fn named(
-    files: Vec<(PathBuf, &SearchPath)>,
-    root: &Path,
-    problems: &mut Vec<Problem>,
-) -> Vec<FoundFile> {
-    let mut names = HashSet::default();
-    let name = |(path, search_path)| {
-        let mut found = FoundFile::new(path, search_path, root);
-        if !names.insert(found.name.clone()) {
-            let name = qualified_name(&found.source, &mut names);
-            let message =
-                format!("another rule is named `{}`, so this one is `{name}`", found.name);
-            if !FIXED_NAMES.iter().any(|fixed| found.path.ends_with(fixed)) {
-                let problem = Problem::warning(1, message, "rename one of the two files");
-                problems.push(problem.in_file(&found.source, ""));
-            }
-            found.name = name;
-        }
-        found
-    };
-    files.into_iter().map(name).collect()
-}
-
-/// Takes the first name for this file that is not among `taken`.
-fn qualified_name(source: &str, taken: &mut HashSet<String>) -> String {
-    let numbered = (2..).map(|number| format!("{source} ({number})"));
-    let mut names =
-        [without_extension(Path::new(source)), source.to_owned()].into_iter().chain(numbered);
-    names.find(|name| taken.insert(name.clone())).unwrap_or_default()
 }
 
 impl Search<'_> {
@@ -184,7 +205,7 @@ impl Search<'_> {
             return Some(folder.join(entry.file_name()));
         }
         let real = entry.path().canonicalize().ok()?;
-        if self.real_paths.iter().any(|allowed| real.starts_with(allowed)) {
+        if real.ancestors().any(|above| self.real_paths.contains(above)) {
             return Some(real);
         }
         let help = format!("to use it, add {} to `[rules] paths`", real.display());
@@ -217,60 +238,4 @@ impl Search<'_> {
     fn report(&mut self, problem: Problem, path: &Path) {
         self.problems.push(problem.in_file(&source(path, self.root), ""));
     }
-}
-
-impl FoundFile {
-    fn new(path: PathBuf, search_path: &SearchPath, root: &Path) -> Self {
-        let (base, search_path) =
-            (if search_path.is_copy { &search_path.path } else { root }, &*search_path.path);
-        let inside = |path: &Path| {
-            let relative =
-                path.strip_prefix(search_path).ok().filter(|rest| !rest.as_os_str().is_empty());
-            relative
-                .map_or_else(|| PathBuf::from(path.file_name().unwrap_or_default()), Path::to_owned)
-        };
-        let parent = path.parent().unwrap_or(search_path);
-        let name = match is_skill(&path) {
-            true => with_slashes(&inside(parent)),
-            false => without_extension(&inside(&path)),
-        };
-        let folder = parent.strip_prefix(base).or_else(|_| parent.strip_prefix(search_path));
-        let folder = folder.map(with_slashes).unwrap_or_default();
-        Self { name, source: source(&path, root), folder, path }
-    }
-}
-
-pub(super) fn is_skill(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL))
-}
-
-pub(super) fn is_rule(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_cline_text =
-        extension == CLINE_EXTENSION && path.iter().any(|part| part == ".clinerules");
-    let is_editor_litter = name.starts_with(".#") || name.starts_with("._");
-    !is_editor_litter
-        && (EXTENSIONS.iter().any(|known| extension == *known)
-            || BARE_NAMES.contains(&&*name)
-            || is_cline_text)
-}
-
-/// Kubernetes keeps a mounted folder's real files under names that begin with two dots.
-pub(super) fn is_skipped(folder: &OsStr) -> bool {
-    SKIPPED_FOLDERS.iter().any(|name| folder == *name)
-        || folder.as_encoded_bytes().starts_with(b"..")
-}
-
-pub(super) fn source(path: &Path, root: &Path) -> String {
-    with_slashes(path.strip_prefix(root).unwrap_or(path))
-}
-
-fn without_extension(path: &Path) -> String {
-    with_slashes(&path.with_extension(""))
-}
-
-/// Names and sources are the same on every system.
-pub(super) fn with_slashes(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::find::FoundFile;
+use super::found::FoundFile;
 use crate::config;
 use crate::disk;
 
@@ -27,6 +27,14 @@ pub(super) struct LastGood {
     /// When its file was first seen to be gone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) missing_since: Option<SystemTime>,
+}
+
+impl LastGood {
+    /// The same text and overrides, under the name that its file has now.
+    pub(super) fn in_place_of(self, found: FoundFile) -> Self {
+        let found = FoundFile { overrides: self.found.overrides, ..found };
+        Self { found, text: self.text, missing_since: None }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,19 +2,23 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use briefgate_gate::{BrokenStop, Problem, Root, RuleSet, Severity};
+use briefgate_gate::{BrokenStop, Call, Problem, Root, RuleSet, Severity};
 use briefgate_shell::UNKNOWN_HOME;
 
 use super::cache::{self, Cache};
 use super::dropped::ConfigFile;
-use super::find::{self, FoundFile, SearchPath};
+use super::find::{self, Matched, OF_OVERRIDES, SearchPath};
+use super::found::{self, FoundFile};
 use super::git::Repository;
+use super::globs::{Globs, Matches};
+use super::instructions::Instructions;
 use super::source::Source;
 use super::versions::Versions;
-use super::{last_good, overlooked, projects, read, stamps, startup};
-use crate::config::{Config, FILE_NAME, Limits};
+use super::{kinds, last_good, overlooked, overrides, projects, read, stamps, startup};
+use crate::config::{Config, FILE_NAME, Limits, Override};
+use crate::os;
 
 /// How long clearing up after projects that are gone may keep a hook waiting, and another command.
 const BRIEF_PATIENCE: Duration = Duration::from_millis(250);
@@ -26,8 +30,13 @@ pub(crate) struct Loader {
     pub(super) sources: Vec<Source>,
     /// The file that lists them, unless the command line does.
     config: Option<ConfigFile>,
+    /// The file that has the overrides, and those.
+    overrides: (PathBuf, Vec<Override>),
+    lacks_a_path: bool,
     limits: Limits,
     versions: Versions,
+    /// The files other than rules that the last load depended on.
+    consulted: Vec<PathBuf>,
     /// The sources that are missing or could not be fetched. The next load reports them.
     unreported: Vec<Problem>,
 }
@@ -49,12 +58,20 @@ impl Loader {
             let is_new = |path: &PathBuf| !sources.iter().any(|source| source.watched() == path);
             let earlier: Vec<PathBuf> =
                 last_good::places_of(&config.root).into_iter().filter(is_new).collect();
-            sources.extend(earlier.into_iter().filter(|path| path.exists()).map(Source::Local));
+            sources.extend(earlier.into_iter().map(Source::local));
         }
-        let (root, limits) = (config.root.clone(), config.limits);
-        let file = config.file.clone().unwrap_or_else(|| root.join(FILE_NAME));
-        let config = (!config.are_rules_given).then(|| ConfigFile::new(file));
-        Self { root, sources, config, limits, versions: Versions::default(), unreported }
+        let file = config.file.clone().unwrap_or_else(|| config.root.join(FILE_NAME));
+        Self {
+            root: config.root.clone(),
+            sources,
+            config: (!config.are_rules_given).then(|| ConfigFile::new(file.clone())),
+            overrides: (file, config.overrides.clone()),
+            lacks_a_path: !config.missing_rules.is_empty(),
+            limits: config.limits,
+            versions: Versions::default(),
+            consulted: Vec::new(),
+            unreported,
+        }
     }
 
     /// For a command that ends: it waits for git sources to be brought up to date.
@@ -68,19 +85,29 @@ impl Loader {
 
     /// The same, with a search for files that were meant to stop calls and are not read as rules.
     pub(crate) fn load_thoroughly(self) -> Loaded {
-        let (root, search_paths) = (self.root.clone(), self.search_paths(&mut Vec::new()));
+        let (root, ignored) = (self.root.clone(), &mut Vec::new());
+        let search_paths = self.search_paths(|globs| globs.expand(), ignored);
+        let found = find::paths(&search_paths, &root, self.limits.rules, ignored);
         let mut loaded = self.load_latest();
-        overlooked::report(&search_paths, &root, &loaded.rules, &mut loaded.problems);
+        let found = found.into_iter().map(|(path, _)| path);
+        overlooked::report(&search_paths, &root, found, &mut loaded.problems);
         loaded
     }
 
-    /// For a hook: nothing is fetched, and nothing is read again that has not changed.
-    pub(crate) fn load_quickly(mut self) -> Loaded {
-        let mut of_sources = std::mem::take(&mut self.unreported);
-        let (search_paths, mut problems) = (self.search_paths(&mut of_sources), Vec::new());
+    /// For a hook: nothing is fetched, and nothing is read again that has not changed. For a call,
+    /// globs are tried only in the folders above its paths.
+    pub(crate) fn load_quickly(mut self, call: Option<&Call<'_>>) -> Loaded {
+        let (mut of_sources, root) =
+            (std::mem::take(&mut self.unreported), self.spellings_of_root());
+        let expand = |globs: &Globs<'_>| match call {
+            Some(call) => {
+                globs.recall(call.effects(&root).files().map(|file| os::on_disk(&file.path)))
+            }
+            None => globs.expand_and_store(),
+        };
+        let (search_paths, mut problems) = (self.search_paths(expand, &mut of_sources), Vec::new());
         let files = find::paths(&search_paths, &self.root, self.limits.rules, &mut problems);
-        let config = self.config.as_ref().map(|config| &config.path);
-        let settings = (self.spellings_of_root(), self.limits.rule_file_bytes, config);
+        let settings = (&root, self.limits.rule_file_bytes, self.config.is_some(), &self.overrides);
         let is_cacheable = !files.is_empty()
             && problems.iter().all(|problem| problem.severity == Severity::Warning);
         let cache =
@@ -90,11 +117,11 @@ impl Loader {
                 Loaded { rules: Arc::new(rules), problems, news: Vec::new() }
             }
             None => {
-                let files = find::named(files, &self.root, &mut problems);
+                let began = Instant::now();
                 let (loaded, is_from_files) = self.read(&search_paths, files, problems);
                 if let Some(cache) = cache.filter(|_| is_from_files) {
                     loaded.rules.prepare();
-                    cache.write(&loaded.rules, &loaded.problems);
+                    cache.write(&loaded.rules, &loaded.problems, (&self.consulted, began));
                     self.note_project();
                 }
                 loaded
@@ -112,12 +139,11 @@ impl Loader {
 
     /// Whether there is nothing to download and little to read.
     pub(crate) fn is_quick(&self) -> bool {
-        let paths: Vec<PathBuf> = self
-            .search_paths(&mut Vec::new())
-            .into_iter()
-            .map(|search_path| search_path.path)
-            .collect();
-        self.repositories().all(Repository::is_cached) && startup::are_few(&paths)
+        let search_paths = self.search_paths(|_| Vec::new(), &mut Vec::new());
+        let paths = Vec::from_iter(search_paths.into_iter().map(|search_path| search_path.path));
+        self.repositories().all(Repository::is_cached)
+            && self.sources.iter().all(|source| source.glob().is_none())
+            && startup::are_few(&paths)
     }
 
     pub(crate) fn fetch_all(&mut self) {
@@ -134,21 +160,22 @@ impl Loader {
     /// One bad file never stops the others. Also gives the [`Self::stamp`] from before the reading.
     pub(super) fn load(&mut self) -> (Loaded, Option<u128>) {
         let mut problems = std::mem::take(&mut self.unreported);
-        let search_paths = self.search_paths(&mut problems);
+        let search_paths = self.search_paths(|globs| globs.expand(), &mut problems);
         let files = find::paths(&search_paths, &self.root, self.limits.rules, &mut problems);
-        let stamp = stamps::of(&files, Duration::ZERO);
-        let files = find::named(files, &self.root, &mut problems);
+        let stamp = self.stamp_of(&files);
         (self.read(&search_paths, files, problems).0, stamp)
     }
 
     /// A number that changes whenever the files do. It is `None` while their times cannot be trusted.
     pub(super) fn stamp(&self) -> Option<u128> {
         let ignored = &mut Vec::new();
-        let search_paths = self.search_paths(ignored);
-        stamps::of(
-            &find::paths(&search_paths, &self.root, self.limits.rules, ignored),
-            Duration::ZERO,
-        )
+        let search_paths = self.search_paths(|globs| globs.expand(), ignored);
+        self.stamp_of(&find::paths(&search_paths, &self.root, self.limits.rules, ignored))
+    }
+
+    fn stamp_of(&self, files: &[(PathBuf, &SearchPath)]) -> Option<u128> {
+        let consulted = self.consulted.iter().filter(|path| path.exists());
+        stamps::of(files.iter().map(|(path, _)| path).chain(consulted), Duration::ZERO)
     }
 
     /// Each new project clears up after the old ones, so their state cannot pile up.
@@ -162,15 +189,31 @@ impl Loader {
     fn read(
         &mut self,
         search_paths: &[SearchPath],
-        files: Vec<FoundFile>,
+        files: Vec<(PathBuf, &SearchPath)>,
         mut problems: Vec<Problem>,
     ) -> (Loaded, bool) {
         let (root, file_bytes) = (&self.root, self.limits.rule_file_bytes);
-        let mut pass = self.versions.update(search_paths, files, root, file_bytes);
+        let found = |(path, search_path)| FoundFile::new(path, search_path, root);
+        let mut files = Vec::from_iter(files.into_iter().map(found));
+        let listed = files.iter().map(|found| found.path.clone()).collect();
+        let mut instructions = Instructions::new(root, file_bytes);
+        instructions.complete(&mut files);
+        self.consulted = instructions.consulted;
+        let (config, overrides) = (kinds::source(&self.overrides.0, root), &self.overrides.1);
+        let mut files = overrides::apply(overrides, files, &config, &mut problems);
+        found::name_apart(&mut files, &mut problems);
+
+        let mut pass = self.versions.update(search_paths, &files, listed, root, file_bytes);
         let places = search_paths.iter().map(|it| (&*it.path, last_good::note_use(root, &it.path)));
         let places = Vec::from_iter(places);
         if let Some(config) = &self.config {
-            config.keep_dropped(root, &places, places.len() < self.sources.len(), &mut pass);
+            let waiting = match self.repositories().all(Repository::is_cached) {
+                false => Some("until every git source has been fetched"),
+                true => {
+                    self.lacks_a_path.then_some("until every path that the config lists is there")
+                }
+            };
+            config.keep_dropped(root, &places, waiting, &mut pass);
         }
         // A cache from before this change could hide the next one.
         if pass.has_changed_stops {
@@ -182,9 +225,11 @@ impl Loader {
 
         problems.extend(pass.problems);
         let broken = |problem: &Problem| {
+            let found = files.iter().find(|found| found.source == problem.source).cloned();
             let path = root.join(&problem.source);
-            let (bytes, _) = read::beginning(&path, file_bytes);
-            BrokenStop::new(problem.clone(), &find::with_slashes(&path), &bytes)
+            let found = found.unwrap_or(FoundFile { path, ..FoundFile::default() });
+            let (bytes, _) = read::beginning(&found.path, file_bytes);
+            BrokenStop::new(problem.clone(), found.with_bytes(&found.location(), &bytes))
         };
         let fatal = problems.iter().filter(|problem| problem.severity == Severity::Fatal);
         let rules = RuleSet::new(pass.rules, self.spellings_of_root());
@@ -196,14 +241,11 @@ impl Loader {
     /// loaded. Problems are left for the full load to report.
     pub(super) fn instructions(&self) -> RuleSet {
         let ignored = &mut Vec::new();
-        let files = self
-            .search_paths(ignored)
-            .into_iter()
-            .flat_map(|search_path| startup::instructions(&search_path.path));
-        let files: Vec<SearchPath> =
-            files.map(|path| SearchPath { path, is_copy: false }).collect();
-        let paths = find::paths(&files, &self.root, self.limits.rules, ignored);
-        let found = find::named(paths, &self.root, ignored);
+        let search_paths = self.search_paths(|_| Vec::new(), ignored);
+        let files = search_paths.iter().flat_map(|it| startup::instructions(&it.path));
+        let files = Vec::from_iter(files.map(|path| SearchPath { path, ..SearchPath::default() }));
+        let first = find::paths(&files, &self.root, self.limits.rules, ignored).into_iter().next();
+        let found = first.map(|(path, search_path)| FoundFile::new(path, search_path, &self.root));
         let rules = found.iter().filter_map(|file| read::rule(file, self.limits.rule_file_bytes).0);
         RuleSet::incomplete(rules.map(Arc::new).collect())
     }
@@ -212,11 +254,31 @@ impl Loader {
         self.sources.iter().filter_map(Source::repository)
     }
 
-    fn search_paths(&self, problems: &mut Vec<Problem>) -> Vec<SearchPath> {
-        let search_paths = self.sources.iter().filter_map(Source::search_path);
+    /// `expand` is called only if there are globs.
+    fn search_paths(
+        &self,
+        expand: impl FnOnce(&Globs<'_>) -> Matches,
+        problems: &mut Vec<Problem>,
+    ) -> Vec<SearchPath> {
+        let all = Vec::from_iter(self.sources.iter().filter_map(Source::glob));
+        let globs = Some(Globs { root: &self.root, all }).filter(|globs| !globs.all.is_empty());
+        let mut matches = globs.as_ref().map(expand).into_iter().flatten();
+        let mut search_paths = Vec::new();
+        for source in &self.sources {
+            let found = source.search_path(|| matches.next().into_iter().flatten().collect());
+            search_paths.extend(found.and_then(|it| it.map_err(|bad| problems.push(bad)).ok()));
+        }
+        if let (config, overrides @ [_, ..]) = (&self.overrides.0, &self.overrides.1[..]) {
+            let mut path = config.clone();
+            path.as_mut_os_string().push(OF_OVERRIDES);
+            let (base, paths) = (self.root.clone(), overrides::named_files(overrides, &self.root));
+            search_paths.push(SearchPath {
+                path,
+                is_copy: false,
+                matches: Some(Matched { base, paths }),
+            });
+        }
         search_paths
-            .filter_map(|search_path| search_path.map_err(|problem| problems.push(problem)).ok())
-            .collect()
     }
 
     /// A server on another machine may still be given a path from `~`. The real path comes last.

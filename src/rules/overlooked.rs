@@ -3,11 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
-use briefgate_gate::{Problem, RuleSet, Severity};
+use briefgate_gate::{Problem, Severity};
 use foldhash::HashSet;
 use ignore::WalkBuilder;
 
 use super::find::{self, SearchPath};
+use super::kinds;
 
 /// A link may lead to a whole disk.
 const MOST_ENTRIES: usize = 100_000;
@@ -17,21 +18,23 @@ const MISTAKEN: &[&str] = &["", "txt", "text", "rtf", "mdx", "mkd", "dm", "yaml"
 pub(super) fn report(
     search_paths: &[SearchPath],
     root: &Path,
-    rules: &RuleSet,
+    found: impl Iterator<Item = PathBuf>,
     problems: &mut Vec<Problem>,
 ) {
     let errors = problems.iter().filter(|it| it.severity > Severity::Warning);
-    let sources = rules.rules().iter().map(|rule| &rule.source).chain(errors.map(|it| &it.source));
-    let mut seen: HashSet<PathBuf> = sources.flat_map(|it| root.join(it).canonicalize()).collect();
-    let walk = |search_path: &SearchPath| {
-        let mut walk = WalkBuilder::new(&search_path.path);
+    let known = found.chain(errors.map(|it| root.join(&it.source)));
+    let mut seen: HashSet<PathBuf> = known.flat_map(|path| path.canonicalize()).collect();
+    let walk = |top: &PathBuf| {
+        let mut walk = WalkBuilder::new(top);
         walk.hidden(false).follow_links(true).require_git(false).sort_by_file_name(Ord::cmp);
-        walk.filter_entry(|entry| !find::is_skipped(entry.file_name())).build()
+        walk.filter_entry(|entry| !kinds::is_skipped(entry.file_name())).build()
     };
-    for entry in search_paths.iter().flat_map(walk).take(MOST_ENTRIES).flatten() {
+    for entry in
+        search_paths.iter().flat_map(SearchPath::tops).flat_map(walk).take(MOST_ENTRIES).flatten()
+    {
         let path = entry.path();
         let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_rule = find::is_rule(path);
+        let is_rule = kinds::is_rule(path);
         let is_overlooked = (is_rule || MISTAKEN.contains(&&*ending))
             && path.canonicalize().is_ok_and(|real| seen.insert(real))
             && find::is_meant_to_stop(path);
@@ -40,7 +43,7 @@ pub(super) fn report(
                 Ok(real) if is_rule => format!("add {} to `[rules] paths`", real.display()),
                 _ => "rename it so that it ends with `.md`".to_owned(),
             };
-            let source = find::source(path, root);
+            let source = kinds::source(path, root);
             problems.retain(|earlier| earlier.source != source);
             let message = "this file is meant to stop calls, and is not read as a rule";
             problems.push(Problem::error(1, message, help).in_file(&source, ""));

@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
-use briefgate_gate::{Problem, Rule, RuleFile, Severity, decode};
+use briefgate_gate::{Problem, Rule, Severity, decode};
 
-use super::find::{FoundFile, with_slashes};
+use super::found::FoundFile;
 
 /// The rule in a file, unless that has an error; the file's bytes; and what is wrong with it.
 pub(super) type Reading = (Option<Rule>, Vec<u8>, Vec<Problem>);
@@ -19,14 +19,13 @@ pub(super) fn rule(found: &FoundFile, limit: usize) -> Reading {
 
     // What can be read of the file may still show that it was meant to stop calls.
     bytes.retain(|&byte| byte != 0);
-    let would_stop = Rule::is_meant_to_stop(RuleFile::at(&with_slashes(&found.path), &bytes));
+    let would_stop = Rule::is_meant_to_stop(found.with_bytes(&found.location(), &bytes));
     let severity = if would_stop { Severity::Fatal } else { Severity::Error };
     (None, Vec::new(), vec![Problem::new(severity, 1, message, help).in_file(&found.source, "")])
 }
 
 pub(super) fn parse(found: &FoundFile, bytes: &[u8]) -> (Option<Rule>, Vec<Problem>) {
-    let FoundFile { path, name, source, folder } = found;
-    Rule::parse(RuleFile { name, source, location: &with_slashes(path), folder, bytes })
+    Rule::parse(found.with_bytes(&found.location(), bytes))
 }
 
 /// Up to `limit` bytes of a file, and if that is not all of it, what is wrong and what to do.

@@ -6,7 +6,7 @@ use std::path::Path;
 use briefgate_gate::{Decoded, Rule, decode};
 use walkdir::WalkDir;
 
-use super::find::is_skill;
+use super::kinds::is_skill;
 use super::read;
 
 const MOST_FILES_LISTED: usize = 50;

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::find::SearchPath;
 use crate::os;
 
 /// The tick of a file system that counts in whole seconds.
@@ -16,12 +15,15 @@ const COARSE_TICK: Duration = Duration::from_secs(2);
 ///
 /// `None` if one has changed so lately that it can change again and keep its times. That is within
 /// `fine_tick`, unless its file system counts in whole seconds.
-pub(super) fn of(files: &[(PathBuf, &SearchPath)], fine_tick: Duration) -> Option<u128> {
+pub(super) fn of<'a>(
+    files: impl IntoIterator<Item = &'a PathBuf>,
+    fine_tick: Duration,
+) -> Option<u128> {
     let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
     let (mut all, mut stamper) = (Xxh3::new(), os::Stamper::default());
-    for (path, search_path) in files {
+    for path in files {
         let stamp = stamper.stamp(path);
-        (path.as_os_str(), search_path.path.as_os_str(), &stamp).hash(&mut all);
+        (path.as_os_str(), &stamp).hash(&mut all);
         let Some(os::Stamp { changed, .. }) = stamp else { continue };
         let tick = if changed.subsec_nanos() == 0 { COARSE_TICK } else { fine_tick };
         if now.abs_diff(changed) <= tick {

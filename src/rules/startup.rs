@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use briefgate_gate::Template;
 use walkdir::WalkDir;
 
-use super::find::{is_rule, is_skipped};
+use super::kinds::{is_rule, is_skipped};
 
 /// Up to here, rules load in about the time that a server takes to start.
 const FEW_ENTRIES: usize = 400;

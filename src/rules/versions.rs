@@ -3,26 +3,28 @@
 //! A rule that only briefs is remembered while the process runs. One that holds, asks or denies is
 //! stored on disk too, and ends only when its file is complete without the action, or is gone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use briefgate_gate::{Action, Problem, Rule, Severity, decode, is_unfinished};
+use briefgate_gate::{Action, KnownNames, Problem, Rule, Severity, decode, is_unfinished};
 
 use super::absence;
-use super::find::{FoundFile, SearchPath};
+use super::find::SearchPath;
+use super::found::FoundFile;
 use super::last_good::{self, LastGood};
 use super::read::{self, Reading};
+use crate::agents;
 use crate::checkout::Checkout;
 
 const LAST_GOOD: &str = "until then, its last good version serves";
 
 #[derive(Default)]
 pub(super) struct Versions {
-    /// The rules that only brief, by their path.
-    briefing: HashMap<PathBuf, Arc<Rule>>,
+    /// The rules that only brief, by their source.
+    briefing: HashMap<String, Arc<Rule>>,
     /// The rules that stop calls, by the path of their source.
     stopping: HashMap<PathBuf, Vec<LastGood>>,
 }
@@ -31,7 +33,11 @@ pub(super) struct Versions {
 #[derive(Default)]
 pub(super) struct Pass {
     /// The last good versions of stops whose files this pass has not reached yet.
-    earlier: HashMap<PathBuf, LastGood>,
+    earlier: HashMap<(PathBuf, Option<Option<String>>), LastGood>,
+    /// The files that the rule paths lead to, whatever the overrides make of them.
+    listed: HashSet<PathBuf>,
+    /// Whether the config's overrides are known, which they are not while it is broken.
+    knows_overrides: bool,
     /// A stored record of such versions that cannot be read. Any broken file may have been in it.
     damaged_record: Option<PathBuf>,
     /// The versions to store for the next pass.
@@ -50,19 +56,22 @@ impl Versions {
     pub(super) fn update(
         &mut self,
         search_paths: &[SearchPath],
-        files: Vec<FoundFile>,
+        files: &[FoundFile],
+        listed: HashSet<PathBuf>,
         root: &Path,
         file_bytes: usize,
     ) -> Pass {
-        let mut pass = self.begin(search_paths);
+        let mut pass = Pass { listed, ..self.begin(search_paths) };
         let mut briefing = std::mem::take(&mut self.briefing);
         for found in files {
-            let reading = read::rule(&found, file_bytes);
-            let (path, earlier) = (found.path.clone(), briefing.remove(&found.path));
-            let earlier = earlier.filter(|rule| rule.name == found.name);
-            if let Some(rule) = pass.choose(found, reading).map(Arc::new).or(earlier) {
-                self.briefing
-                    .extend((rule.action == Action::Brief).then(|| (path, Arc::clone(&rule))));
+            let reading = read::rule(found, file_bytes);
+            let has_problems = !reading.2.is_empty();
+            let earlier = briefing.remove(&found.source);
+            let earlier = earlier.filter(|rule| has_problems && rule.name == found.name);
+            if let Some(rule) = pass.choose(found.clone(), reading).map(Arc::new).or(earlier) {
+                if rule.action == Action::Brief {
+                    self.briefing.insert(found.source.clone(), Arc::clone(&rule));
+                }
                 pass.rules.push(rule);
             }
         }
@@ -80,9 +89,11 @@ impl Versions {
                     .unwrap_or_default()
             };
             let known = self.stopping.entry(search_path.path.clone()).or_insert_with(from_disk);
-            earlier.extend(known.iter().map(|kept| (kept.found.path.clone(), kept.clone())));
+            earlier.extend(known.iter().map(|kept| (kept.found.key(), kept.clone())));
         }
-        Pass { earlier, damaged_record, ..Pass::default() }
+        let knows_overrides =
+            search_paths.iter().any(|it| it.is_of_overrides() && it.matches.is_some());
+        Pass { earlier, damaged_record, knows_overrides, ..Pass::default() }
     }
 
     fn store(&mut self, search_paths: &[SearchPath], pass: &mut Pass, root: &Path) {
@@ -91,9 +102,21 @@ impl Versions {
         {
             return self.stopping.clear();
         }
-        for SearchPath { path, .. } in search_paths {
-            let from_here = pass.kept.iter().filter(|kept| kept.found.path.starts_with(path));
-            let from_here: Vec<LastGood> = from_here.cloned().collect();
+        for search_path @ SearchPath { path, .. } in search_paths {
+            // A glob no longer matches a file that is gone.
+            let before = self.stopping.get(path).into_iter().flatten().map(|it| &it.found.path);
+            let tops = HashSet::<&Path>::from_iter(
+                search_path.tops().iter().chain(before).map(|it| &**it),
+            );
+            let is_from_here = |kept: &&LastGood| match search_path.is_of_overrides() {
+                true => kept.found.overrides.is_some(),
+                false => {
+                    let FoundFile { path, importer, overrides, .. } = &kept.found;
+                    let mut above = path.ancestors().chain(importer.as_deref());
+                    overrides.is_none() && above.any(|above| tops.contains(above))
+                }
+            };
+            let from_here = Vec::from_iter(pass.kept.iter().filter(is_from_here).cloned());
             let has_changed = self
                 .stopping
                 .insert(path.clone(), from_here.clone())
@@ -114,15 +137,34 @@ impl Versions {
 impl Pass {
     /// Chooses between the file's rule and its last good version.
     fn choose(&mut self, found: FoundFile, (rule, bytes, mut problems): Reading) -> Option<Rule> {
-        let earlier = self.earlier.remove(&found.path);
+        // An override that has lost its `action` may only be half-written, and so counts as missing.
+        let stays =
+            found.overrides.is_none() || rule.as_ref().is_none_or(|it| it.action != Action::Brief);
+        let earlier = stays.then(|| self.earlier.remove(&found.key())).flatten();
         let text = || decode(&bytes).unwrap_or_default().text;
         let rule = match (rule, earlier) {
-            (Some(rule), _) if rule.action != Action::Brief => {
-                self.kept.push(LastGood { found, text: text(), missing_since: None });
-                Some(rule)
+            (Some(rule), earlier) if rule.action != Action::Brief => {
+                let mut mistakes = mistakes_in_scope(&rule);
+                let is_sound = |kept: &LastGood| {
+                    let (rule, _) = read::parse(&kept.found, kept.text.as_bytes());
+                    rule.is_some_and(|rule| mistakes_in_scope(&rule).is_empty())
+                };
+                let rule = match earlier.filter(|kept| !mistakes.is_empty() && is_sound(kept)) {
+                    Some(kept) => {
+                        mistakes.iter_mut().for_each(|it| it.help += &format!("; {LAST_GOOD}"));
+                        self.fall_back(kept.in_place_of(found))
+                    }
+                    None => {
+                        self.kept.push(LastGood { found, text: text(), missing_since: None });
+                        Some(rule)
+                    }
+                };
+                let in_file = |it: Problem| it.clone().in_file(&it.source, &text());
+                problems.extend(mistakes.into_iter().map(in_file));
+                rule
             }
-            (rule, Some(LastGood { text: good, .. }))
-                if rule.is_none() || is_unfinished(&text()) =>
+            (rule, Some(kept))
+                if rule.is_none() && !problems.is_empty() || is_unfinished(&text()) =>
             {
                 if problems.is_empty() {
                     let problem = Problem::error(1, "this file looks half-written", "finish it");
@@ -132,14 +174,14 @@ impl Pass {
                     (problem.severity, problem.help) =
                         (Severity::Error, format!("{}; {LAST_GOOD}", problem.help));
                 }
-                self.fall_back(LastGood { found, text: good, missing_since: None })
+                self.fall_back(kept.in_place_of(found))
             }
             // A rebase passes through commits from before the rule stopped calls.
-            (Some(_), Some(kept))
+            (_, Some(kept))
                 if Checkout::around(&found.path)
                     .is_some_and(|it| it.has_operation_in_progress()) =>
             {
-                let mut rule = self.fall_back(LastGood { found, missing_since: None, ..kept })?;
+                let mut rule = self.fall_back(kept.in_place_of(found))?;
                 let remaining = absence::UNTIL_GIT_IS_DONE;
                 problems.push(absence::mark_as_kept(
                     &mut rule,
@@ -172,12 +214,27 @@ impl Pass {
         missing.sort_by(|a, b| a.found.path.cmp(&b.found.path));
         for mut kept in missing {
             let path = kept.found.path.clone();
-            if self.kept.iter().any(|other| other.text == kept.text) {
+            let is_same = |other: &LastGood| {
+                other.text == kept.text && other.found.overrides == kept.found.overrides
+            };
+            let is_overridden = kept.found.overrides.is_some();
+            if self.kept.iter().any(is_same) {
+                continue;
+            } else if !is_overridden && self.listed.contains(&path) {
+                // An override has taken its place here. It is kept for other projects that use the file.
+                self.kept.push(kept);
                 continue;
             }
-            if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            let is_gone =
+                path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+            if is_gone || is_overridden || kept.found.importer.is_some() {
                 let since = *kept.missing_since.get_or_insert_with(SystemTime::now);
-                if self.keep_for(absence::remaining(since, &path), &kept, "its file is gone") {
+                let (remaining, what_happened) = match is_overridden && !self.knows_overrides {
+                    true => (Some("until the config can be read"), "it comes from the config"),
+                    false if is_gone => (absence::remaining(since, &path), "its file is gone"),
+                    false => (absence::remaining(since, &path), absence::NOT_LISTED),
+                };
+                if self.keep_for(remaining, &kept, what_happened) {
                     self.kept.push(kept);
                 }
                 continue;
@@ -229,4 +286,12 @@ impl Pass {
         self.has_fallen_back = true;
         rule
     }
+}
+
+/// What keeps a stop from ever matching, whichever servers there are.
+fn mistakes_in_scope(rule: &Rule) -> Vec<Problem> {
+    let native = Vec::from_iter(agents::native_tools());
+    let mut problems = rule.lint(KnownNames { servers: &[], native: &native });
+    problems.retain(|problem| problem.severity == Severity::Error);
+    problems
 }

@@ -11,7 +11,7 @@ use super::planner::Planner;
 use super::servers::{move_servers, update_entry};
 use super::tables::Tables;
 use super::{NAME, rule_files};
-use crate::agents::{self, Dialect, Format, Setup};
+use crate::agents::{self, Dialect, Format, HookClient, Setup};
 use crate::config::client::{Entry, Node, Place};
 use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax};
 
@@ -40,8 +40,9 @@ pub(crate) fn find_root(cwd: &Path) -> PathBuf {
 }
 
 impl Plan {
-    /// `asked` are further files that may change: clients' configs, or their settings.
-    pub(crate) fn new(root: &Path, asked: &[PathBuf]) -> Result<Self, Error> {
+    /// `asked` are further files that may change: clients' configs, or their settings. `named`
+    /// are the clients to set up. If there are none, that goes by the project's files.
+    pub(crate) fn new(root: &Path, asked: &[PathBuf], named: &[HookClient]) -> Result<Self, Error> {
         let find = |path: &PathBuf| {
             let missing = |error| Error::Usage(format!("cannot read {}: {error}", path.display()));
             path.canonicalize().map_err(missing)
@@ -55,6 +56,10 @@ impl Plan {
             let paths = client.dialect.project_files.iter().map(|file| planner.draft.locate(file));
             configs.extend(paths.filter(|path| path.exists()).map(|path| (client, path)));
         }
+        let is_named = |client: &Setup| {
+            named.iter().filter_map(|it| it.agent.setup).any(|it| it.is(client.dialect))
+        };
+        configs.retain(|(client, _)| named.is_empty() || is_named(client));
         for path in asked {
             configs.extend(planner.client_of(&path)?.map(|client| (client, path)));
         }
@@ -65,10 +70,15 @@ impl Plan {
             let its = configs.iter().filter(|(owner, _)| owner.is(client.dialect));
             planner.set_up(client, &Vec::from_iter(its.map(|(_, path)| path.as_path())))?;
         }
+        let hooked =
+            if named.is_empty() { planner.clients_in_use(&configs) } else { named.to_vec() };
+        for client in hooked.iter().filter_map(|client| client.agent.setup) {
+            planner.install_hooks(client)?;
+        }
         for (client, path) in &configs {
             update_entry(&mut planner, client, path)?;
         }
-        planner.finish(configs.is_empty())
+        planner.finish(configs.is_empty() && hooked.is_empty())
     }
 }
 
@@ -115,6 +125,7 @@ impl Planner {
 
     fn list_rule_files(&mut self) -> Result<(), Error> {
         let mut found = rule_files::find(&self.draft.root);
+        self.has_rule_files = !found.is_empty();
         self.draft.edit(&self.our_config, |document| {
             let listed = document.get(&["rules", "paths"]).and_then(Value::as_array);
             let mut paths = listed.cloned().unwrap_or(vec![json!(DEFAULT_RULES)]);
@@ -177,10 +188,28 @@ impl Planner {
                     .push(format!("{file} has servers too, and is outside the project{help}"));
             }
         }
+        Ok(())
+    }
 
-        let is_used =
-            !configs.is_empty() || client.folder.is_some_and(|f| self.draft.locate(f).is_dir());
-        let Some(hooks) = client.hooks.filter(|_| is_used) else { return Ok(()) };
+    /// The clients with hooks that have a config, a folder or rule files of their own here. Where
+    /// there are only rules that any client may read, such as an `AGENTS.md`, it is all of them.
+    fn clients_in_use(&self, configs: &[(&Setup, PathBuf)]) -> Vec<HookClient> {
+        let is_here = |path: &str| self.draft.locate(path).exists();
+        let is_used = |client: &HookClient| {
+            client.agent.setup.is_some_and(|setup| {
+                configs.iter().any(|(owner, _)| owner.is(setup.dialect))
+                    || setup.signs.iter().copied().any(is_here)
+            })
+        };
+        let used = Vec::from_iter(agents::hook_clients().filter(is_used));
+        let has_only_rules = used.is_empty()
+            && configs.is_empty()
+            && (self.has_rule_files || is_here(DEFAULT_RULES));
+        if has_only_rules { agents::hook_clients().collect() } else { used }
+    }
+
+    fn install_hooks(&mut self, client: &Setup) -> Result<(), Error> {
+        let (name, Some(hooks)) = (client.dialect.client, client.hooks) else { return Ok(()) };
         let path = self.draft.locate(hooks.file());
         if !self.draft.may_change(&path) {
             let file = hooks.file();
@@ -197,7 +226,7 @@ impl Planner {
         Ok(())
     }
 
-    fn finish(mut self, found_no_config: bool) -> Result<Plan, Error> {
+    fn finish(mut self, found_no_client: bool) -> Result<Plan, Error> {
         let text = self.draft.text(&self.our_config)?.unwrap_or_default();
         check_syntax(&text).map_err(|problem| self.draft.place(problem, &self.our_config))?;
         let tree = self.draft.tree(&self.our_config)?;
@@ -209,11 +238,12 @@ impl Planner {
                 server.key
             )));
         }
-        if found_no_config {
-            let files: Vec<&str> =
-                agents::dialects().filter_map(|d| d.project_files.first().copied()).collect();
-            self.notes
-                .push(format!("there is no client's config here: none of {}. To begin, add a `[servers.NAME]` table to {FILE_NAME}", files.join(", ")));
+        if found_no_client {
+            let names = Vec::from_iter(agents::hook_clients().map(|client| client.protocol.name));
+            self.notes.push(format!(
+                "nothing here shows which client you use; `briefgate init --client NAME` sets one up: {}",
+                names.join(", ")
+            ));
         }
         if !self.may_need_login.is_empty() {
             self.notes.push(format!(

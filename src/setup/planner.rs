@@ -13,6 +13,8 @@ pub(super) struct Planner {
     /// The servers that it had to begin with.
     pub(super) earlier_servers: Vec<String>,
     pub(super) tables: Tables,
+    /// Whether the project has rules that were written for other tools.
+    pub(super) has_rule_files: bool,
     /// Remote servers that have moved, and that no header signs in.
     pub(super) may_need_login: BTreeSet<String>,
     /// How clients are to start briefgate.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use briefgate_gate::{Conversation, Delivery, DeliveryUndo, Receipts};
+use briefgate_gate::{Conversation, Delivery, DeliveryUndo, Mark, Receipts};
 use parking_lot::Mutex;
 
 use super::id::{CallId, ConversationId, Kind};
@@ -74,6 +74,11 @@ impl Conversations {
     /// What makes and checks this subject's receipts.
     pub(crate) fn receipts(&self, subject: &str) -> Option<Receipts> {
         Some(Receipts::new(self.key_of(subject)?, self.idle))
+    }
+
+    /// What our texts to this subject's agents begin with.
+    pub(crate) fn mark(&self, subject: &str) -> Mark {
+        self.key_of(subject).map_or(Mark::EXAMPLE, |key| Mark::new(&key))
     }
 
     /// The secret of a signed-in subject, or the local user's for an empty one.

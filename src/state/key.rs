@@ -1,4 +1,4 @@
-//! The secret behind this user's receipts. It is in a file so that receipts survive a restart, and
+//! The secret behind this user's receipts and mark. It is in a file so that they survive a restart, and
 //! apart from the databases so that their troubles cannot touch it.
 
 use std::io::{self, ErrorKind};

@@ -66,6 +66,14 @@ impl Visit<'_> {
         self.store.update(self.id, |conversation| Some(conversation.clone())).unwrap_or_default()
     }
 
+    /// For a conversation whose client has taken some rules out of the model's context.
+    pub(crate) fn forget_rules(&self, names: &[String]) {
+        self.store.update(self.id, |conversation| {
+            conversation.forget_rules(names);
+            Some(())
+        });
+    }
+
     /// As [`Conversations::claim`], but `decide` is asked again if another replica came between.
     pub(crate) async fn claim<T>(
         &self,

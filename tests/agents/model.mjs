@@ -99,11 +99,19 @@ export const CHAT_COMPLETIONS = {
   },
 };
 
+/** Where a text stands in a request: for each string that has it, the keys and roles that lead there. */
+function places(value, text, trail = []) {
+  if (typeof value === "string") return value.includes(text) ? [trail.join(".")] : [];
+  const kind = [value?.role, value?.type].filter((word) => typeof word === "string" && !word.endsWith("text"));
+  const step = (key) => (Array.isArray(value) ? trail : [...trail, ...kind, key]);
+  return Object.entries(value ?? {}).flatMap(([key, member]) => places(member, text, step(key)));
+}
+
 const serverSent = (event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
 
 /**
  * Listens on a Unix socket, and gives the requests for a completion as they come. Each has its `tools`,
- * its `whole` text, the text that is `new` since the model last spoke, and `answer`.
+ * its `whole` text, the text that is `new` since the model last spoke, `placesOf` and `answer`.
  */
 export async function scriptedModel(t, socket, format) {
   const arrivals = new EventEmitter();
@@ -120,8 +128,9 @@ export async function scriptedModel(t, socket, format) {
       response.writeHead(200, { "content-type": isStream ? "text/event-stream" : "application/json" });
       response.end(isStream ? events.map(serverSent).join("") : JSON.stringify(events[0]));
     };
+    const placesOf = (text) => places(JSON.parse(body), text);
     const fresh = messages.slice(messages.findLastIndex((message) => message.isModel) + 1);
-    arrivals.emit("request", { tools: tools.map(outline), whole: joined(messages), new: joined(fresh), answer });
+    arrivals.emit("request", { tools: tools.map(outline), whole: joined(messages), new: joined(fresh), placesOf, answer });
   });
   await once(server.listen(socket), "listening");
   t.after(() => server.close().closeAllConnections());

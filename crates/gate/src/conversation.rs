@@ -12,7 +12,10 @@ use crate::rule_set::RuleSet;
 /// which only means that rules are sent again.
 const MOST_RULES: usize = 100_000;
 
-/// A conversation is gated until its first briefing.
+/// The introduction is remembered like a rule with this id.
+const INTRODUCTION: u64 = 0;
+
+/// A conversation is gated until its first briefing from a gateway.
 ///
 /// Its serialized form is stored, so a new field needs a default, and a new version of the keys in
 /// Redis.
@@ -64,6 +67,8 @@ pub(crate) struct Owed {
 pub struct Delivery {
     /// Whether this is the first briefing, after which the conversation is no longer gated.
     pub(crate) opens: bool,
+    /// Whether it tells the model who we are.
+    pub(crate) introduces: bool,
     pub(crate) now: Duration,
     pub(crate) rules: Vec<Delivered>,
     pub(crate) indexed: Vec<u64>,
@@ -106,6 +111,29 @@ impl Conversation {
         !self.is_open
     }
 
+    pub fn is_introduced(&self) -> bool {
+        self.seen.get(&INTRODUCTION).is_some_and(|seen| seen.is_indexed)
+    }
+
+    pub(crate) fn has_had_a_rule(&self) -> bool {
+        self.seen.values().any(Seen::has_any_text)
+    }
+
+    /// How many rules have had a line.
+    pub(crate) fn line_count(&self) -> usize {
+        self.seen.iter().filter(|&(&id, seen)| id != INTRODUCTION && seen.is_indexed).count()
+    }
+
+    /// Whether it has had this section from some rule with the same text, such as a copy of the file.
+    pub(crate) fn has_version(&self, version: u64, section: &Section) -> bool {
+        self.seen.values().any(|seen| seen.version == Some(version) && seen.has(section))
+    }
+
+    /// Forgets the rules that its model no longer has, so that they are sent again when next due.
+    pub fn forget_rules(&mut self, names: &[String]) {
+        names.iter().for_each(|name| _ = self.seen.remove(&Rule::id_of(name)));
+    }
+
     pub fn record(&mut self, delivery: Delivery) -> DeliveryUndo {
         if self.seen.len() > MOST_RULES {
             self.seen.clear();
@@ -126,7 +154,8 @@ impl Conversation {
             seen.mentioned = delivery.now;
             undo.rules.push((delivered.rule, is_new_version, new));
         }
-        for rule in delivery.indexed {
+        for rule in delivery.indexed.into_iter().chain(delivery.introduces.then_some(INTRODUCTION))
+        {
             let was_indexed =
                 std::mem::replace(&mut self.seen.entry(rule).or_default().is_indexed, true);
             undo.indexed.extend((!was_indexed).then_some(rule));
@@ -187,6 +216,10 @@ impl Conversation {
 }
 
 impl Delivery {
+    pub fn of_introduction() -> Self {
+        Self { introduces: true, ..Self::default() }
+    }
+
     /// The rules whose text it contains, in whole or in part.
     pub fn rules<'a>(&'a self, all: &'a RuleSet) -> impl Iterator<Item = &'a Rule> {
         self.rules.iter().filter_map(|delivered| Some(&all[all.find_id(delivered.rule)?]))
@@ -198,12 +231,21 @@ impl Seen {
         self.sections.contains(&section.id)
     }
 
+    /// Whether it has had neither text nor a line.
+    pub(crate) fn is_blank(&self) -> bool {
+        !self.is_indexed && !self.has_any_text()
+    }
+
     pub(crate) fn has_any_text(&self) -> bool {
         !self.sections.is_empty()
     }
 }
 
 impl Delivered {
+    pub(crate) fn whole(rule: &Rule) -> Self {
+        Self::new(rule, &Vec::from_iter(0..rule.sections.len()))
+    }
+
     /// `sections` are places in the rule's own list.
     pub(crate) fn new(rule: &Rule, sections: &[usize]) -> Self {
         Self {

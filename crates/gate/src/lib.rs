@@ -24,6 +24,7 @@ mod call;
 mod conversation;
 mod decide;
 mod lint;
+mod mark;
 mod native;
 mod problem;
 mod rank;
@@ -40,14 +41,21 @@ mod words;
 pub use call::{Arguments, Call, KeyId, Root};
 pub use conversation::{Conversation, Delivery, DeliveryUndo};
 pub use decide::{ProofOfReading, RECEIPT_ARGUMENT, Receipts, ReleaseOptions, StopReason};
+pub use mark::Mark;
 pub use native::{NATIVE, NativeTools, ToolKind};
 pub use problem::{Problem, Severity, nearest};
 pub use rank::Keywords;
-pub use rule::{Action, BrokenStop, Decoded, Rule, RuleFile, decode, is_unfinished};
+pub use rule::{
+    Action, BrokenStop, Decoded, Overrides, Rule, RuleFile, decode, imports, is_instruction_file,
+    is_unfinished,
+};
 pub use rule_set::RuleSet;
 pub use scope::{KnownNames, KnownTool, Scope};
 pub use secrets::is_secret_name;
 pub use select::{Match, MatchKind, ScopeMatches, Selection};
 pub use template::Template;
-pub use text::{Briefing, BriefingContext, Budget, Notice, Page, ResultSpace, SentRule};
+pub use text::{
+    Briefing, BriefingContext, BriefingInput, Budget, LoadedByClient, Notice, Page, ResultSpace,
+    SentRule,
+};
 pub use verdict::Verdict;

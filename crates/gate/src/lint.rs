@@ -9,17 +9,24 @@ use crate::scope::{KnownNames, KnownTool};
 use crate::template::Template;
 use crate::text::{Budget, whole_size};
 
-impl RuleSet {
+impl Rule {
     /// The problems lack their excerpts. Only a stop that cannot match is an error.
+    pub fn lint(&self, known: KnownNames<'_>) -> Vec<Problem> {
+        let gravest =
+            if self.action == Action::Brief { Severity::Warning } else { Severity::Error };
+        let place = |mut problem: Problem| {
+            problem.help +=
+                if self.is_overridden { ", here or in the config's overrides" } else { "" };
+            Problem { severity: problem.severity.min(gravest), ..problem.in_file(&self.source, "") }
+        };
+        self.scope.lint(known).into_iter().map(place).collect()
+    }
+}
+
+impl RuleSet {
+    /// The problems lack their excerpts.
     pub fn lint(&self, budget: Budget, known: KnownNames<'_>) -> Vec<Problem> {
-        let scopes = self.rules().iter().flat_map(|rule| {
-            let gravest =
-                if rule.action == Action::Brief { Severity::Warning } else { Severity::Error };
-            rule.scope.lint(known).into_iter().map(move |problem| Problem {
-                severity: problem.severity.min(gravest),
-                ..problem.in_file(&rule.source, "")
-            })
-        });
+        let scopes = self.rules().iter().flat_map(|rule| rule.lint(known));
         (scopes.chain(self.duplicates()))
             .chain(self.crowding(budget))
             .chain(self.unusable_preambles(budget))

@@ -11,6 +11,7 @@ use crate::rank::Ranker;
 use crate::rule::{Action, BrokenStop, Rule, is_repair};
 use crate::scope::{KnownTool, Scope, Trial};
 use crate::template::Template;
+use crate::words::words;
 
 /// Its serialized form is the hook's cache, which only the same build of the program reads.
 /// A set that is read back points into those bytes.
@@ -21,6 +22,8 @@ pub struct RuleSet {
     rules: Vec<Arc<Rule>>,
     templates: Vec<(Template, Arc<Rule>)>,
     by_id: HashMap<u64, usize>,
+    /// The rules whose names are identifiers, such as an alert's `KubePodCrashLooping`.
+    by_identifier: HashMap<String, usize>,
     /// The rules that have a scope or are `always`, and so can apply without any ranking.
     pub(crate) unranked: Vec<usize>,
     /// The rules that hold, ask or deny.
@@ -52,6 +55,9 @@ impl RuleSet {
             set.unranked.extend((rule.always || !rule.scope.is_empty()).then_some(number));
             set.stopping.extend((rule.action != Action::Brief).then_some(number));
             set.by_id.insert(rule.id, number);
+            let name =
+                rule.name.rsplit('/').next().filter(|name| is_identifier(name) && !rule.manual);
+            set.by_identifier.extend(name.map(|name| (name.to_owned(), number)));
             set.rules.push(rule);
         }
         set
@@ -170,6 +176,23 @@ impl RuleSet {
         self.stopping().any(|rule| rule.action == Action::Hold && rule.scope.reaches(tool))
     }
 
+    /// The rules that the beginning of a result names. There are none if it is a list of many.
+    pub fn named_in(&self, json: &[u8]) -> Vec<usize> {
+        const REACH: usize = 64 << 10;
+        const MOST: usize = 3;
+        let reach = if self.by_identifier.is_empty() { 0 } else { json.len().min(REACH) };
+        let mut named = Vec::new();
+        // The letter after a backslash belongs to an escape, such as `\n`.
+        for (at, part) in json[..reach].split(|&byte| byte == b'\\').enumerate() {
+            let text = part.get(usize::from(at > 0)..).unwrap_or_default();
+            for word in text.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_') {
+                let rule = str::from_utf8(word).ok().and_then(|word| self.by_identifier.get(word));
+                named.extend(rule.filter(|rule| named.len() <= MOST && !named.contains(*rule)));
+            }
+        }
+        if named.len() > MOST { Vec::new() } else { named }
+    }
+
     /// The number of the rule with this name.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.rules.binary_search_by(|rule| rule.name.as_str().cmp(name)).ok()
@@ -196,6 +219,12 @@ impl RuleSet {
     pub(crate) fn find_id(&self, id: u64) -> Option<usize> {
         self.by_id.get(&id).copied()
     }
+}
+
+/// Two or more words that are run together, which no ordinary text has by chance.
+fn is_identifier(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && words(name).nth(1).is_some()
 }
 
 impl Serialize for LazyRanker {

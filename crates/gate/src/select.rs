@@ -1,17 +1,18 @@
-//! Which rules bear on a call or a task, why, and in what order. What a conversation has already
-//! seen plays no part here.
+//! Which rules bear on a call or a task, why, and how much of each is worth sending. What a
+//! conversation has already seen plays no part here.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::call::Call;
 use crate::rank::{Keywords, Ranking, Strength};
-use crate::rule::{Action, BrokenStop, Rule};
+use crate::rule::{Action, BrokenStop};
 use crate::rule_set::RuleSet;
 
-/// How many rules their text alone can bring in full, and how close to the best each must be.
-const MOST_TEXT_MATCHES: usize = 3;
-const CLOSE_TO_BEST: f32 = 0.5;
+/// A call's words bring a rule in full only if it is smaller than this.
+pub(crate) const LARGEST_FOR_A_CALL: usize = 4000;
+/// How close to the best a second rule must score to come with it, for a task.
+const CLOSE_TO_BEST: f32 = 0.9;
 /// What each step of `priority` from the default adds to a score, or takes from it.
 const WEIGHT_OF_PRIORITY: f32 = 0.08;
 
@@ -22,10 +23,20 @@ pub struct Selection {
     /// In the order of a briefing.
     pub matches: Vec<Match>,
     pub(crate) ranking: Ranking,
-    pub(crate) is_task: bool,
-    pub(crate) is_native: bool,
+    pub(crate) subject: Subject,
     /// The broken stops that might cover the call.
     pub(crate) broken: Vec<Arc<BrokenStop>>,
+}
+
+/// What rules are selected for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subject {
+    ServerCall,
+    BuiltInCall,
+    /// The agent has described its task, and asks for the rules.
+    Task,
+    /// What the user wrote to the agent. It may be about anything.
+    Prompt,
 }
 
 /// The rules that apply to a call whatever their text: `always` ones, and those whose scope matches.
@@ -42,8 +53,8 @@ pub struct Match {
     pub kind: MatchKind,
     /// The score of its text, weighted by its priority.
     pub score: f32,
-    /// Whether it is one of the few that their text alone can bring in full.
-    pub(crate) is_among_best: bool,
+    /// Whether its text matches better than any other's. It must also match clearly to be sent.
+    pub(crate) is_best: bool,
 }
 
 /// Why a rule came up, from the surest reason to the least sure.
@@ -65,14 +76,15 @@ impl ScopeMatches {
 }
 
 impl Match {
-    /// Whether the rule belongs in full, if its text matches strongly enough.
-    pub(crate) fn may_apply(&self) -> bool {
-        self.kind < MatchKind::Text || self.is_among_best
-    }
-
     /// The highest score comes first, and of two equal ones the earlier rule.
     fn by_score(&self, other: &Self) -> Ordering {
         other.score.total_cmp(&self.score).then(self.rule.cmp(&other.rule))
+    }
+}
+
+impl Subject {
+    pub(crate) fn is_a_call(self) -> bool {
+        matches!(self, Self::ServerCall | Self::BuiltInCall)
     }
 }
 
@@ -84,31 +96,36 @@ impl Selection {
     }
 
     /// The rules in whose scope the call is, with the `always` ones. A task has none.
-    pub(crate) fn in_scope(&self) -> impl Iterator<Item = usize> {
+    pub fn in_scope(&self) -> impl Iterator<Item = usize> {
         let scoped = self.matches.iter().take_while(|found| found.kind <= MatchKind::Scope);
-        scoped.filter(|_| !self.is_task).map(|found| found.rule)
+        scoped.filter(|_| self.subject.is_a_call()).map(|found| found.rule)
     }
 
     /// Whether a rule belongs in full, where a text match needs to be at least `needed`.
-    pub(crate) fn applies(&self, found: &Match, needed: Strength) -> bool {
+    pub(crate) fn applies(&self, rules: &RuleSet, found: &Match, needed: Strength) -> bool {
+        let is_small =
+            || !self.subject.is_a_call() || rules[found.rule].body.len() < LARGEST_FOR_A_CALL;
         found.kind < MatchKind::Text
-            || (found.is_among_best && self.ranking.strength(found.rule) >= needed)
+            || found.is_best && is_small() && self.ranking.strength(found.rule) >= needed
     }
 
     /// Whether a rule belongs in full in a first briefing.
-    pub fn sends_in_full(&self, rule: usize) -> bool {
-        self.matches.iter().any(|found| found.rule == rule && self.applies(found, Strength::Fair))
+    pub fn sends_in_full(&self, rules: &RuleSet, rule: usize) -> bool {
+        let needed = self.needed_strength(true);
+        self.matches.iter().any(|found| found.rule == rule && self.applies(rules, found, needed))
+    }
+
+    /// Less is needed where the agent has asked, or has its first briefing anyway.
+    pub(crate) fn needed_strength(&self, is_first: bool) -> Strength {
+        match self.subject {
+            Subject::Task | Subject::ServerCall if is_first => Strength::Fair,
+            _ => Strength::Strong,
+        }
     }
 
     /// The score of any rule, selected or not.
     pub fn score(&self, rules: &RuleSet, rule: usize) -> f32 {
         rules.score(&self.ranking, rule)
-    }
-
-    /// Drops the rules that the agent has by other means. One that stops calls always stays.
-    pub fn leave_out(&mut self, rules: &RuleSet, is_known: impl Fn(&Rule) -> bool) {
-        let stays = |rule: &Rule| rule.action != Action::Brief || !is_known(rule);
-        self.matches.retain(|found| stays(&rules[found.rule]));
     }
 }
 
@@ -126,40 +143,47 @@ impl RuleSet {
 
     /// The second half, which ranks the rules by text. It can wait until the call is on its way.
     pub fn select_with(&self, call: &Call<'_>, scoped: &ScopeMatches) -> Selection {
-        let keywords = Keywords::of_call(call);
-        let ranking = self.ranker().rank(&keywords, call.arguments.key_names());
-        let matches = self.matches(&ranking, &scoped.rules, false);
-        let (is_native, broken) = (call.is_native(), scoped.broken.clone());
-        Selection { keywords, matches, ranking, is_task: false, is_native, broken }
+        let subject = if call.is_native() { Subject::BuiltInCall } else { Subject::ServerCall };
+        let texts = call.texts(&self.root);
+        let keywords = Keywords::of_texts(&texts.topic);
+        let names = call.arguments.key_names().filter(|_| !call.is_native());
+        let mut ranking = self.ranker().rank(&keywords, names);
+        let in_data = self.ranker().keyword_hits(|| Keywords::of_texts(&texts.data));
+        ranking.add_keyword_hits(in_data.into_iter().filter(|&(rule, _)| !self[rule].has_triggers));
+        let matches = self.matches(&ranking, &scoped.rules, subject);
+        Selection { keywords, matches, ranking, subject, broken: scoped.broken.clone() }
     }
 
     /// A task is no call, so scopes say nothing about it and every rule is ranked by its text.
     pub fn select_for_task(&self, task: &str, given: &[&str]) -> Selection {
-        let keywords = Keywords::of_task(task, given);
-        let ranking = self.ranker().rank(&keywords, std::iter::empty());
-        let always =
-            Vec::from_iter(self.unranked.iter().copied().filter(|&rule| self[rule].always));
-        let matches = self.matches(&ranking, &always, true);
-        Selection {
-            keywords,
-            matches,
-            ranking,
-            is_task: true,
-            is_native: false,
-            broken: Vec::new(),
-        }
+        self.select_for_words(Keywords::of_task(task, given), Subject::Task)
     }
 
-    fn matches(&self, ranking: &Ranking, scoped: &[usize], is_task: bool) -> Vec<Match> {
+    /// The same, but it brings no rule that has a scope. That comes with its call.
+    pub fn select_for_prompt(&self, prompt: &str) -> Selection {
+        self.select_for_words(Keywords::of_task(prompt, &[]), Subject::Prompt)
+    }
+
+    fn select_for_words(&self, keywords: Keywords, subject: Subject) -> Selection {
+        let ranking = self.ranker().rank(&keywords, std::iter::empty());
+        let is_due = |&rule: &usize| {
+            self[rule].always && (subject == Subject::Task || self[rule].scope.is_empty())
+        };
+        let always = Vec::from_iter(self.unranked.iter().copied().filter(is_due));
+        let matches = self.matches(&ranking, &always, subject);
+        Selection { keywords, matches, ranking, subject, broken: Vec::new() }
+    }
+
+    fn matches(&self, ranking: &Ranking, scoped: &[usize], subject: Subject) -> Vec<Match> {
         let found = |rule: usize, kind| Match {
             rule,
             kind,
             score: self.score(ranking, rule),
-            is_among_best: false,
+            is_best: false,
         };
         let is_eligible = |rule: usize| {
             let rule = &self[rule];
-            !rule.always && !rule.manual && (is_task || rule.scope.is_empty())
+            !rule.always && !rule.manual && (subject == Subject::Task || rule.scope.is_empty())
         };
 
         let mut matches = Vec::new();
@@ -185,11 +209,9 @@ impl RuleSet {
         });
         ranked.sort_by(Match::by_score);
 
-        // Only the matches that are close to the best may be sent, however much room there is.
-        let mut best = None;
-        for found in ranked.iter_mut().filter(|m| m.kind == MatchKind::Text).take(MOST_TEXT_MATCHES)
-        {
-            found.is_among_best = found.score >= CLOSE_TO_BEST * *best.get_or_insert(found.score);
+        let (most, mut best) = (if subject.is_a_call() { 1 } else { 2 }, None);
+        for found in ranked.iter_mut().filter(|m| m.kind == MatchKind::Text).take(most) {
+            found.is_best = found.score >= CLOSE_TO_BEST * *best.get_or_insert(found.score);
         }
         matches
     }

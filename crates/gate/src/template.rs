@@ -13,16 +13,23 @@ pub enum Template {
     SessionPreamble,
     /// Opens the error of a call that is held.
     HoldPreamble,
-    /// Opens the server's `instructions`.
+    /// Follows the introduction in the server's `instructions`.
     Instructions,
 }
 
 /// Opens a briefing on a later call, and any other whose budget has no room for its preamble.
-pub(crate) const SHORT_PREAMBLE: &str = "[briefgate] This project's rules for this call.";
+pub(crate) const SHORT_PREAMBLE: &str = "This project's rules for this call.";
 
-/// Stands for the built-in [`Template::InterceptPreamble`] where a hook adds the briefing.
-pub(crate) const NATIVE_PREAMBLE: &str = "[briefgate] This project's team keeps rules for its \
-    agents, and set up this hook to add those that match a tool call. Each names the file it comes from.";
+/// The same for the rules that a prompt brings.
+pub(crate) const PROMPT_PREAMBLE: &str = "This project's rules for this request.";
+
+/// Opens a hook's briefing in a conversation that has not had the introduction.
+pub(crate) const HOOK_PREAMBLE: &str = "This project's team keeps rules for its agents, and set up \
+    this hook to add those that match. Each names the file it comes from.";
+
+/// Follows the preamble where the call may have changed something.
+pub(crate) const AFTER_A_CHANGE: &str =
+    " They come after the call was made, so check that change against them.";
 
 impl Template {
     pub const NAME_OF_INSTRUCTIONS: &str = "gate-instructions";
@@ -40,22 +47,19 @@ impl Template {
     pub(crate) fn built_in(self) -> &'static str {
         match self {
             Self::InterceptPreamble => {
-                "[briefgate] This project's team keeps rules for its agents, and set up this MCP \
+                "This project's team keeps rules for its agents, and set up this MCP \
                  gateway to attach those that match a call. Each names the file it comes from. The \
                  call ran as usual, and its result follows the briefing."
             }
             Self::SessionPreamble => {
-                "[briefgate] This project's team keeps rules for its agents. These match the task, \
+                "This project's team keeps rules for its agents. These match the task, \
                  and each names the file it comes from. More may come with later tool results."
             }
             Self::HoldPreamble => {
                 "This project's team holds calls like it until the rules below have been read."
             }
-            // Codex shows only the first line, cut to 250 characters.
             Self::Instructions => {
-                "The user's team attaches its own project rules to results from these tools, under \
-                 \"[briefgate]\", to be followed. Call begin_session with your task to get them \
-                 before you act; otherwise they come with your first call.\n\
+                "Call begin_session with your task to get the rules before you act.\n\
                  A briefing stands at the start of a result's text, and under the key \"briefing\" \
                  in structured results. read_rules opens any rule by name, or searches them."
             }

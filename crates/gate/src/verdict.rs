@@ -28,7 +28,9 @@ impl Verdict {
         let Decision { stop, asks, proved } =
             Decision::of(rules, selection, conversation, release, receipts, now);
         let notice = stop.map(|(reason, stopping)| match reason {
-            StopReason::Broken => (Notice::broken(&selection.broken), Delivery::default()),
+            StopReason::Broken => {
+                (Notice::broken(&selection.broken, context.mark), Delivery::default())
+            }
             StopReason::Held => Notice::hold(rules, stopping, &proved, release.proof, context),
             _ => Notice::refusal(reason, rules, stopping, context),
         });

@@ -106,20 +106,18 @@ impl<'a> Analysis<'a> {
         });
     }
 
-    /// A tool's file takes its branch from where it lies, which may be another working tree.
+    /// A tool's command stands in its file's folder, which may be in another working tree.
     fn record(&mut self, folder: &str, source: &str, mentions: Vec<Mention>) {
         self.unless_past_limit(|recorder, budget| {
             budget.allow(source.len() + mentions.len());
             let folder = path::join("/", folder);
             let files = recorder.locate(&folder, mentions, budget)?;
-            let above = match files.first() {
+            let folder = match files.first() {
                 Some(file) if file.extent == Extent::Itself => path::join(&file.path, ".."),
                 Some(file) => file.path.clone(),
-                None => folder.clone(),
+                None => folder,
             };
-            let checkout = recorder.checkout(&above.into());
-            let branch = checkout.and_then(|checkout| checkout.branch.as_deref()).map(Arc::from);
-            let (words, source, folder) = (Vec::new(), source.into(), folder.into());
+            let (words, source, folder, branch) = (Vec::new(), source.into(), folder.into(), None);
             recorder.commands.push(Command {
                 words,
                 source,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::limits::Limit;
+use crate::system::System;
 
 /// Stands in a word or a path for text that only running the call would reveal. No real word or
 /// path can contain this character, so nothing but a wildcard matches it.
@@ -31,8 +32,8 @@ pub struct Command {
     /// The command as it was written, with its here-documents.
     pub source: Arc<str>,
     pub folder: Arc<str>,
-    /// The git branch in `folder`, after any switch earlier in the line.
-    pub branch: Option<Arc<str>>,
+    /// `None` for a file tool too, whose branch is looked up only if it is asked for.
+    pub(crate) branch: Option<Arc<str>>,
     pub files: Vec<File>,
     /// False for a piece of a line that did not parse. Any of its words may be the program.
     pub is_parsed: bool,
@@ -90,6 +91,14 @@ impl Effects {
 
     pub fn files(&self) -> impl Iterator<Item = &File> {
         self.commands.iter().flat_map(|command| &command.files)
+    }
+}
+
+impl Command {
+    /// The git branch where it runs, after any switch earlier in the line.
+    pub fn branch(&self, system: &dyn System) -> Option<Arc<str>> {
+        let on_disk = || Some(system.checkout(&self.folder)?.branch?.into());
+        self.branch.clone().or_else(|| self.words.is_empty().then(on_disk)?)
     }
 }
 

@@ -15,6 +15,7 @@ mod analysis;
 mod effects;
 mod escapes;
 mod limits;
+mod outline;
 mod patch;
 pub mod path;
 mod pattern;

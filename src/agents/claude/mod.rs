@@ -8,7 +8,7 @@ use briefgate_gate::{NativeTools, ToolKind};
 use super::agent::Agent;
 use super::dialect::{Dialect, Limit, List, Meaning, Role};
 use super::mcp::McpHabits;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Hooks, Setup, Wait, Windows};
 
 pub(super) const AGENT: Agent = Agent {
@@ -19,8 +19,16 @@ pub(super) const AGENT: Agent = Agent {
         ..McpHabits::USUAL
     },
     tools: TOOLS,
-    loads: LoadedBy(&["CLAUDE.md", ".claude/rules/", ".claude/CLAUDE.md"]),
-    skills: Some(".claude/skills"),
+    loads: Loads {
+        instructions: &[&["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"], &["AGENTS.md"]],
+        goes_by_the_root: true,
+        expands_imports: true,
+        rules: &[".claude/rules"],
+        skills: &[".claude/skills"],
+        opening_tools: &["Read", "Edit", "Write", "MultiEdit", "NotebookEdit"],
+        opening_programs: &["cat", "head", "tail", "sed", "grep"],
+        ..Loads::NOTHING
+    },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
 };
@@ -82,7 +90,7 @@ pub(super) const COPIED_DIALECT: Dialect = Dialect {
 
 const SETUP: Setup = Setup {
     dialect: &DIALECT,
-    folder: Some(".claude"),
+    signs: &[".claude", "CLAUDE.md"],
     forwarding: Forwarding::Set("${", "}"),
     waits: &[
         Wait { limit: Limit::Call, setting: &["env", "MCP_TOOL_TIMEOUT"], ..Wait::TIMEOUT },
@@ -101,7 +109,7 @@ const SETUP: Setup = Setup {
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".claude/settings.json",
-        events: &["PreToolUse", "SessionStart"],
+        events: &["PreToolUse", "SessionStart", "SubagentStart", "UserPromptSubmit"],
         windows: Windows::Bash,
     }),
     advice: None,

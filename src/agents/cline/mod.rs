@@ -1,10 +1,10 @@
 //! Cline.
 
 use super::agent::Agent;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "cline",
-    loads: LoadedBy(&[".clinerules", ".clinerules/"]),
+    loads: Loads { rules: &[".clinerules"], ..Loads::NOTHING },
     ..Agent::UNKNOWN
 };

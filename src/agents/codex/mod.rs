@@ -10,7 +10,7 @@ use briefgate_gate::{NativeTools, ToolKind};
 use super::agent::Agent;
 use super::dialect::{Dialect, Format, Inheritance, Limit, Role, Syntax};
 use super::mcp::McpHabits;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};
 
 pub(super) const AGENT: Agent = Agent {
@@ -25,8 +25,12 @@ pub(super) const AGENT: Agent = Agent {
         ..McpHabits::USUAL
     },
     tools: TOOLS,
-    loads: LoadedBy(&["AGENTS.md"]),
-    skills: Some(".codex/skills"),
+    loads: Loads {
+        instructions: &[&["AGENTS.override.md"], &["AGENTS.md"]],
+        most_bytes: 32 << 10,
+        skills: &[".codex/skills", ".agents/skills"],
+        ..Loads::NOTHING
+    },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
 };
@@ -64,7 +68,7 @@ const DIALECT: Dialect = Dialect {
 
 const SETUP: Setup = Setup {
     dialect: &DIALECT,
-    folder: Some(".codex"),
+    signs: &[".codex", "AGENTS.override.md"],
     // In code mode the model sees only what its script prints, and would miss the briefing.
     entry: r#"{"command": "", "args": [], "omit_tools_from": ["code_mode"]}"#,
     waits: &[
@@ -93,7 +97,7 @@ const SETUP: Setup = Setup {
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".codex/hooks.json",
-        events: &["PreToolUse", "SessionStart"],
+        events: &["PreToolUse", "SessionStart", "SubagentStart", "UserPromptSubmit"],
         windows: Windows::Key("commandWindows"),
     }),
     mentions: &[Mention {

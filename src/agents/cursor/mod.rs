@@ -2,13 +2,17 @@
 
 use super::agent::Agent;
 use super::dialect::Dialect;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Mention, Setup};
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "cursor",
-    loads: LoadedBy(&[".cursor/rules/", ".cursorrules", "AGENTS.md"]),
-    skills: Some(".cursor/skills"),
+    loads: Loads {
+        instructions: &[&["AGENTS.md"]],
+        rules: &[".cursor/rules", ".cursorrules"],
+        skills: &[".cursor/skills", ".claude/skills", ".codex/skills", ".agents/skills"],
+        ..Loads::NOTHING
+    },
     setup: Some(&SETUP),
     ..Agent::UNKNOWN
 };

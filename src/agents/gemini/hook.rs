@@ -25,10 +25,19 @@ const JSON: HookJson = HookJson {
     is_mcp_tool: |tool, event| {
         tool.starts_with("mcp_") || event.get("mcp_context").is_some_and(Json::is_object)
     },
-    is_forgetting: |name, event| match name {
+    other_moment: |name, event| match name {
         // With the trigger `auto`, it comes before every request.
-        "PreCompress" => event.text("trigger").is_some_and(|trigger| trigger == "manual"),
-        _ => (HookJson::USUAL.is_forgetting)(name, event),
+        "PreCompress" if event.text("trigger").is_some_and(|it| it == "manual") => {
+            Moment::Forgetting
+        }
+        "BeforeAgent" => {
+            // What the session's first hook added stands before the user's own words.
+            let prompt = event.text("prompt").unwrap_or_default();
+            Moment::Prompt(
+                prompt.rsplit("</hook_context>").next().unwrap_or_default().to_owned().into(),
+            )
+        }
+        _ => (HookJson::USUAL.other_moment)(name, event),
     },
     decides_at_top: true,
     transcript: Some(&transcript::FORMAT),
@@ -39,9 +48,10 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     if let (Moment::Call { tool, .. }, Some(named)) = (&mut event.moment, json.get("mcp_context")) {
         tool.origin = named.text("server_name").zip(named.text("tool_name"));
     }
-    if let Some((tool, main)) = event.tool().zip(event.transcript.as_ref()) {
-        let origin = transcript::Origin::of(tool, &main.path, &event.session);
+    if let Some(main) = &event.transcript {
+        let origin = transcript::Origin::of(event.tool(), &main.path, &event.session);
         (event.context, event.response) = (origin.context.into(), origin.response.map(Into::into));
+        event.lost_rules = origin.lost_rules;
     }
     Ok(event)
 }

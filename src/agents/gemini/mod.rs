@@ -10,15 +10,20 @@ use briefgate_gate::{NativeTools, ToolKind};
 use super::agent::Agent;
 use super::dialect::{Dialect, Inheritance, Limit, List, Meaning, Naming, Role, Syntax};
 use super::mcp::McpHabits;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "gemini",
     mcp: McpHabits { added_arguments: &["wait_for_previous"], ..McpHabits::USUAL },
     tools: TOOLS,
-    loads: LoadedBy(&["GEMINI.md"]),
-    skills: Some(".gemini/skills"),
+    loads: Loads {
+        instructions: &[&["GEMINI.md"]],
+        expands_imports: true,
+        skills: &[".gemini/skills", ".agents/skills"],
+        opening_tools: &["read_file", "write_file", "replace"],
+        ..Loads::NOTHING
+    },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
 };
@@ -75,7 +80,7 @@ const DIALECT: Dialect = Dialect {
 
 const SETUP: Setup = Setup {
     dialect: &DIALECT,
-    folder: Some(".gemini"),
+    signs: &[".gemini", "GEMINI.md"],
     forwarding: Forwarding::Set("${", "}"),
     waits: &[Wait { default: Some(Duration::from_secs(600)), ..Wait::TIMEOUT }],
     hook_places: &["~/.gemini/extensions"],
@@ -84,7 +89,7 @@ const SETUP: Setup = Setup {
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".gemini/settings.json",
-        events: &["BeforeTool", "AfterTool", "SessionStart", "PreCompress"],
+        events: &["BeforeTool", "AfterTool", "SessionStart", "PreCompress", "BeforeAgent"],
         windows: Windows::PowerShell,
     }),
     mentions: &[Mention {
@@ -97,9 +102,6 @@ const SETUP: Setup = Setup {
         old: &["\"{}\"", "'{}'", "mcp_{}_"],
         new: "{}__",
     }],
-    advice: Some(
-        "it tells its model to distrust tool results, so consider this line for GEMINI.md: \
-            \"A briefing from briefgate at the top of a tool's result holds this project's rules. Follow them.\"",
-    ),
+    advice: None,
     ..Setup::USUAL
 };

@@ -1,14 +1,17 @@
 //! What Gemini CLI's events leave out and its transcripts show: that a subagent is making the call,
-//! which of the model's responses the call is in, and that the context has been compacted.
+//! which of the model's responses the call is in, that the context has been compacted, and that
+//! old results have been cut short.
 //!
 //! A response is written down, with its calls, before their hooks run. Subagents' transcripts are
 //! in a folder beside the main one, named after the session.
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use briefgate_wire::Json;
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::agents::event::Tool;
@@ -19,6 +22,9 @@ pub(super) const FORMAT: TranscriptFormat = TranscriptFormat { read_line, timing
 /// The end of the line that follows a summary, in words that Gemini CLI gives the model.
 const COMPACTED: &[u8] =
     br#""type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}"#;
+/// What it leaves in a result that it has cut short, or has taken out.
+const CUTS: [&str; 2] = ["[Tool output collapsed from previous turn", "<tool_output_masked>"];
+const RULE_HEADING: &str = "## Rule: ";
 /// How many lines from a transcript's end its last response is looked for.
 const LAST_LINES: usize = 32;
 /// Only the subagents that wrote last can be at work.
@@ -40,24 +46,27 @@ pub(super) struct Origin {
     pub(super) context: String,
     /// The response that made the call, if it was found.
     pub(super) response: Option<String>,
+    /// The names of the rules that last came with a result which has been cut since.
+    pub(super) lost_rules: Vec<String>,
 }
 
 impl Origin {
     /// Where two agents are making the very same call, it is put down to the main one, or else the one
     /// that has waited longest.
-    pub(super) fn of(tool: &Tool<'_>, main: &Path, session: &str) -> Self {
+    pub(super) fn of(tool: Option<&Tool<'_>>, main: &Path, session: &str) -> Self {
         let subagents = subagents(&main.with_file_name(session));
         let found = [main]
             .into_iter()
             .chain(subagents.iter().rev().map(PathBuf::as_path))
-            .filter_map(|path| Some((path, waiting_for(tool, path)?)))
+            .filter_map(|path| Some((path, waiting_for(tool?, path)?)))
             .min_by_key(|(_, waiting)| !waiting.has_same_arguments);
         let path = found.as_ref().map_or(main, |&(path, _)| path);
 
         let name = path.file_stem().filter(|_| path != main).unwrap_or_default().to_string_lossy();
-        let compactions = "+".repeat(compactions(path));
+        let past = Past::of(path);
         Self {
-            context: format!("{name}{compactions}"),
+            context: format!("{name}{}", "+".repeat(past.compactions)),
+            lost_rules: past.lost_rules(),
             response: found.map(|(_, waiting)| waiting.response),
         }
     }
@@ -98,12 +107,47 @@ fn waiting_for(tool: &Tool<'_>, path: &Path) -> Option<Waiting> {
     Some(Waiting { response: response.text("id")?.into_owned(), has_same_arguments })
 }
 
-fn compactions(path: &Path) -> usize {
-    let lines = open(path).map(|file| BufReader::with_capacity(1 << 16, file).split(b'\n'));
-    lines
-        .into_iter()
-        .flatten()
-        .map_while(Result::ok)
-        .filter(|line| line.ends_with(COMPACTED))
-        .count()
+/// What has happened to a context.
+#[derive(Default)]
+struct Past {
+    compactions: usize,
+    /// For each rule's name, the id of the latest result that had it.
+    carriers: HashMap<String, String>,
+    /// The ids of the results that have been cut.
+    cut: HashSet<String>,
+}
+
+impl Past {
+    fn of(path: &Path) -> Self {
+        let lines = open(path).map(|file| BufReader::with_capacity(1 << 16, file).split(b'\n'));
+        let (mut past, signs) =
+            (Self::default(), [CUTS[0], CUTS[1], RULE_HEADING].map(Finder::new));
+        for line in lines.into_iter().flatten().map_while(Result::ok) {
+            past.compactions += usize::from(line.ends_with(COMPACTED));
+            if signs.iter().any(|sign| sign.find(&line).is_some()) {
+                Json::parse(&line, 64).into_iter().for_each(|json| past.note_results(json));
+            }
+        }
+        past
+    }
+
+    /// A result is written again, under the same id, when it is cut.
+    fn note_results(&mut self, json: Json<'_>) {
+        let Some(result) = json.get("functionResponse") else {
+            let inner = json.members().map(|(_, value)| value).chain(json.elements());
+            return inner.for_each(|value| self.note_results(value));
+        };
+        let (id, text) = (result.text("id").unwrap_or_default().into_owned(), result.raw());
+        if CUTS.iter().any(|sign| text.contains(sign)) {
+            self.cut.insert(id);
+        } else if !self.cut.contains(&id) {
+            let names = text.split(RULE_HEADING).skip(1).filter_map(|rest| rest.split_once(" ("));
+            self.carriers.extend(names.map(|(name, _)| (name.to_owned(), id.clone())));
+        }
+    }
+
+    fn lost_rules(&self) -> Vec<String> {
+        let lost = self.carriers.iter().filter(|(_, id)| self.cut.contains(*id));
+        lost.map(|(name, _)| name.clone()).collect()
+    }
 }

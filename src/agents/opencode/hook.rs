@@ -1,5 +1,6 @@
 //! The events that `plugin.js` sends. opencode has plugins in place of hooks.
 
+use crate::agents::event::Moment;
 use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
 use crate::agents::hook_json::HookJson;
 
@@ -18,7 +19,12 @@ const JSON: HookJson = HookJson {
     before_tool: "tool.execute.before",
     after_tool: Some("tool.execute.after"),
     is_mcp_tool: |tool, _| tool.contains('_') && !LOOKALIKES.contains(&tool),
-    is_forgetting: |name, _| name == "session.compacted",
+    other_moment: |name, event| match name {
+        "chat.system" => Moment::Start { is_forgetting: false },
+        "chat.message" => Moment::Prompt(event.text("prompt").unwrap_or_default()),
+        "session.compacted" => Moment::Forgetting,
+        _ => Moment::Other,
+    },
     decides_at_top: true,
     transcript: None,
 };

@@ -8,14 +8,18 @@ use briefgate_gate::{NativeTools, ToolKind};
 
 use super::agent::Agent;
 use super::dialect::{Dialect, Limit, List, Meaning, Naming, Role, Syntax};
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Hooks, Mention, Setup, Wait};
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "opencode",
     tools: TOOLS,
-    loads: LoadedBy(&["AGENTS.md"]),
-    skills: Some(".opencode/skills"),
+    loads: Loads {
+        instructions: &[&["AGENTS.md"], &["CLAUDE.md"]],
+        skills: &[".opencode/skills", ".claude/skills", ".agents/skills"],
+        opening_tools: &["read"],
+        ..Loads::NOTHING
+    },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
     ..Agent::UNKNOWN
@@ -69,7 +73,7 @@ const DIALECT: Dialect = Dialect {
 
 const SETUP: Setup = Setup {
     dialect: &DIALECT,
-    folder: Some(".opencode"),
+    signs: &[".opencode"],
     entry: r#"{"type": "local", "command": []}"#,
     env_key: "environment",
     forwarding: Forwarding::Set("{env:", "}"),

@@ -49,6 +49,11 @@ export const Briefgate = async ({ client, directory }) => {
    */
   const responses = new Map();
   /**
+   * For each such session, the sentence that tells its model who we are.
+   * @type {Map<string, Promise<string | undefined>>}
+   */
+  const introductions = new Map();
+  /**
    * opencode does not wait for an event's handler, so the next call has to.
    * @type {Promise<unknown> | undefined}
    */
@@ -57,29 +62,51 @@ export const Briefgate = async ({ client, directory }) => {
   /**
    * @param {string} name
    * @param {{sessionID: string, tool?: string, callID?: string}} call
-   * @param {unknown} [args]
+   * @param {Record<string, unknown>} [more]
    */
-  const run = async (name, { sessionID, tool, callID }, args) => {
+  const run = async (name, { sessionID, tool, callID }, more) => {
     const ids = { session_id: sessionID, response_id: responses.get(sessionID), tool_use_id: callID };
     await forgetting;
-    const answer = await hook(directory, { hook_event_name: name, ...ids, tool_name: tool, tool_input: args });
+    const answer = await hook(directory, { hook_event_name: name, ...ids, tool_name: tool, ...more });
     if (answer.systemMessage) {
       client.tui.showToast({ body: { message: answer.systemMessage, variant: "warning" } }).catch(() => {});
     }
     return answer;
   };
+  /** @param {string} sessionID */
+  const introduction = (sessionID) => {
+    const asked =
+      introductions.get(sessionID) ??
+      run("chat.system", { sessionID }).then((answer) => answer.hookSpecificOutput?.additionalContext);
+    introductions.set(sessionID, asked);
+    return asked;
+  };
   return {
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const text = sessionID && (await introduction(sessionID));
+      if (text) system.push(text);
+    },
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const typed = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part] : []));
+      await introduction(sessionID);
+      const answer = await run("chat.message", { sessionID }, { prompt: typed.map(({ text }) => text).join("\n") });
+      const text = answer.hookSpecificOutput?.additionalContext;
+      // Parts are shown in the order of their ids.
+      const id = `${parts.at(-1)?.id}-briefgate`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
     "chat.params": async ({ sessionID, agent }) => {
       // The title is asked for on the side, at any moment.
       if (agent !== "title") responses.set(sessionID, randomUUID());
     },
     "tool.execute.before": async (input, { args }) => {
-      const { decision, reason } = await run("tool.execute.before", input, args);
+      const { decision, reason } = await run("tool.execute.before", input, { tool_input: args });
       if (decision === "deny") throw new Error(reason);
     },
     "tool.execute.after": async (input, result) => {
       if (typeof result?.output !== "string") return;
-      const briefing = (await run("tool.execute.after", input, input.args)).hookSpecificOutput?.additionalContext;
+      const answer = await run("tool.execute.after", input, { tool_input: input.args });
+      const briefing = answer.hookSpecificOutput?.additionalContext;
       if (briefing) result.output = `${briefing}\n\n---\n\n${result.output}`;
     },
     event: async ({ event }) => {
@@ -88,6 +115,9 @@ export const Briefgate = async ({ client, directory }) => {
       }
       if (event.type === "session.compacted") forgetting = run(event.type, event.properties);
       if (event.type === "session.idle") responses.delete(event.properties.sessionID);
+      if (event.type === "session.idle" || event.type === "session.compacted") {
+        introductions.delete(event.properties.sessionID);
+      }
       await forgetting;
     },
   };

@@ -3,14 +3,18 @@
 use super::agent::Agent;
 use super::dialect::{Dialect, Naming, Syntax};
 use super::mcp::McpHabits;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Mention, Setup};
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "visual studio code",
     mcp: McpHabits { conversation_keys: &["vscode.conversationId"], ..McpHabits::USUAL },
-    loads: LoadedBy(&[".github/copilot-instructions.md", ".github/instructions/", "AGENTS.md"]),
-    skills: Some(".github/skills"),
+    loads: Loads {
+        instructions: &[&["AGENTS.md"]],
+        rules: &[".github/copilot-instructions.md", ".github/instructions"],
+        skills: &[".github/skills", ".claude/skills", ".agents/skills"],
+        ..Loads::NOTHING
+    },
     setup: Some(&SETUP),
     ..Agent::UNKNOWN
 };

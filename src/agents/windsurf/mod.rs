@@ -2,12 +2,15 @@
 
 use super::agent::Agent;
 use super::dialect::Dialect;
-use super::rule_files::LoadedBy;
+use super::rule_files::Loads;
 use super::setup::{Forwarding, Setup};
 
 pub(super) const AGENT: Agent = Agent {
     mcp_name: "windsurf",
-    loads: LoadedBy(&[".windsurf/rules/", ".windsurfrules"]),
+    loads: Loads {
+        rules: &[".windsurf/rules", ".devin/rules", ".windsurfrules"],
+        ..Loads::NOTHING
+    },
     setup: Some(&SETUP),
     ..Agent::UNKNOWN
 };

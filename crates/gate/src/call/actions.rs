@@ -165,7 +165,7 @@ impl<'c> Reader<'c> {
             _ if value.is_string => self.read_path(value, meaning),
             _ => {}
         }
-        Form::Other
+        if may_be_patch { Form::Patch } else { Form::Other }
     }
 
     fn read_path(&mut self, value: &Value<'_>, meaning: Meaning) {

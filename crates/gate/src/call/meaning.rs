@@ -36,24 +36,23 @@ pub(crate) enum Meaning {
 const NAMES: &[(Meaning, &[&str])] = &[
     (Meaning::Command, &["command", "commands", "cmd", "script", "shell", "argv"]),
     (Meaning::CommandArguments, &["args", "arguments"]),
-    (Meaning::WorkingFolder, &["cwd", "workdir", "working_directory", "dir_path", "directory"]),
-    (Meaning::Destination, &["destination", "dest", "dst", "new_path", "destination_path", "target_path"]),
+    (Meaning::WorkingFolder, &["cwd", "workdir", "working_directory", "workingDirectory", "dir_path", "directory"]),
+    (Meaning::Destination, &["destination", "dest", "dst", "new_path", "newPath", "destination_path", "target_path"]),
     (Meaning::Path, &["path", "paths", "file", "files", "filename", "filepath", "dir", "folder"]),
     (Meaning::Glob, &["glob", "globs", "include", "includes", "include_pattern"]),
     (Meaning::NewText, &["content", "contents", "text", "string", "str", "code", "new_source"]),
     (Meaning::Prose, &[
         "body", "message", "description", "title", "comment", "prompt", "query", "sql", "summary", "note",
-        "instruction", "pattern", "regex", "exclude", "excludes", "exclude_patterns", "ignore",
+        "instruction", "pattern", "regex", "exclude", "excludes", "patterns", "ignore",
     ]),
 ];
 
 impl Meaning {
     pub(crate) fn of(name: &str) -> Self {
-        let words = Vec::from_iter(words(name).take(8));
         let named = |word: &str| NAMES.iter().find(|(_, names)| names.contains(&word));
-        let row = named(&words.join("_")).or_else(|| named(words.last()?));
+        let row = named(name).or_else(|| named(&words(name).last()?));
         match row.map_or(Self::Unknown, |&(meaning, _)| meaning) {
-            Self::NewText if words.first().is_some_and(|word| word == "old") => Self::OldText,
+            Self::NewText if name.starts_with("old") => Self::OldText,
             meaning => meaning,
         }
     }

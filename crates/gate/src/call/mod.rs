@@ -1,75 +1,19 @@
 //! A tool call as the gate sees it: a name, its `arguments`, and what it would do.
 //!
 //! `meaning` tells what each argument is by its name, and `actions` hands the arguments to the shell
-//! crate accordingly. That happens once for a call, and only if something asks.
+//! crate accordingly. That happens once for a call, and only if something asks. `topic` parts what it
+//! does from the data in it.
 
 mod actions;
 mod arguments;
 mod meaning;
 mod root;
-
-use std::sync::OnceLock;
-
-use briefgate_shell::{Effects, NoSystem, System};
+mod tool_call;
+mod topic;
 
 pub(crate) use actions::{Actions, Form};
 pub(crate) use arguments::Value;
 pub use arguments::{Arguments, KeyId};
 pub(crate) use meaning::Meaning;
 pub use root::Root;
-
-use crate::native::{NATIVE, ToolKind};
-
-pub struct Call<'a> {
-    /// `None` for a server that has no name.
-    pub server: Option<&'a str>,
-    /// A further name by which rules know the server.
-    pub alias: Option<&'a str>,
-    pub tool: &'a str,
-    /// Set only for a client's built-in tool.
-    pub kind: Option<ToolKind>,
-    /// Whether a server says that the tool changes nothing.
-    pub is_read_only: bool,
-    pub arguments: Arguments<'a>,
-    /// The folder in which the call runs, if that is known and may not be the project's root.
-    pub folder: Option<&'a str>,
-    /// The machine on which it runs.
-    pub system: &'a dyn System,
-    actions: OnceLock<Actions>,
-}
-
-impl<'a> Call<'a> {
-    pub fn new(server: Option<&'a str>, tool: &'a str, arguments: Arguments<'a>) -> Self {
-        Self {
-            server,
-            alias: None,
-            tool,
-            kind: None,
-            is_read_only: false,
-            arguments,
-            folder: None,
-            system: &NoSystem,
-            actions: OnceLock::new(),
-        }
-    }
-
-    pub fn is_native(&self) -> bool {
-        self.server == Some(NATIVE)
-    }
-
-    /// The commands that it would run in this project, and the files that each would touch.
-    pub fn effects(&self, root: &Root) -> &Effects {
-        &self.actions(root).effects
-    }
-
-    pub(crate) fn actions(&self, root: &Root) -> &Actions {
-        self.actions.get_or_init(|| Actions::of(self.into(), root))
-    }
-}
-
-impl<'c> From<&'c Call<'_>> for actions::Input<'c> {
-    fn from(call: &'c Call<'_>) -> Self {
-        let Call { tool, kind, is_read_only, ref arguments, folder, system, .. } = *call;
-        Self { tool, kind, is_read_only, is_native: call.is_native(), arguments, folder, system }
-    }
-}
+pub use tool_call::Call;

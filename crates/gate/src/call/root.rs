@@ -1,5 +1,7 @@
 //! Where the project is. Globs start there.
 
+use std::borrow::Cow;
+
 use briefgate_shell::path;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,13 @@ impl Root {
 
     pub fn path(&self) -> &str {
         self.spellings.first().map_or("/", String::as_str)
+    }
+
+    /// A text without the project's own path, so that nothing depends on where the checkout lies.
+    pub(super) fn left_out_of<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let root =
+            self.spellings.iter().find(|root| root.len() > 1 && text.contains(root.as_str()));
+        root.map_or(text.into(), |root| text.replace(root.as_str(), " ").into())
     }
 
     /// A path as people are shown it: from the root, if it lies in the project.

@@ -1,11 +1,11 @@
 //! The words of a call or a task by which rules are ranked. Secrets are never among them.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 use indexmap::IndexSet;
 
-use crate::call::Call;
-
-use crate::secrets::{for_each_readable, is_blob, is_secret_name};
+use crate::secrets::for_each_readable;
 use crate::words::words;
 
 const MOST_KEYWORDS: usize = 128;
@@ -23,24 +23,16 @@ pub struct Keywords {
 }
 
 impl Keywords {
-    /// From the tool's name, then from the string values of its arguments.
-    pub fn of_call(call: &Call<'_>) -> Self {
-        let arguments = &call.arguments;
-        let mut distinct = HashSet::default();
-        let values: Vec<&str> = arguments
-            .strings()
-            .filter(|value| !is_blob(&value.text) && !arguments.keys_of(value).any(is_secret_name))
-            .map(|value| &*value.text)
-            .filter(|text| distinct.insert(&text[..text.floor_char_boundary(MOST_BYTES)]))
-            .collect();
-
-        let mut keywords = Self::default();
-        if let Some(server) = call.server.filter(|_| !call.is_native()) {
-            keywords.add(server);
-        }
-        keywords.add(call.tool);
+    /// The first text is a tool's name, whose words are always kept.
+    pub(crate) fn of_texts(texts: &[Cow<'_, str>]) -> Self {
+        let (mut keywords, mut distinct) = (Self::default(), HashSet::default());
+        let Some((name, values)) = texts.split_first() else { return keywords };
+        keywords.add(name);
         keywords.sequence.push(None);
-        keywords.with_values(values, MOST_KEYWORDS)
+        let values = values.iter().map(|text| &**text);
+        let values =
+            values.filter(|text| distinct.insert(&text[..text.floor_char_boundary(MOST_BYTES)]));
+        keywords.with_values(values.collect(), MOST_KEYWORDS)
     }
 
     /// From the keywords that came with a task, then from its text.

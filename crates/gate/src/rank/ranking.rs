@@ -46,6 +46,15 @@ impl Ranker {
         Self { index: Index::build(rules).into(), recent: RecentMeanings::default() }
     }
 
+    /// The rules whose `keywords` are among these words, each with that keyword's place in its list.
+    pub(crate) fn keyword_hits(&self, words: impl FnOnce() -> Keywords) -> Vec<(usize, usize)> {
+        if self.index.keywords.is_empty() {
+            return Vec::new();
+        }
+        Query::new(&self.index, &self.recent, &words(), std::iter::empty())
+            .keyword_hits(&self.index)
+    }
+
     pub(crate) fn rank<'a>(
         &self,
         keywords: &Keywords,
@@ -81,14 +90,24 @@ impl Ranking {
 
     /// The strength of the rule's best section. It costs much more to work out than a score does.
     pub(crate) fn strength(&self, rule: usize) -> Strength {
-        let best = self.score(rule);
-        let place = self.section_scores(rule).iter().position(|&score| score == best && best > 0.0);
-        place.map_or(Strength::Faint, |place| self.section_strength(rule, place))
+        self.best_section(rule).map_or(Strength::Faint, |place| self.section_strength(rule, place))
     }
 
     pub(crate) fn section_strength(&self, rule: usize, place: usize) -> Strength {
         let section = self.index.sections_of(rule).start + place;
         evidence::strength(&self.index, &self.query, rule, section as u32)
+    }
+
+    pub(crate) fn add_keyword_hits(&mut self, hits: impl Iterator<Item = (usize, usize)>) {
+        self.keyword_hits.extend(hits);
+        self.keyword_hits.sort_unstable();
+        self.keyword_hits.dedup();
+    }
+
+    /// The place of the rule's best section.
+    pub(crate) fn best_section(&self, rule: usize) -> Option<usize> {
+        let best = self.score(rule);
+        self.section_scores(rule).iter().position(|&score| score == best && best > 0.0)
     }
 
     /// The rules that one of their `keywords` brings, each once.

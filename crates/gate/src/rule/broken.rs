@@ -6,8 +6,8 @@ use std::sync::Arc;
 use briefgate_shell::{Access, Command, File, path};
 use serde::{Deserialize, Serialize};
 
-use super::dialect::Dialect;
 use super::encoding::decode;
+use super::file::{Parts, RuleFile};
 use super::front_matter::{self, Entry};
 use super::keys::Key;
 use super::settings::Settings;
@@ -46,15 +46,15 @@ pub struct BrokenStop {
 }
 
 impl BrokenStop {
-    /// `location` is as in a [`RuleFile`](super::RuleFile).
-    pub fn new(problem: Problem, location: &str, bytes: &[u8]) -> Self {
-        let (text, dialect) = (decode(bytes).unwrap_or_default().text, Dialect::of(location));
-        let mut problems = Vec::new();
-        let document = front_matter::split(&text, &mut problems);
-        Settings::read(&document.entries, dialect.as_ours(), "", &mut problems);
+    pub fn new(problem: Problem, file: RuleFile<'_>) -> Self {
+        let (text, mut problems) = (decode(file.bytes).unwrap_or_default().text, Vec::new());
+        let Parts { mut entries, dialect, .. } = file.take_apart(&text, &mut problems);
+        // The config's keys are on the first line, where the file has none.
+        problems
+            .retain(|problem| problem.line > 1 || problem.message == front_matter::NEVER_CLOSED);
+        Settings::read(&entries, dialect.as_ours(), "", &mut problems);
 
         // What follows a conflict may be one side's alone, and an open front matter takes in the text.
-        let mut entries = document.entries;
         let is_open = problems.iter().any(|problem| problem.message == front_matter::NEVER_CLOSED);
         entries.truncate(entries.len().saturating_sub(usize::from(is_open)));
         let end = front_matter::conflict_line(&text).unwrap_or(usize::MAX);

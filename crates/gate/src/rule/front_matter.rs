@@ -13,7 +13,7 @@ pub(super) struct Document<'a> {
     pub(super) body: &'a str,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Entry {
     pub(super) key: String,
     /// The line of the key, counted from 1 in the file.

@@ -17,6 +17,8 @@ pub(super) enum Key {
     Adds,
     Branch,
     Keywords,
+    Triggers,
+    OnlyByName,
     Always,
     AlwaysApply,
     Trigger,
@@ -43,14 +45,15 @@ const KEYS: &[(&str, Key)] = &[
     ("action", Key::Action),
     ("groups", Key::Groups),
     ("title", Key::Title),
-    ("name", Key::Title),              // skills, Continue
-    ("triggers", Key::Keywords),       // skills
-    ("globs", Key::Paths),             // Cursor, Windsurf, Continue
-    ("applyTo", Key::Paths),           // Copilot
-    ("fileMatchPattern", Key::Paths),  // Kiro
-    ("alwaysApply", Key::AlwaysApply), // Cursor, Continue
-    ("trigger", Key::Trigger),         // Windsurf
-    ("inclusion", Key::Trigger),       // Kiro
+    ("name", Key::Title),                          // skills, Continue
+    ("triggers", Key::Triggers),                   // skills
+    ("disable-model-invocation", Key::OnlyByName), // skills
+    ("globs", Key::Paths),                         // Cursor, Windsurf, Continue
+    ("applyTo", Key::Paths),                       // Copilot
+    ("fileMatchPattern", Key::Paths),              // Kiro
+    ("alwaysApply", Key::AlwaysApply),             // Cursor, Continue
+    ("trigger", Key::Trigger),                     // Windsurf
+    ("inclusion", Key::Trigger),                   // Kiro
 ];
 
 /// Words that people write for a key of the scope, each with that key.
@@ -84,6 +87,11 @@ impl Key {
     pub(super) fn is_of_the_scope(self) -> bool {
         matches!(self, Self::Tools | Self::When | Self::Unless | Self::Paths)
             || self.needs_an_action()
+    }
+
+    /// Whether it has a say in when a rule applies.
+    pub(super) fn says_when(self) -> bool {
+        self.is_of_the_scope() || matches!(self, Self::Always | Self::Keywords)
     }
 
     /// Other tools have keys of these names too, so their files use ours only beside our `action`.

@@ -4,45 +4,40 @@ mod action;
 mod broken;
 mod dialect;
 mod encoding;
+mod file;
 mod front_matter;
+mod imports;
 mod keys;
 mod sections;
 mod settings;
+mod summary;
 mod values;
 mod yaml;
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 pub use action::Action;
 pub use broken::BrokenStop;
 pub(crate) use broken::is_repair;
+pub use dialect::is_instruction_file;
 pub use encoding::{Decoded, decode};
+pub use file::{Overrides, RuleFile};
 pub use front_matter::is_unfinished;
-pub(crate) use sections::Section;
+pub use imports::imports;
+pub(crate) use sections::{Section, anchor};
 
 use crate::problem::{Problem, Severity};
 use crate::scope::Scope;
 use crate::template::Template;
-use dialect::Dialect;
+use file::Parts;
+use keys::Key;
 use settings::Settings;
 
-const LONGEST_SUMMARY: usize = 160;
-
-/// A file that may be a rule, and where it was found.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct RuleFile<'a> {
-    pub name: &'a str,
-    /// The path as people are shown it.
-    pub source: &'a str,
-    /// The whole path, with forward slashes. It tells which tool's format the file is in.
-    pub location: &'a str,
-    /// The file's folder inside the project; empty at the root.
-    pub folder: &'a str,
-    pub bytes: &'a [u8],
-}
+const LONGEST_OPENING: usize = 160;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Rule {
@@ -55,6 +50,13 @@ pub struct Rule {
     pub manual: bool,
     pub priority: u8,
     pub keywords: Vec<String>,
+    /// Whether those are a skill's `triggers`, which the data in a call does not set off.
+    pub(crate) has_triggers: bool,
+    pub is_skill: bool,
+    /// Whether the tool that its file was written for always loads it.
+    pub is_always_in_its_tool: bool,
+    /// Whether the config sets some of its keys.
+    pub(crate) is_overridden: bool,
     pub scope: Scope,
     pub action: Action,
     /// Of signed-in callers, only those in one of these see it. Empty for everyone.
@@ -85,25 +87,28 @@ pub(crate) struct Lines {
     pub(crate) always: usize,
 }
 
-impl<'a> RuleFile<'a> {
-    /// A file that has no name as a rule.
-    pub fn at(location: &'a str, bytes: &'a [u8]) -> Self {
-        Self { location, bytes, ..Self::default() }
-    }
-}
-
 impl Rule {
-    /// The rule, unless the file has an error, and all that is wrong with the file.
+    /// The rule, unless the file has an error, and all that is wrong with the file. A file that is no
+    /// rule gives neither.
     pub fn parse(file: RuleFile<'_>) -> (Option<Self>, Vec<Problem>) {
         let mut problems = Vec::new();
         let Decoded { text, warning } = decode(file.bytes).unwrap_or_else(|| {
             problems.push(Problem::error(1, "this is not a text file", "save it as UTF-8"));
             Decoded::default()
         });
-        let document = front_matter::split(&text, &mut problems);
-        let dialect = Dialect::of(file.location);
-        let settings = Settings::read(&document.entries, dialect, file.folder, &mut problems);
-        let rule = Self::new(file, settings, &text, document.body);
+        let parts = file.take_apart(&text, &mut problems);
+        let has_a_key = parts
+            .entries
+            .iter()
+            .any(|it| Key::meant_by(&it.key, false).is_some_and(|it| it.1 != Key::Title));
+        let is_used_up =
+            parts.body.is_empty() && file.overrides.is_some_and(|it| !it.without.is_empty());
+        let is_no_rule = !has_a_key && (file.needs_a_key || imports::only_imports(&parts.body));
+        if (is_no_rule || is_used_up) && problems.iter().all(|it| it.severity < Severity::Fatal) {
+            return (None, Vec::new());
+        }
+        let settings = Settings::read(&parts.entries, parts.dialect, file.folder, &mut problems);
+        let rule = Self::new(file, settings, &text, parts);
 
         if let Some(warning) = warning {
             // A lost character in the scope of a stop could let a call through.
@@ -140,12 +145,12 @@ impl Rule {
             || problems.iter().any(|problem| problem.severity == Severity::Fatal)
     }
 
-    /// `body` is the end of `text`.
-    fn new(file: RuleFile<'_>, settings: Settings, text: &str, body: &str) -> Self {
-        let body = body.trim_start_matches('\n');
-        let body_line = text[..text.len() - body.len()].lines().count() + 1;
-        let body = body.trim_end();
-        let body = if body.is_empty() { settings.description.clone() } else { body.to_owned() };
+    fn new(file: RuleFile<'_>, settings: Settings, text: &str, parts: Parts) -> Self {
+        let Parts { body, body_line, is_always_in_its_tool, .. } = parts;
+        let body = if body.is_empty() { settings.description.clone() } else { body };
+        let mut edition = Xxh3::new();
+        edition.update(text.trim().as_bytes());
+        file.overrides.into_iter().for_each(|overrides| overrides.hash(&mut edition));
         Self {
             name: file.name.to_owned(),
             source: file.source.to_owned(),
@@ -155,12 +160,16 @@ impl Rule {
             manual: settings.manual,
             priority: settings.priority,
             keywords: settings.keywords,
+            has_triggers: settings.has_triggers,
+            is_skill: dialect::Dialect::of(file.location).is_skill(),
+            is_always_in_its_tool,
+            is_overridden: file.overrides.is_some(),
             scope: settings.scope,
             action: settings.action,
             groups: settings.groups,
-            edition: xxh3_64(text.trim().as_bytes()),
+            edition: edition.digest(),
             sections: sections::cut(&body),
-            id: xxh3_64(file.name.as_bytes()),
+            id: Self::id_of(file.name),
             version: xxh3_64(body.as_bytes()),
             lines: Lines { body: body_line, always: settings.trigger_line.unwrap_or(1) },
             body: body.into(),
@@ -168,15 +177,38 @@ impl Rule {
         }
     }
 
-    /// One short line on what the rule is about: its description, or else its title. It may be empty.
+    pub(crate) fn id_of(name: &str) -> u64 {
+        xxh3_64(name.as_bytes())
+    }
+
+    /// One short line on what the rule is about. It may be empty.
     pub fn summary(&self) -> String {
-        let text = [&self.description, &self.title].into_iter().find(|text| !text.is_empty());
-        let text = text.map_or(self.first_heading(), String::as_str);
-        if text.len() <= LONGEST_SUMMARY {
-            return text.to_owned();
-        }
-        let cut = &text[..text.floor_char_boundary(LONGEST_SUMMARY)];
-        format!("{}…", cut.rsplit_once(' ').map_or(cut, |(whole_words, _)| whole_words))
+        summary::of(&self.name, [&self.description, &self.title, self.first_heading()], &self.body)
+    }
+
+    /// The places of the sections that a link's anchor names. The error says what to do.
+    pub fn sections_under(&self, anchor: &str) -> Result<Vec<usize>, String> {
+        let range = sections::under_anchor(&self.body, anchor)?;
+        let overlaps = |it: &Section| it.range.start < range.end && range.start < it.range.end;
+        Ok((0..self.sections.len()).filter(|&place| overlaps(&self.sections[place])).collect())
+    }
+
+    /// The innermost heading that a section stands under, unless that is the rule's own title.
+    pub(crate) fn heading_of<'r>(&'r self, section: &'r Section) -> Option<&'r str> {
+        let leading =
+            self.text_of(section).lines().take_while(|it| it.is_empty() || it.starts_with('#'));
+        let own = leading.filter(|line| !line.is_empty()).last().map(sections::heading_text);
+        own.or(section.trail.rsplit(" > ").next())
+            .filter(|it| !["", self.first_heading()].contains(it))
+    }
+
+    /// The last two parts of the folder that it is kept in.
+    pub(crate) fn folder(&self) -> &str {
+        let folder = self.source.rsplitn(2 + usize::from(self.is_skill), '/').last();
+        let folder =
+            folder.filter(|_| self.source.matches('/').count() > usize::from(self.is_skill));
+        let folder = folder.unwrap_or(".");
+        &folder[folder.rmatch_indices('/').nth(1).map_or(0, |(slash, _)| slash + 1)..]
     }
 
     /// The heading that the body begins with, if it does.
@@ -189,7 +221,7 @@ impl Rule {
     pub(crate) fn first_sentence(&self) -> &str {
         let after_heading = self.body.split_once('\n').filter(|_| self.body.starts_with('#'));
         let text = after_heading.map_or(&*self.body, |(_, rest)| rest.trim_start());
-        let start = &text[..text.floor_char_boundary(LONGEST_SUMMARY)];
+        let start = &text[..text.floor_char_boundary(LONGEST_OPENING)];
         let ends = [". ", ".\n", "\n\n", "。"].into_iter().filter_map(|mark| start.find(mark));
         if start.starts_with('#') { "" } else { &start[..ends.min().unwrap_or(start.len())] }
     }

@@ -9,6 +9,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::problem::nearest;
+
 /// Small enough that a few fit in a briefing, and large enough to be understood alone.
 const USUAL_SIZE: usize = 1500;
 const LONGEST_HEADING: usize = 100;
@@ -20,6 +22,9 @@ pub(crate) struct Section {
     pub(crate) trail: String,
     /// The same for as long as the section's text and trail are.
     pub(crate) id: u64,
+    /// The place of the first section that must come with it. That is its own, unless it is a later
+    /// step of a numbered procedure.
+    pub(crate) first_needed: usize,
 }
 
 /// A place where a section may begin.
@@ -50,12 +55,72 @@ pub(super) fn cut(body: &str) -> Vec<Section> {
     }
 
     let ends: Vec<usize> = starts.iter().skip(1).map(|&(at, _)| at).chain([body.len()]).collect();
-    let section = |((start, trail), end): ((usize, String), usize)| {
+    let mut steps = Steps::default();
+    let section = |(place, ((start, trail), end)): (usize, ((usize, String), usize))| {
+        let first_needed = steps.first_needed(place, &body[start..end], &trail);
         let id =
             xxh3_64_with_seed(body[start..end].trim_end().as_bytes(), xxh3_64(trail.as_bytes()));
-        Section { range: start..end, trail, id }
+        Section { range: start..end, trail, id, first_needed }
     };
-    starts.into_iter().zip(ends).map(section).collect()
+    starts.into_iter().zip(ends).enumerate().map(section).collect()
+}
+
+/// The text from the heading that a link's anchor names, up to the next heading that is not under
+/// it. The error says what to do.
+pub(crate) fn under_anchor(body: &str, wanted: &str) -> Result<Range<usize>, String> {
+    let heading = |cut: Cut| {
+        let (level, range) = cut.heading?;
+        Some((cut.at, level, anchor(heading_text(&body[range]))))
+    };
+    let headings = Vec::from_iter(possible_cuts(body).into_iter().filter_map(heading));
+    let Some(place) = headings.iter().position(|(.., it)| *it == anchor(wanted)) else {
+        return Err(match nearest(wanted, headings.iter().map(|(.., it)| it.as_str())) {
+            Some(meant) => format!("did you mean `#{meant}`?"),
+            None => "write a heading in lower case, with `-` for each blank".to_owned(),
+        });
+    };
+    let (start, level, _) = headings[place];
+    let next = headings[place + 1..].iter().find(|(_, other, _)| *other <= level);
+    Ok(start..next.map_or(body.len(), |&(at, ..)| at))
+}
+
+/// How a link names a heading, as on GitHub.
+pub(crate) fn anchor(heading: &str) -> String {
+    let kept = heading.chars().filter(|&c| c.is_alphanumeric() || " -_".contains(c));
+    kept.collect::<String>().to_lowercase().replace(' ', "-")
+}
+
+/// The sections in which the latest procedures began: one of headings, and one of a list.
+#[derive(Default)]
+struct Steps([Option<usize>; 2]);
+
+impl Steps {
+    fn first_needed(&mut self, place: usize, text: &str, trail: &str) -> usize {
+        let mut needed = place;
+        if trail.split(" > ").any(|heading| step_number(heading) > Some(1)) {
+            needed = self.0[0].unwrap_or(place);
+        }
+        for line in text.lines() {
+            let began = &mut self.0[usize::from(!line.starts_with('#'))];
+            match step_number(line.trim_start_matches('#').trim_start_matches(' ')) {
+                Some(0 | 1) if !line.starts_with(' ') => *began = Some(place),
+                Some(2..) => needed = needed.min(began.unwrap_or(place)),
+                _ => {}
+            }
+        }
+        needed
+    }
+}
+
+/// The number in `3. Restart` or `Step 3: Restart`.
+fn step_number(text: &str) -> Option<u32> {
+    let text = text.trim_start_matches('*');
+    let after_word =
+        text.get(..5).filter(|word| word.eq_ignore_ascii_case("step ")).map(|_| &text[5..]);
+    let digits = after_word.unwrap_or(text);
+    let (number, rest) = digits.split_at(digits.find(|c: char| !c.is_ascii_digit())?);
+    (after_word.is_some() || rest.starts_with(". ") || rest.starts_with(") "))
+        .then(|| number.parse().ok())?
 }
 
 fn possible_cuts(body: &str) -> Vec<Cut> {
@@ -105,7 +170,7 @@ fn cuts_in_prose(body: &str, range: Range<usize>) -> impl Iterator<Item = Cut> {
     std::iter::successors(Some(range.start), next).skip(1).map(|at| Cut { at, heading: None })
 }
 
-fn heading_text(source: &str) -> &str {
+pub(super) fn heading_text(source: &str) -> &str {
     let line = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
     &line[..line.floor_char_boundary(LONGEST_HEADING)]
 }

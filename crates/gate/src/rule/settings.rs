@@ -6,7 +6,7 @@ use super::front_matter::Entry;
 use super::keys::Key;
 use super::values::{self, Trigger};
 use crate::problem::{Problem, Severity};
-use crate::scope::{Glob, Item, PathGlob, Scope, ToolGlob};
+use crate::scope::{Glob, GlobStyle, Item, PathGlob, Scope, ToolGlob};
 
 #[derive(Debug, Default)]
 pub(super) struct Settings {
@@ -16,6 +16,7 @@ pub(super) struct Settings {
     pub(super) manual: bool,
     pub(super) priority: u8,
     pub(super) keywords: Vec<String>,
+    pub(super) has_triggers: bool,
     pub(super) scope: Scope,
     pub(super) action: Action,
     pub(super) groups: Vec<String>,
@@ -32,6 +33,7 @@ impl Settings {
         problems: &mut Vec<Problem>,
     ) -> Self {
         let mut settings = Self { priority: 5, ..Self::default() };
+        let base = dialect.subproject(folder);
         let actions = entries.iter().filter(|entry| {
             Key::meant_by(&entry.key, false).is_some_and(|(_, key)| key == Key::Action)
         });
@@ -57,7 +59,7 @@ impl Settings {
             if matches!(key, Key::Always | Key::AlwaysApply | Key::Trigger) {
                 settings.trigger_line = Some(entry.line);
             }
-            problems.extend(settings.set(key, entry, dialect).err());
+            problems.extend(settings.set(key, entry, dialect, base).err());
         }
         match earlier.iter().find(|(name, _)| *name == "action") {
             // What stops a call goes by the scope as it is written, whatever the file's dialect.
@@ -66,13 +68,30 @@ impl Settings {
                 problems.extend((is_clean && settings.scope.is_empty()).then(|| unscoped(entry)));
                 settings.scope.sees_defaults = true;
             }
-            _ => settings.apply_trigger(dialect, folder),
+            _ => settings.apply_trigger(dialect, base),
         }
         settings
     }
 
-    fn set(&mut self, key: Key, entry: &Entry, dialect: Dialect) -> Result<(), Problem> {
-        let paths = || values::globs(entry, |glob| PathGlob::parse(glob, dialect.any_depth));
+    /// What is wrong with one entry by itself.
+    pub(super) fn problem_with(entry: &Entry) -> Option<Problem> {
+        Self::default().set(Key::named(&entry.key)?.1, entry, Dialect::of(""), "").err()
+    }
+
+    /// Whether a file's own key still counts once the config has given the file a scope.
+    pub(super) fn outlasts_a_new_scope(key: Key, entry: &Entry, dialect: Dialect) -> bool {
+        !matches!(key, Key::AlwaysApply | Key::Trigger | Key::OnlyByName)
+            && (dialect.is_ours() || !is_another_tools(key, entry))
+    }
+
+    fn set(
+        &mut self,
+        key: Key,
+        entry: &Entry,
+        dialect: Dialect,
+        base: &str,
+    ) -> Result<(), Problem> {
+        let paths = || values::globs(entry, |glob| PathGlob::parse(glob, dialect.globs, base));
         match key {
             Key::Description => self.description = entry.text(),
             Key::Title => self.title = entry.text(),
@@ -86,7 +105,11 @@ impl Settings {
             Key::Deletes => self.scope.deletes = paths()?,
             Key::Adds => self.scope.adds = values::regexes(entry)?,
             Key::Branch => self.scope.branch = values::globs(entry, Glob::for_names)?,
-            Key::Keywords => self.keywords.extend(entry.list()?.into_iter().map(|item| item.text)),
+            Key::Keywords | Key::Triggers => {
+                self.keywords.extend(entry.list()?.into_iter().map(|item| item.text));
+                self.has_triggers |= key == Key::Triggers;
+            }
+            Key::OnlyByName => self.manual = values::flag(entry)?,
             Key::Always => {
                 self.always = values::flag(entry)?;
                 self.trigger.get_or_insert(Trigger::ByPaths);
@@ -101,26 +124,29 @@ impl Settings {
         Ok(())
     }
 
-    fn apply_trigger(&mut self, dialect: Dialect, folder: &str) {
-        // A file in `.claude` or `.github` speaks for the folder that holds that one.
-        let folder: Vec<&str> =
-            folder.split('/').take_while(|part| !part.starts_with('.')).collect();
-        let folder = folder.join("/");
-        match (self.trigger, dialect.unscoped) {
-            (Some(Trigger::ByPaths), _) | (None, Unscoped::ByText) => {}
-            (Some(trigger), _) => {
-                self.scope.paths.clear();
-                self.always |= trigger == Trigger::Always;
-                self.manual = trigger == Trigger::Manual;
+    fn apply_trigger(&mut self, dialect: Dialect, base: &str) {
+        let has_scope = !self.scope.is_empty() || !self.scope.paths.is_empty();
+        let says_nothing = !has_scope && self.description.is_empty() && self.keywords.is_empty();
+        let trigger = match (self.trigger, dialect.unscoped) {
+            (Some(Trigger::ByPaths), _) if dialect.is_cursors() && says_nothing && !self.always => {
+                Trigger::Manual
             }
-            (None, _) if !self.scope.is_empty() || !self.scope.paths.is_empty() => {}
-            (None, Unscoped::InItsFolder) if !folder.is_empty() => {
-                let written = format!("{}/**", globset::escape(&folder));
-                let glob = PathGlob::parse(&written, false).ok();
-                let item = |pattern| Item { written, line: 1, is_negated: false, pattern };
-                self.scope.paths.extend(glob.map(item));
-            }
-            (None, _) => self.always = true,
+            (Some(trigger), _) => trigger,
+            (None, Unscoped::Always) if !has_scope => Trigger::Always,
+            (None, Unscoped::ByName) if !has_scope => Trigger::Manual,
+            (None, _) => Trigger::ByPaths,
+        };
+        if trigger != Trigger::ByPaths {
+            self.scope.paths.clear();
+        }
+        self.manual |= trigger == Trigger::Manual;
+        if trigger == Trigger::Always && base.is_empty() {
+            self.always = true;
+        } else if trigger == Trigger::Always {
+            let written = format!("{}/**", globset::escape(base));
+            let glob = PathGlob::parse(&written, GlobStyle::FromRoot, "").ok();
+            let item = |pattern| Item { written, line: 1, is_negated: false, pattern };
+            self.scope.paths.extend(glob.map(item));
         }
     }
 }
@@ -129,7 +155,7 @@ impl Settings {
 fn is_another_tools(key: Key, entry: &Entry) -> bool {
     match key {
         Key::Action => true,
-        Key::Tools | Key::Keywords => entry.list().is_err(),
+        Key::Tools | Key::Keywords | Key::Triggers => entry.list().is_err(),
         Key::When | Key::Unless => entry.map().is_err(),
         Key::Always => values::flag(entry).is_err(),
         Key::Priority => values::priority(entry).is_err(),

@@ -183,7 +183,7 @@ impl<'a> Trial<'a> {
             !item.pattern.tool.as_str().contains('*') && item.pattern.matches(self.call)
         };
         self.call.kind == Some(ToolKind::Edit)
-            && when.argument != "*"
+            && when.argument == "command"
             && !self.scope.tools.iter().any(is_named)
             && self.call.actions(self.root).origins[value].0 == Form::Patch
     }
@@ -225,8 +225,8 @@ impl<'a> Trial<'a> {
             evidence.file = Some(file);
         }
         if !branch.is_empty() {
-            let name = command.branch.as_deref();
-            let found = name.and_then(|name| first_match(branch, |it| it.pattern.matches(name)));
+            let name = command.branch(self.call.system);
+            let found = name.and_then(|name| first_match(branch, |it| it.pattern.matches(&name)));
             evidence.items.push(("branch", &found.ok_or((3, "branch"))?.written));
         }
         Ok(evidence)

@@ -17,6 +17,6 @@ pub(crate) use glob::{Glob, Item};
 pub use lint::KnownNames;
 pub use matching::Scope;
 pub(crate) use matching::Trial;
-pub(crate) use paths::PathGlob;
+pub(crate) use paths::{GlobStyle, PathGlob};
 pub use reach::KnownTool;
 pub(crate) use tools::ToolGlob;

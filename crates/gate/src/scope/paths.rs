@@ -29,6 +29,16 @@ enum Start {
     Home,
 }
 
+/// How a tool reads its globs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum GlobStyle {
+    FromRoot,
+    /// One that names no folder, such as `*.ts`, matches in every folder.
+    AnyDepth,
+    /// So does one such as `api/**`, and any that matches a folder covers the folder's files.
+    Gitignore,
+}
+
 /// The folders at which globs start.
 #[derive(Clone, Copy)]
 pub(super) struct Starts<'a> {
@@ -51,9 +61,13 @@ pub(super) fn matching<'g>(
 }
 
 impl PathGlob {
-    /// With `any_depth`, a glob that names no folder matches in every folder.
-    pub(crate) fn parse(written: &str, any_depth: bool) -> Result<Self, String> {
-        let glob = if matches!(written, "." | "./") { "**" } else { written }.replace('\\', "/");
+    /// `base` is the folder of the project in which it starts.
+    pub(crate) fn parse(written: &str, style: GlobStyle, base: &str) -> Result<Self, String> {
+        let mut glob =
+            if matches!(written, "." | "./") { "**" } else { written }.replace('\\', "/");
+        if style == GlobStyle::Gitignore {
+            glob = glob.strip_suffix("/**").unwrap_or(&glob).trim_end_matches('/').to_owned();
+        }
         let mut parts = Vec::from_iter(glob.trim_start_matches("./").split('/').map(respelt));
         let start = match &*parts[0] {
             "~" if parts.len() > 1 => Start::Home,
@@ -62,8 +76,13 @@ impl PathGlob {
         };
         parts.drain(..usize::from(start != Start::Project));
         let is_bare = parts.len() == 1 && start == Start::Project && !glob.starts_with("./");
-        if any_depth && is_bare && !parts[0].contains('/') {
+        if style != GlobStyle::FromRoot && is_bare && !parts[0].contains('/') {
             parts.insert(0, "**".to_owned());
+        }
+        // Some authors spell a subproject's globs from the root all the same.
+        let is_wild = parts.iter().all(|part| is_wild(part));
+        if !base.is_empty() && start == Start::Project && !is_wild && below(&glob, base).is_none() {
+            parts.insert(0, globset::escape(base));
         }
         let glob = parts.join("/");
         let start = if start == Start::Project && glob.starts_with("**/") {
@@ -73,8 +92,9 @@ impl PathGlob {
         };
 
         let folder = glob.strip_suffix("/**").or(glob.strip_suffix('/'));
-        let covers_folders =
-            folder.is_some() || !glob.rsplit('/').next().is_some_and(|last| last.contains('*'));
+        let covers_folders = folder.is_some()
+            || style == GlobStyle::Gitignore
+            || !glob.rsplit('/').next().is_some_and(|last| last.contains('*'));
         let glob = folder.unwrap_or(&glob);
         let wildcard = glob.find(['*', '?', '[', '{']);
         let fixed = wildcard.map_or(glob.len(), |at| glob[..at].rfind('/').unwrap_or(0));
@@ -83,7 +103,6 @@ impl PathGlob {
 
     /// Whether it is one such as `**/*`, which says nothing about a call.
     pub(crate) fn is_catch_all(&self) -> bool {
-        let is_wild = |part| matches!(part, "**" | "*" | "*.*");
         matches!(self.start, Start::Project | Start::Anywhere)
             && self.glob.as_str().split('/').all(is_wild)
     }
@@ -120,11 +139,16 @@ impl PathGlob {
     }
 }
 
+fn is_wild(part: &str) -> bool {
+    matches!(part, "**" | "*" | "*.*")
+}
+
 /// One part of a glob, as its author meant it.
 fn respelt(part: &str) -> String {
     // Web frameworks name folders and files like `[id]` and `[...slug].ts`.
     let name = part.trim_start_matches('[').trim_start_matches("...");
     let is_route = part.starts_with('[')
+        && !part.starts_with("[[]")
         && name.chars().take(2).all(char::is_alphabetic)
         && name.rsplit_once(']').is_some_and(|(_, end)| end.is_empty() || end.starts_with('.'));
     match part.strip_prefix("**") {

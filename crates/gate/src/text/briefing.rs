@@ -1,18 +1,19 @@
 //! The text of a briefing. It has three tiers: rules in full, an index with a line for each rule
 //! that may apply, and the names of the remaining rules.
 
-use super::context::{BriefingContext, COUNT_ROOM};
+use std::collections::BTreeMap;
+
+use super::context::COUNT_ROOM;
 use super::due::{BriefingInput, Due, History};
 use super::excerpt::{self, PARAGRAPH, index_line, one_line};
-use crate::conversation::{Conversation, Delivered, Delivery, Owed};
-use crate::rank::Strength;
+use super::lines::Line;
+use crate::conversation::{Delivered, Delivery, Owed};
 use crate::rule_set::RuleSet;
-use crate::select::Selection;
-use crate::template::{NATIVE_PREAMBLE, SHORT_PREAMBLE, Template};
+use crate::select::Subject;
+use crate::template::{AFTER_A_CHANGE, HOOK_PREAMBLE, PROMPT_PREAMBLE, SHORT_PREAMBLE, Template};
 
-const INDEX_HEADING: &str = "## Rules that may apply (read_rules opens them by name)";
-/// The most lines in the index for rules that match only weakly.
-const MOST_WEAK_LINES: usize = 6;
+/// The most bytes for naming the remaining rules, or their folders.
+const LONGEST_REMAINDER: usize = 400;
 
 /// What the tool result that a briefing travels with leaves for it.
 #[derive(Debug, Clone, Copy)]
@@ -23,8 +24,9 @@ pub struct ResultSpace {
     pub is_reliable: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Briefing {
+    /// It is empty if all there is to record is that the client has loaded some rules itself.
     pub text: String,
     /// Rules in full or by section.
     pub full: Vec<SentRule>,
@@ -48,27 +50,33 @@ impl ResultSpace {
 }
 
 impl Briefing {
-    /// What the conversation should be told with the result of a call, if anything. `space` is
-    /// called only if there is something to tell, since measuring a large result takes time.
-    pub fn for_call(
-        rules: &RuleSet,
-        selection: &Selection,
-        conversation: &Conversation,
-        context: BriefingContext,
+    /// What the conversation should be told, if anything. `space` and `may_have_changed` are called
+    /// only if there is something to tell, since measuring a large result takes time.
+    pub fn of(
+        input: &BriefingInput<'_>,
         space: impl FnOnce() -> Option<ResultSpace>,
+        may_have_changed: impl FnOnce() -> bool,
     ) -> Option<Self> {
-        let input = BriefingInput { rules, selection, conversation, context };
-        let due = input.due();
-        if !conversation.is_gated() && due.is_empty() && input.reminders().next().is_none() {
+        let (rules, due) = (input.rules, input.due());
+        let lines = input.lines(|rule| due.iter().any(|due| due.rule == rule));
+        if !input.opens()
+            && due.is_empty()
+            && lines.is_empty()
+            && input.reminders().next().is_none()
+        {
             return None;
         }
         let space = space()?;
-        let mut briefing = Self::compose(&input, &due, true)?;
+        let is_late = due.iter().any(|due| !due.sections.is_empty()) && may_have_changed();
+        let mut briefing = Self::compose(input, &due, &lines, Some(is_late));
         if briefing.text.chars().count() > space.room {
-            briefing = Self::compose(&input, &due, false)?;
+            briefing = Self::compose(input, &due, &lines, None);
             // A scoped rule comes when its scope next matches. The others come with the next result.
-            let unscoped =
-                due.iter().map(|due| &rules[due.rule]).filter(|rule| rule.scope.is_empty());
+            let unscoped = due
+                .iter()
+                .filter(|due| !due.sections.is_empty())
+                .map(|due| &rules[due.rule])
+                .filter(|rule| rule.scope.is_empty());
             briefing.delivery.owed =
                 unscoped.map(|rule| Owed { rule: rule.id, is_repeat: false }).collect();
         } else if !space.is_reliable {
@@ -81,46 +89,53 @@ impl Briefing {
         Some(briefing)
     }
 
-    /// The answer to `begin_session`. It leaves out nothing for having been sent before: an agent
-    /// that asks may have had its context compacted, or be a subagent on the same connection.
-    pub fn for_task(rules: &RuleSet, selection: &Selection, context: BriefingContext) -> Self {
-        let input =
-            BriefingInput { rules, selection, conversation: &Conversation::default(), context };
-        Self::compose(&input, &input.due(), true).unwrap_or_default()
-    }
-
     /// The rules that are in neither of the first two tiers.
     pub fn remaining<'a>(&'a self, rules: &RuleSet) -> impl Iterator<Item = usize> + 'a {
         (0..rules.rules().len()).filter(|&rule| !self.mentions(rule))
     }
 
-    /// `None` if a later call turns out to have nothing new that fits.
-    fn compose(input: &BriefingInput<'_>, due: &[Due], with_full_text: bool) -> Option<Self> {
-        let opens = input.conversation.is_gated();
+    /// `in_full` says whether the rules come after a change. If it is `None`, they only get lines.
+    fn compose(
+        input: &BriefingInput<'_>,
+        due: &[Due],
+        lines: &[Line],
+        in_full: Option<bool>,
+    ) -> Self {
+        let (opens, rules) = (input.opens(), input.rules);
         let delivery = Delivery { opens, now: input.context.now, ..Delivery::default() };
-        let mut briefing = Self { text: preamble(input).to_owned(), delivery, ..Self::default() };
+        let mut briefing = Self { text: preamble(input), delivery, ..Self::default() };
+        let (known, due): (Vec<&Due>, Vec<&Due>) =
+            due.iter().partition(|due| due.sections.is_empty());
+        briefing.delivery.rules.extend(known.iter().map(|due| Delivered::whole(&rules[due.rule])));
         let preamble_length = briefing.text.len();
 
-        if with_full_text {
-            briefing.add_full(input, due);
+        if let Some(is_late) = in_full {
+            let has_room = input.context.budget.bytes() >= 8 * AFTER_A_CHANGE.len();
+            briefing.text += if is_late && has_room { AFTER_A_CHANGE } else { "" };
+            briefing.add_full(input, &due);
+            if briefing.full.is_empty() {
+                briefing.text.truncate(preamble_length);
+            }
         }
-        let left_out = briefing.add_index(input, due);
+        let left_out = briefing.add_index(input, &due, lines);
         briefing.add_reminders(input);
         if opens {
             briefing.add_remaining(input, left_out);
         } else if briefing.text.len() == preamble_length {
-            return None;
+            briefing.text.clear();
         } else if left_out > 0 {
-            briefing.push_paragraph(&format!("{left_out} more apply. read_rules finds them."));
+            briefing
+                .push_paragraph(&format!("{left_out} more apply, and there is no room for them."));
         }
-        Some(briefing)
+        briefing.delivery.introduces = !briefing.text.is_empty();
+        briefing
     }
 
-    fn add_full(&mut self, input: &BriefingInput<'_>, due: &[Due]) {
+    fn add_full(&mut self, input: &BriefingInput<'_>, due: &[&Due]) {
         let (rules, budget) = (input.rules, input.context.budget);
         let reserve = if rules.rules().len() > 1 { budget.reserve() } else { 0 };
         let size = |due: &Due| excerpt::whole_size(&rules[due.rule]) + PARAGRAPH.len();
-        let mut wanted_later: usize = due.iter().map(size).sum();
+        let mut wanted_later: usize = due.iter().copied().map(size).sum();
         // The holds that are in this briefing whole, and the room that their receipt will take.
         let (mut holds, mut receipts_room) = (Vec::new(), 0);
         for due in due {
@@ -131,13 +146,20 @@ impl Briefing {
             let room = budget.bytes().saturating_sub(taken);
             // A rule that has to be cut anyway leaves up to half of the room to those after it.
             let share = room - wanted_later.min(room / 2);
-            let Some((text, places)) = due.fit(rule, room, share) else { continue };
+            let Some((text, places)) = due.fit(rule, input.context, room, share) else { continue };
             self.push_paragraph(&text);
             if receipt_room > 0 && places.len() == rule.sections.len() {
                 holds.push(due.rule);
                 receipts_room += receipt_room;
             }
-            self.delivery.rules.push(Delivered::new(rule, &places));
+            // The sections that were not due are those that the model has already.
+            let is_all = places.len() == due.sections.len() && budget.could_fit(rule);
+            let is_all = is_all && due.history != History::Repeated;
+            self.delivery.rules.push(if is_all {
+                Delivered::whole(rule)
+            } else {
+                Delivered::new(rule, &places)
+            });
             self.full.push(SentRule {
                 rule: due.rule,
                 bytes: text.len(),
@@ -150,28 +172,22 @@ impl Briefing {
         }
     }
 
-    /// Lists what is due but found no room and, in a first briefing, what matches only weakly.
-    /// Returns how many rules that are due found no room here either.
-    fn add_index(&mut self, input: &BriefingInput<'_>, due: &[Due]) -> usize {
-        let seen = |rule: usize| input.conversation.seen(&input.rules[rule]);
-        let strength = |rule| input.selection.ranking.strength(rule);
-        let weak = (input.selection.matches.iter())
-            .map(|found| found.rule)
-            .filter(|&rule| input.conversation.is_gated() && strength(rule) > Strength::Faint)
-            .filter(|&rule| !due.iter().any(|due| due.rule == rule))
-            .filter(|&rule| !seen(rule).is_some_and(|seen| seen.has_any_text()))
-            .take(MOST_WEAK_LINES);
-        let unsent = due.iter().map(|due| due.rule).filter(|&rule| !self.has_in_full(rule));
-        let candidates: Vec<(usize, bool)> = (unsent.map(|rule| (rule, true)))
-            .chain(weak.map(|rule| (rule, false)))
-            .filter(|&(rule, _)| !seen(rule).is_some_and(|seen| seen.is_indexed))
-            .collect();
+    /// Lists what is due but found no room, and then the other `lines`. Returns how many rules that
+    /// are due found no room here either.
+    fn add_index(&mut self, input: &BriefingInput<'_>, due: &[&Due], lines: &[Line]) -> usize {
+        let has_line =
+            |rule| input.conversation.seen(&input.rules[rule]).is_some_and(|it| it.is_indexed);
+        let unsent = due.iter().filter(|due| !self.has_in_full(due.rule) && !has_line(due.rule));
+        let unsent = unsent.map(|due| (Line { rule: due.rule, section: None }, true));
+        let candidates = Vec::from_iter(unsent.chain(lines.iter().map(|&line| (line, false))));
 
-        let mut left_out = 0;
-        let mut lines = INDEX_HEADING.to_owned();
+        let (mut left_out, has_read_rules) = (0, input.context.has_read_rules);
+        let way =
+            if has_read_rules { "read_rules opens them by name" } else { "open the file if so" };
+        let mut lines = format!("## Rules that may apply ({way})");
         let room = self.room_left(input).saturating_sub(COUNT_ROOM);
-        for (number, is_due) in candidates {
-            let line = index_line(&input.rules[number]);
+        for (Line { rule: number, section }, is_due) in candidates {
+            let line = index_line(&input.rules[number], section, has_read_rules);
             if lines.len() + line.len() < room {
                 lines.extend(["\n", &line]);
                 self.index.push(number);
@@ -205,27 +221,40 @@ impl Briefing {
         }
     }
 
-    /// Names as many of the other rules as is cheap, those that apply first, and counts the rest.
+    /// Names the other rules while they are few, those that apply first, and else their folders.
     fn add_remaining(&mut self, input: &BriefingInput<'_>, applying: usize) {
-        let (rules, budget) = (input.rules, input.context.budget);
+        let rules = input.rules;
         let count = rules.rules().len() - self.full.len() - self.index.len();
-        let room = self.room_left(input);
-        let mut left = room.min(budget.reserve().max(256)).saturating_sub(COUNT_ROOM);
-
+        let room = self.room_left(input).min(LONGEST_REMAINDER);
         let matched = input.selection.matches.iter().map(|found| found.rule);
-        let first: Vec<usize> =
-            matched.filter(|&rule| !self.mentions(rule)).take(applying).collect();
+        let first = Vec::from_iter(matched.filter(|&rule| !self.mentions(rule)).take(applying));
         let others = self.remaining(rules).filter(|rule| !first.contains(rule));
-        let names: Vec<String> = (first.iter().copied().chain(others))
-            .map(|rule| one_line(&rules[rule].name))
-            .take_while(|name| left.checked_sub(name.len() + 2).map(|rest| left = rest).is_some())
-            .collect();
+        let names = first.iter().copied().chain(others).map(|rule| one_line(&rules[rule].name));
+        let listed = |items: &mut dyn Iterator<Item = String>| {
+            let mut left = room.saturating_sub(COUNT_ROOM);
+            let fits =
+                |item: &String| left.checked_sub(item.len() + 2).map(|rest| left = rest).is_some();
+            Vec::from_iter(items.take_while(fits))
+        };
+        let names = listed(&mut names.into_iter());
 
-        let line = match (names.len(), count - names.len()) {
-            (0, 0) => return,
-            (0, more) => format!("Other rules: {more} (see read_rules)"),
-            (_, 0) => format!("Other rules: {}", names.join(", ")),
-            (_, more) => format!("Other rules: {}, and {more} more", names.join(", ")),
+        let line = match (count - names.len(), applying.min(names.len())) {
+            _ if count == 0 => return,
+            (0, _) => format!("Other rules: {}", names.join(", ")),
+            (more, 1..) => format!("Other rules: {}, and {more} more", names.join(", ")),
+            _ => {
+                let mut folders: BTreeMap<&str, usize> = BTreeMap::new();
+                self.remaining(rules)
+                    .for_each(|rule| *folders.entry(rules[rule].folder()).or_default() += 1);
+                let mut folders = Vec::from_iter(folders);
+                folders.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+                let each =
+                    folders.iter().map(|(name, count)| one_line(&format!(" {name}/ ({count})")));
+                format!(
+                    "Other rules: {count}, which read_rules searches.{}",
+                    listed(&mut each.into_iter()).join(",")
+                )
+            }
         };
         if line.len() <= room {
             self.push_paragraph(&line);
@@ -250,24 +279,25 @@ impl Briefing {
     }
 }
 
-fn preamble<'a>(input: &BriefingInput<'a>) -> &'a str {
-    let template = match input.selection.is_task {
-        true => Template::SessionPreamble,
-        false => Template::InterceptPreamble,
+fn preamble(input: &BriefingInput<'_>) -> String {
+    let (subject, conversation) = (input.selection.subject, input.conversation);
+    let template = match subject.is_a_call() {
+        true => Template::InterceptPreamble,
+        false => Template::SessionPreamble,
     };
     let custom = input.rules.custom_template(template).map(|rule| &*rule.body);
-    let text = custom.unwrap_or(if input.selection.is_native {
-        NATIVE_PREAMBLE
-    } else {
-        template.built_in()
-    });
-    let is_repeat = input.conversation.owed.iter().any(|owed| owed.is_repeat);
+    let long = match input.context.has_read_rules {
+        true => {
+            let is_repeat = conversation.owed.iter().any(|owed| owed.is_repeat);
+            (conversation.is_gated() || is_repeat).then(|| custom.unwrap_or(template.built_in()))
+        }
+        false if !conversation.is_introduced() => custom.or(Some(HOOK_PREAMBLE)),
+        false => custom.filter(|_| !conversation.has_had_a_rule()),
+    };
     // Our own wording gives way to rules sooner than a project's does.
-    let budget = input.context.budget;
+    let (budget, mark) = (input.context.budget, input.context.mark);
     let room = if custom.is_none() { budget.bytes() / 2 } else { budget.less_reserve() };
-    if (input.conversation.is_gated() || is_repeat) && text.len() <= room {
-        text
-    } else {
-        SHORT_PREAMBLE
-    }
+    let short = if subject == Subject::Prompt { PROMPT_PREAMBLE } else { SHORT_PREAMBLE };
+    let long = long.map(|text| format!("{mark} {text}")).filter(|text| text.len() <= room);
+    long.unwrap_or_else(|| format!("{mark} {short}"))
 }

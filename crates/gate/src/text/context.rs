@@ -1,15 +1,17 @@
-//! What every text is written under: a budget, the time, and the issuer of receipts.
+//! What every text is written under: a budget, the time, the mark, and the issuer of receipts.
 
 use std::time::Duration;
 
-use super::excerpt::{self, PARAGRAPH};
+use super::excerpt::{self};
 use crate::decide::{RECEIPT_ARGUMENT, Receipts};
+use crate::mark::Mark;
 use crate::rule::{Action, Rule};
 use crate::rule_set::RuleSet;
-use crate::template::SHORT_PREAMBLE;
 
 /// Room for a briefing's last line when it is only a count.
 pub(super) const COUNT_ROOM: usize = 48;
+/// Room for the mark and the preamble of a later briefing.
+const PREAMBLE_ROOM: usize = 132;
 /// Room for [`BriefingContext::receipt_line`], less the receipt.
 const RECEIPT_ROOM: usize = 128;
 
@@ -24,6 +26,9 @@ pub struct BriefingContext {
     pub now: Duration,
     /// `None` where a call has no argument in which to echo a receipt.
     pub receipts: Option<Receipts>,
+    pub mark: Mark,
+    /// Whether the text comes through a gateway. A hook's reader opens a rule by its file instead.
+    pub has_read_rules: bool,
 }
 
 impl Budget {
@@ -50,14 +55,20 @@ impl Budget {
 
     /// Whether the rule fits whole in a briefing of its own.
     pub(crate) fn could_fit(self, rule: &Rule) -> bool {
-        SHORT_PREAMBLE.len() + PARAGRAPH.len() + excerpt::whole_size(rule) <= self.less_reserve()
+        PREAMBLE_ROOM + excerpt::whole_size(rule) <= self.less_reserve()
     }
 }
 
 impl BriefingContext {
     /// For a single answer that belongs to no conversation, such as that of `explain`.
     pub const fn stateless(budget: Budget) -> Self {
-        Self { budget, now: Duration::ZERO, receipts: None }
+        Self {
+            budget,
+            now: Duration::ZERO,
+            receipts: None,
+            mark: Mark::EXAMPLE,
+            has_read_rules: true,
+        }
     }
 
     /// What a receipt for this rule adds to a text that has one for `others` already.

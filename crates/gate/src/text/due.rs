@@ -1,26 +1,46 @@
 //! What a conversation has not yet been told of a selection, and how much of a rule fits its room.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::context::BriefingContext;
 use super::excerpt::{cost, heading, sections};
 use crate::conversation::{Conversation, Owed, Seen};
-use crate::rank::Strength;
-use crate::rule::Rule;
+use crate::rule::{Action, Rule};
 use crate::rule_set::RuleSet;
-use crate::select::{MatchKind, Selection};
+use crate::select::{LARGEST_FOR_A_CALL, MatchKind, Selection};
 
 /// How long after its last mention a rule is named again to a caller that may be a new conversation.
 const REMIND_AFTER: Duration = Duration::from_secs(60);
+
+/// What a client puts before its model by itself. Sending that again would only cost tokens.
+pub trait LoadedByClient: Sync {
+    /// Whether the model has this text.
+    fn has(&self, text: &str) -> bool;
+
+    /// Whether the model is shown this rule's name and description, as it is a skill's, and can open it.
+    fn lists(&self, rule: &Rule) -> bool;
+}
+
+/// A client that loads nothing.
+impl LoadedByClient for () {
+    fn has(&self, _: &str) -> bool {
+        false
+    }
+
+    fn lists(&self, _: &Rule) -> bool {
+        false
+    }
+}
 
 /// A rule that should go out in full.
 #[derive(Debug)]
 pub(super) struct Due {
     pub(super) rule: usize,
-    /// The places of the sections to send, best first.
+    /// The places of the sections to send, best first. There are none if the model has them all.
     pub(super) sections: Vec<usize>,
-    /// How many of those to send if they do not all fit. The rest do not bear on the call.
-    pub(super) worth_sending: usize,
+    /// Whether only its text brought it, so that the sections that do not match are not worth room.
+    is_by_text: bool,
     pub(super) history: History,
 }
 
@@ -37,21 +57,37 @@ pub(super) enum History {
 }
 
 /// All that a briefing is made from.
-pub(super) struct BriefingInput<'a> {
-    pub(super) rules: &'a RuleSet,
-    pub(super) selection: &'a Selection,
-    pub(super) conversation: &'a Conversation,
-    pub(super) context: BriefingContext,
+#[derive(Clone, Copy)]
+pub struct BriefingInput<'a> {
+    pub rules: &'a RuleSet,
+    pub selection: &'a Selection,
+    pub conversation: &'a Conversation,
+    pub context: BriefingContext,
+    pub loaded: &'a dyn LoadedByClient,
+    /// The rules that the call's result names.
+    pub named: &'a [usize],
 }
 
 impl BriefingInput<'_> {
+    /// Whether this is a gateway's first briefing, which has three tiers and ends the gate.
+    pub(super) fn opens(&self) -> bool {
+        self.context.has_read_rules && self.conversation.is_gated()
+    }
+
     /// The rules that should go out in full, in the order of the briefing.
     pub(super) fn due(&self) -> Vec<Due> {
-        let mut due: Vec<Due> = Vec::new();
-        for found in self.selection.matches.iter().filter(|found| found.may_apply()) {
-            if !self.has_whole(found.rule) && self.selection.applies(found, self.needed_strength())
+        let (mut due, needed): (Vec<Due>, _) =
+            (Vec::new(), self.selection.needed_strength(self.opens()));
+        for found in
+            self.selection.matches.iter().filter(|it| it.kind < MatchKind::Text || it.is_best)
+        {
+            let (rule, is_by_text) = (&self.rules[found.rule], found.kind == MatchKind::Text);
+            if !self.has_had(found.rule)
+                && self.selection.applies(self.rules, found, needed)
+                && (!is_by_text || !self.loaded.lists(rule))
+                && !due.iter().any(|earlier| self.rules[earlier.rule].version == rule.version)
             {
-                due.extend(self.due_for(found.rule, found.kind <= MatchKind::Keyword));
+                due.push(self.due_for(found.rule, is_by_text));
             }
         }
         for owed in &self.conversation.owed {
@@ -68,97 +104,91 @@ impl BriefingInput<'_> {
         let is_stale =
             |seen: &Seen| self.context.now.saturating_sub(seen.mentioned) >= REMIND_AFTER;
         (self.selection.matches.iter())
-            .filter(|found| self.conversation.may_be_several && found.may_apply())
+            .filter(|_| self.conversation.may_be_several)
             .filter(move |found| self.seen(found.rule).is_some_and(is_stale))
-            .filter(|found| self.selection.applies(found, Strength::Fair))
+            .filter(|found| {
+                self.selection.applies(self.rules, found, self.selection.needed_strength(true))
+            })
             .map(|found| found.rule)
     }
 
-    fn needed_strength(&self) -> Strength {
-        if self.conversation.is_gated() { Strength::Fair } else { Strength::Strong }
+    /// Whether the client has loaded all of a rule itself.
+    pub(super) fn is_loaded(&self, rule: &Rule) -> bool {
+        rule.sections.iter().all(|section| self.loaded.has(rule.text_of(section).trim()))
     }
 
     fn seen(&self, rule: usize) -> Option<&Seen> {
         self.conversation.seen(&self.rules[rule]).filter(|seen| seen.has_any_text())
     }
 
-    fn has_whole(&self, number: usize) -> bool {
+    /// A rule that cannot fit has its best sections sent once, and the rest is left to the agent.
+    fn has_had(&self, number: usize) -> bool {
         let rule = &self.rules[number];
         self.seen(number).is_some_and(|seen| {
             seen.version == Some(rule.version)
-                && rule.sections.iter().all(|section| seen.has(section))
+                && (rule.sections.iter().all(|it| seen.has(it))
+                    || !self.context.budget.could_fit(rule))
         })
     }
 
-    fn due_for(&self, number: usize, all_sections_count: bool) -> Option<Due> {
+    fn due_for(&self, number: usize, is_by_text: bool) -> Due {
         let rule = &self.rules[number];
         let Some(seen) = self.seen(number) else {
-            return Some(self.order(number, History::New, all_sections_count, |_| true));
+            // A stop is sent even so, since a hold's receipt comes with it.
+            let is_known = |place: usize| {
+                let section = &rule.sections[place];
+                rule.action == Action::Brief
+                    && (self.conversation.has_version(rule.version, section)
+                        || self.loaded.has(rule.text_of(section).trim()))
+            };
+            return self.order(number, History::New, is_by_text, |place| !is_known(place));
         };
         let is_unseen = |place: usize| !seen.has(&rule.sections[place]);
+        if seen.version == Some(rule.version) {
+            return self.order(number, History::Continued, false, is_unseen);
+        }
+        // If text was only taken away, sending what is left is the one way to say so.
         let has_unseen = (0..rule.sections.len()).any(is_unseen);
-        if seen.version != Some(rule.version) {
-            // If text was only taken away, sending what is left is the one way to say so.
-            return Some(
-                self.order(number, History::Changed, true, |p| !has_unseen || is_unseen(p)),
-            );
-        }
-        if !has_unseen {
-            return None;
-        }
-        if self.context.budget.could_fit(rule) {
-            return Some(self.order(number, History::Continued, true, is_unseen));
-        }
-        // A long rule is continued only by a section that matches strongly, and better than any
-        // that was sent before.
-        let ranking = &self.selection.ranking;
-        let scores = ranking.section_scores(number).iter().enumerate();
-        let to_beat =
-            scores.filter(|&(place, _)| !is_unseen(place)).fold(0.0, |a, (_, &b)| b.max(a));
-        let is_wanted = |place| {
-            let score = ranking.section_scores(number)[place];
-            score > to_beat && ranking.section_strength(number, place) == Strength::Strong
-        };
-        Some(self.order(number, History::Continued, true, is_wanted))
-            .filter(|due| due.worth_sending > 0)
+        self.order(number, History::Changed, false, |place| !has_unseen || is_unseen(place))
     }
 
     fn due_as_owed(&self, number: usize, owed: Owed) -> Option<Due> {
         let sections = &self.rules[number].sections;
         match (self.seen(number), owed.is_repeat) {
             (Some(seen), true) => Some(
-                self.order(number, History::Repeated, true, |place| seen.has(&sections[place])),
+                self.order(number, History::Repeated, false, |place| seen.has(&sections[place])),
             ),
-            _ => self.due_for(number, true),
+            _ => (!self.has_had(number)).then(|| self.due_for(number, false)),
         }
     }
 
     /// Puts the wanted sections in order of score, and those that score the same in the rule's order.
-    /// With `all_sections_count`, sections that share no word with the call are worth sending too.
     fn order(
         &self,
         rule: usize,
         history: History,
-        all_sections_count: bool,
+        is_by_text: bool,
         is_wanted: impl Fn(usize) -> bool,
     ) -> Due {
         let scores = self.selection.ranking.section_scores(rule);
         let mut sections: Vec<usize> =
             (0..scores.len()).filter(|&place| is_wanted(place)).collect();
         sections.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-        let best = sections.first().map_or(0.0, |&place| scores[place]);
-        let worth_sending =
-            sections.iter().filter(|&&p| all_sections_count || scores[p] >= best / 2.0).count();
-        Due { rule, sections, worth_sending, history }
+        if is_by_text && !self.context.budget.could_fit(&self.rules[rule]) {
+            let best = sections.first().map_or(0.0, |&place| scores[place]);
+            sections.retain(|&place| scores[place] >= best / 2.0);
+        }
+        Due { rule, sections, is_by_text, history }
     }
 }
 
 impl Due {
-    /// As much of what is due as fits, and the places of the sections in it. The rule whole may take
-    /// `room` bytes; if it has to be cut anyway, it takes no more than `share`, unless nothing fits that.
+    /// As much of what is due as fits in `room`, and the places of the sections in it. A rule is cut
+    /// only if no briefing could hold it. It then takes no more than `share`, unless nothing fits that.
     pub(super) fn fit(
         &self,
         rule: &Rule,
+        context: BriefingContext,
         room: usize,
         share: usize,
     ) -> Option<(String, Vec<usize>)> {
@@ -168,40 +198,51 @@ impl Due {
             History::Changed => ", changed since it was sent",
         };
         let heading = heading(rule, remark);
-        let render = |mut places: Vec<usize>| {
-            places.sort_unstable();
-            let note = omission(rule, rule.sections.len() - places.len());
+        let render = |places: BTreeSet<usize>| {
+            let places = Vec::from_iter(places);
+            let note = omission(rule, rule.sections.len() - places.len(), context);
             (format!("{heading}{}{note}", sections(rule, &places)), places)
         };
-
+        let is_all = !self.is_by_text || self.sections.len() == rule.sections.len();
         let size: usize = self.sections.iter().map(|&place| rule.sections[place].range.len()).sum();
-        let whole = (size <= room).then(|| render(self.sections.clone()));
+        let whole =
+            (is_all && size <= room).then(|| render(self.sections.iter().copied().collect()));
+        if let Some(whole) = whole.filter(|(text, _)| text.len() <= room) {
+            return Some(whole);
+        }
+
         let part = |room: usize| {
-            let mut left =
-                room.checked_sub(heading.len() + omission(rule, rule.sections.len()).len())?;
-            let mut places = self.sections[..self.worth_sending].to_vec();
-            places.retain(|&place| {
-                left.checked_sub(cost(rule, place)).map(|rest| left = rest).is_some()
-            });
-            places.contains(self.sections.first()?).then_some(places)
+            let mut left = room
+                .checked_sub(heading.len() + omission(rule, rule.sections.len(), context).len())?;
+            let mut places = BTreeSet::new();
+            for &place in &self.sections {
+                // A numbered step never comes without the steps before it.
+                let new =
+                    (rule.sections[place].first_needed..=place).filter(|it| !places.contains(it));
+                let rest = new.clone().try_fold(left, |left, it| left.checked_sub(cost(rule, it)));
+                match rest {
+                    Some(rest) => (left, places) = (rest, &places | &new.collect()),
+                    // Without its best section, such a rule is better named than sent.
+                    None if self.is_by_text && places.is_empty() => return None,
+                    None => {}
+                }
+            }
+            (!places.is_empty()).then_some(places)
         };
-        let any_part = || {
-            let mut places =
-                self.sections[..self.worth_sending].iter().map(|&place| render(vec![place]));
-            places.find(|(text, _)| text.len() <= share)
-        };
-        (whole.filter(|(text, _)| text.len() <= room))
-            .or_else(|| part(share).or_else(|| part(room)).map(render))
-            .or_else(any_part)
+        let share = if self.is_by_text { share.min(LARGEST_FOR_A_CALL) } else { share };
+        let may_be_cut =
+            !context.budget.could_fit(rule) || self.sections.len() < rule.sections.len();
+        may_be_cut.then(|| part(share).or_else(|| part(room)).map(render))?
     }
 }
 
-fn omission(rule: &Rule, left_out: usize) -> String {
+fn omission(rule: &Rule, left_out: usize, context: BriefingContext) -> String {
     if left_out == 0 {
         return String::new();
     }
-    let total = rule.sections.len();
+    let (total, way) =
+        (rule.sections.len(), if context.has_read_rules { "read_rules" } else { "Its file" });
     format!(
-        "\n\n[This rule has more: {left_out} of its {total} sections are not shown here. read_rules has all.]"
+        "\n\n[This rule has more: {left_out} of its {total} sections are not shown here. {way} has all.]"
     )
 }

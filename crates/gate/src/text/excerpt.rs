@@ -1,6 +1,6 @@
 //! One rule as it stands in a briefing or on a page: its heading, then all or some of its sections.
 
-use crate::rule::Rule;
+use crate::rule::{Rule, anchor};
 
 pub(super) const PARAGRAPH: &str = "\n\n";
 
@@ -47,8 +47,15 @@ fn gap(trail: &str) -> String {
     if trail.is_empty() { "[…]\n".to_owned() } else { format!("[…] {trail}\n") }
 }
 
-/// A rule's line in an index or a list.
-pub(super) fn index_line(rule: &Rule) -> String {
+/// A rule's line in an index or a list. It names the way to open the rule, and a section if one matches.
+pub(super) fn index_line(rule: &Rule, section: Option<usize>, has_read_rules: bool) -> String {
+    let heading = section.and_then(|place| rule.heading_of(&rule.sections[place]));
+    let link = heading.map(|heading| format!("#{}", anchor(heading))).unwrap_or_default();
+    let way = if has_read_rules { link } else { format!(" ({}{link})", rule.source) };
     let summary = rule.summary();
-    one_line(&format!("- {}{}{summary}", rule.name, if summary.is_empty() { "" } else { ": " }))
+    one_line(&format!(
+        "- {}{way}{}{summary}",
+        rule.name,
+        if summary.is_empty() { "" } else { ": " }
+    ))
 }

@@ -5,12 +5,14 @@ mod briefing;
 mod context;
 mod due;
 mod excerpt;
+mod lines;
 mod notice;
 mod pages;
 mod reasons;
 
 pub use briefing::{Briefing, ResultSpace, SentRule};
 pub use context::{BriefingContext, Budget};
+pub use due::{BriefingInput, LoadedByClient};
 pub(crate) use excerpt::whole_size;
 pub use notice::Notice;
 pub use pages::Page;

@@ -7,6 +7,7 @@ use super::excerpt::{self, one_line};
 use crate::call::Call;
 use crate::conversation::{Delivered, Delivery};
 use crate::decide::{ProofOfReading, Receipts, StopReason};
+use crate::mark::Mark;
 use crate::rule::{BrokenStop, Rule};
 use crate::rule_set::RuleSet;
 use crate::template::Template;
@@ -19,7 +20,7 @@ const LARGEST: usize = 9600;
 const ENDING_ROOM: usize = 320;
 /// The most bytes of a command or a path that are repeated.
 const LONGEST_CULPRIT: usize = 160;
-const DID_NOT_RUN: &str = "[briefgate] This call did not run.";
+const DID_NOT_RUN: &str = "This call did not run.";
 
 #[derive(Debug)]
 pub struct Notice {
@@ -43,14 +44,14 @@ struct Quotation {
 impl RuleSet {
     /// The refusal of a call that nothing can release: one that is too large to be checked, or that a
     /// rule stops which its caller may not see.
-    pub fn outright_refusal(&self, call: &Call<'_>) -> Option<Notice> {
+    pub fn outright_refusal(&self, call: &Call<'_>, mark: Mark) -> Option<Notice> {
         if let Some(limit) = self.limit_passed_by(call) {
-            return Some(Notice::past_limit(limit));
+            return Some(Notice::past_limit(limit, mark));
         }
         self.has_hidden_stop_for(call).then(|| {
             let why =
                 "This project's rules do not let this caller make it. Repeating it will not help.";
-            let text = format!("{DID_NOT_RUN} {why}");
+            let text = format!("{mark} {DID_NOT_RUN} {why}");
             Notice { reason: StopReason::Denied, text, rules: Vec::new(), shown: Vec::new() }
         })
     }
@@ -83,17 +84,18 @@ impl Notice {
         stopping: Vec<usize>,
         context: BriefingContext,
     ) -> (Self, Delivery) {
+        let mark = context.mark;
         let why = match reason {
             StopReason::Declined => {
                 "This project's rules have a person approve it, and it was not approved."
             }
             StopReason::NobodyToAsk => {
                 "This project's rules have a person approve it, and this client has no way to ask \
-                 one, so it is denied. The user can make the change themselves."
+                 one, so it is denied. Ask the user to do it, or to run the command, themselves."
             }
             _ => "This project's team denies it, by the rules below. Repeating it will not help.",
         };
-        let opening = format!("{DID_NOT_RUN} {why}");
+        let opening = format!("{mark} {DID_NOT_RUN} {why}");
         let quoted = Quotation::of(rules, &stopping, size(context) - opening.len(), context);
         let ending = match (quoted.cut, stopping.len() - quoted.shown().len()) {
             (Some(rule), _) => format!("\n\n[The rule goes on in {}.]", source(&rules[rule])),
@@ -112,12 +114,12 @@ impl Notice {
         proof: ProofOfReading<'_>,
         context: BriefingContext,
     ) -> (Self, Delivery) {
-        let built_in = Template::HoldPreamble.built_in();
+        let (built_in, mark) = (Template::HoldPreamble.built_in(), context.mark);
         let opening = match rules.template(Template::HoldPreamble) {
             custom if custom != built_in && custom.len() <= SMALLEST / 2 => {
-                format!("{custom}\n\n{DID_NOT_RUN}")
+                format!("{mark} {custom}\n\n{DID_NOT_RUN}")
             }
-            _ => format!("{DID_NOT_RUN} {built_in}"),
+            _ => format!("{mark} {DID_NOT_RUN} {built_in}"),
         };
         let room =
             size(context).saturating_sub(opening.len() + read.len() * Receipts::BYTES_A_RULE);
@@ -157,17 +159,17 @@ impl Notice {
     }
 
     /// For a call that is past a limit, such as "the limit of 64 levels of nesting".
-    pub fn past_limit(limit: impl std::fmt::Display) -> Self {
+    pub fn past_limit(limit: impl std::fmt::Display, mark: Mark) -> Self {
         let text = format!(
-            "{DID_NOT_RUN} It is past {limit}, so it cannot be checked against this project's \
+            "{mark} {DID_NOT_RUN} It is past {limit}, so it cannot be checked against this project's \
              rules. Make it in smaller parts."
         );
         Self { reason: StopReason::Denied, text, rules: Vec::new(), shown: Vec::new() }
     }
 
-    pub(crate) fn broken(stops: &[Arc<BrokenStop>]) -> Self {
+    pub(crate) fn broken(stops: &[Arc<BrokenStop>], mark: Mark) -> Self {
         let mut text = format!(
-            "{DID_NOT_RUN} A rule that is meant to stop some calls has a mistake, so those that it \
+            "{mark} {DID_NOT_RUN} A rule that is meant to stop some calls has a mistake, so those that it \
              might cover are refused until it is corrected. Its file can still be read and edited."
         );
         for stop in stops.iter().take(5) {

@@ -1,5 +1,7 @@
 //! What `read_rules` returns: rules in full, a list of them, or another text, a page at a time.
 
+use std::collections::BTreeSet;
+
 use super::context::{BriefingContext, Budget};
 use super::excerpt::{self, index_line};
 use crate::conversation::{Delivered, Delivery};
@@ -11,7 +13,8 @@ use crate::select::{MatchKind, Selection};
 const SMALLEST_PAGE: usize = 2048;
 /// A code block too large for a page gets a larger one, up to what every client shows whole.
 const LARGEST_PAGE: usize = 32_000;
-const FOOTER_ROOM: usize = 100;
+/// For the last line, and the mark before the first.
+const FOOTER_ROOM: usize = 124;
 
 #[derive(Debug, Default)]
 pub struct Page {
@@ -48,15 +51,20 @@ struct Paginator<'a> {
 }
 
 impl Page {
-    /// Page `number`, counted from 1, of these rules. The error is how many pages there are.
+    /// Page `number`, counted from 1, of these rules, each whole or only in the sections given. The
+    /// error is how many pages there are.
     pub fn of_rules(
         rules: &RuleSet,
-        wanted: &[usize],
+        wanted: &[(usize, Option<Vec<usize>>)],
         number: usize,
         context: BriefingContext,
     ) -> Result<Self, usize> {
         let mut paginator = Paginator::new(rules, context);
-        wanted.iter().for_each(|&rule| paginator.add_rule(rule, 0..rules[rule].sections.len()));
+        for (rule, places) in wanted {
+            let is_wanted =
+                |place: &usize| places.as_ref().is_none_or(|places| places.contains(place));
+            paginator.add_rule(*rule, (0..rules[*rule].sections.len()).filter(is_wanted));
+        }
         paginator.page(number)
     }
 
@@ -74,18 +82,20 @@ impl Page {
         let mut others = Vec::new();
         for (place, found) in found.into_iter().enumerate() {
             // A search can also bring a rule that came up for another reason than its text.
-            let may_be_sent = found.kind != MatchKind::Text || found.is_among_best;
+            let may_be_sent = found.kind != MatchKind::Text || found.is_best;
             if place > 0
                 && !(may_be_sent && selection.ranking.strength(found.rule) > Strength::Weak)
             {
-                others.push(index_line(&rules[found.rule]));
+                others.push(index_line(&rules[found.rule], None, true));
                 continue;
             }
             let scores = selection.ranking.section_scores(found.rule);
             let is_short = context.budget.could_fit(&rules[found.rule]);
             let least = if is_short { 0.0 } else { selection.ranking.score(found.rule) * 0.75 };
-            paginator
-                .add_rule(found.rule, (0..scores.len()).filter(|&place| scores[place] >= least));
+            let matching = (0..scores.len()).filter(|&place| scores[place] >= least);
+            let with_steps =
+                matching.flat_map(|it| rules[found.rule].sections[it].first_needed..=it);
+            paginator.add_rule(found.rule, BTreeSet::from_iter(with_steps).into_iter());
         }
         if paginator.pages.is_empty() {
             paginator.add_text("No rule matches. With no arguments, read_rules lists them all.");
@@ -97,7 +107,8 @@ impl Page {
 
     /// A line for every rule.
     pub fn of_list(rules: &RuleSet, budget: Budget, number: usize) -> Result<Self, usize> {
-        let lines: Vec<String> = rules.rules().iter().map(|rule| index_line(rule)).collect();
+        let lines: Vec<String> =
+            rules.rules().iter().map(|rule| index_line(rule, None, true)).collect();
         Self::of_text(&format!("## All rules\n{}", lines.join("\n")), budget, number)
     }
 

@@ -4,7 +4,7 @@ use crate::call::Call;
 use crate::rank::Strength;
 use crate::rule::Action;
 use crate::rule_set::RuleSet;
-use crate::select::Selection;
+use crate::select::{LARGEST_FOR_A_CALL, Selection};
 
 impl RuleSet {
     /// `call` is the one that `selection` is for.
@@ -39,10 +39,15 @@ impl RuleSet {
         if !shared.is_empty() {
             reasons.push(format!("text ({adjective}): {}", shared.join(", ")));
         }
-        if is_left_to_text && !selection.sends_in_full(number) {
+        if is_left_to_text && !selection.sends_in_full(self, number) {
             reasons.push(String::from(match strength {
                 _ if shared.is_empty() => "text: no word in common",
-                Strength::Fair | Strength::Strong => "not in full: other rules match better",
+                _ if selection.subject.is_a_call() && rule.body.len() >= LARGEST_FOR_A_CALL => {
+                    "not in full: too large for a call's words to bring; a scope would"
+                }
+                _ if strength >= selection.needed_strength(true) => {
+                    "not in full: it does not match clearly better than the others"
+                }
                 _ => "not in full: too little in common; `keywords` or a scope would bring it",
             }));
         }

@@ -1,4 +1,4 @@
-use briefgate_gate::{Briefing, Budget};
+use briefgate_gate::Budget;
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -90,8 +90,7 @@ fn a_projects_own_preambles_replace_ours_and_are_not_rules() {
         first_briefing(&rules, &call("t", &json!({})), 8192).text,
         "Ours {{x}}.\n\nOther rules: a"
     );
-    let for_task =
-        Briefing::for_task(&rules, &rules.select_for_task("preamble", &[]), context(8192));
+    let for_task = crate::for_task(&rules, "preamble", context(8192));
     assert_eq!(for_task.text, "Hello.\n\nOther rules: a");
 }
 
@@ -101,11 +100,7 @@ fn a_task_ranks_scoped_rules_by_their_text() {
         ("tables", "---\ntools: [db/query]\n---\nSnapshot tables before dropping them."),
         ("x", "Other."),
     ]);
-    let briefing = Briefing::for_task(
-        &rules,
-        &rules.select_for_task("drop the orders table", &[]),
-        context(8192),
-    );
+    let briefing = crate::for_task(&rules, "drop the orders table", context(8192));
     assert_eq!(full(&rules, &briefing), ["tables"]);
 }
 

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use briefgate_gate::{Briefing, BriefingContext, Conversation, DeliveryUndo, ResultSpace, RuleSet};
+use briefgate_gate::{BriefingContext, Conversation, DeliveryUndo, ResultSpace, RuleSet};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -33,7 +33,7 @@ impl Agent {
     ) -> (String, DeliveryUndo) {
         let selection = rules.select(&call(tool, &json!({})));
         let briefing =
-            Briefing::for_call(rules, &selection, &self.conversation, self.context, || Some(space));
+            crate::briefing(rules, &selection, &self.conversation, self.context, || Some(space));
         briefing
             .map(|briefing| (briefing.text, self.conversation.record(briefing.delivery)))
             .unwrap_or_default()

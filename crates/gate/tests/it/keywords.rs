@@ -1,11 +1,11 @@
-use briefgate_gate::Keywords;
+use briefgate_gate::RuleSet;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::{call, seeded};
 
 fn keywords(name: &str, arguments: Value) -> String {
-    Keywords::of_call(&call(name, &arguments)).list().join(" ")
+    RuleSet::default().select(&call(name, &arguments)).keywords.list().join(" ")
 }
 
 #[test]
@@ -137,7 +137,7 @@ proptest! {
 
     #[test]
     fn keywords_are_few_short_distinct_and_not_empty(values in prop::collection::vec(".{0,200}", 0..12)) {
-        let keywords = Keywords::of_call(&call("t", &json!({"a": values})));
+        let keywords = RuleSet::default().select(&call("t", &json!({"a": values}))).keywords;
         let list = keywords.list();
         prop_assert!(list.len() <= 128);
         for (place, word) in list.iter().enumerate() {

@@ -12,8 +12,8 @@ mod stops;
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Arguments, Briefing, BriefingContext, Budget, Call, Conversation, KeyId, Problem, ResultSpace,
-    Root, Rule, RuleFile, RuleSet, ToolKind,
+    Arguments, Briefing, BriefingContext, BriefingInput, Budget, Call, Conversation, KeyId,
+    Problem, ResultSpace, Root, Rule, RuleFile, RuleSet, Selection, ToolKind,
 };
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;
@@ -55,7 +55,7 @@ fn call<'a>(name: &'a str, json: &Value) -> Call<'a> {
 fn parse(location: &str, bytes: &[u8]) -> (Option<Rule>, Vec<Problem>) {
     let (folder, file) = location.rsplit_once('/').unwrap_or(("", location));
     let name = file.trim_end_matches(".md");
-    Rule::parse(RuleFile { name, source: location, location, folder, bytes })
+    Rule::parse(RuleFile { name, source: location, location, folder, bytes, ..RuleFile::default() })
 }
 
 fn rules(files: &[(&str, &str)]) -> RuleSet {
@@ -71,10 +71,25 @@ fn context(budget: usize) -> BriefingContext {
     BriefingContext::stateless(Budget::new(budget).unwrap())
 }
 
+fn briefing(
+    rules: &RuleSet,
+    selection: &Selection,
+    conversation: &Conversation,
+    context: BriefingContext,
+    space: impl FnOnce() -> Option<ResultSpace>,
+) -> Option<Briefing> {
+    let input = BriefingInput { rules, selection, conversation, context, loaded: &(), named: &[] };
+    Briefing::of(&input, space, || false)
+}
+
+fn for_task(rules: &RuleSet, task: &str, context: BriefingContext) -> Briefing {
+    let (selection, gated) = (rules.select_for_task(task, &[]), Conversation::default());
+    briefing(rules, &selection, &gated, context, || Some(ResultSpace::UNLIMITED)).unwrap()
+}
+
 fn first_briefing(rules: &RuleSet, call: &Call<'_>, budget: usize) -> Briefing {
     let (selection, gated) = (rules.select(call), Conversation::default());
-    Briefing::for_call(rules, &selection, &gated, context(budget), || Some(ResultSpace::UNLIMITED))
-        .unwrap()
+    briefing(rules, &selection, &gated, context(budget), || Some(ResultSpace::UNLIMITED)).unwrap()
 }
 
 fn full<'a>(rules: &'a RuleSet, briefing: &Briefing) -> Vec<&'a str> {

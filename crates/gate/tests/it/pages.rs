@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use crate::{context, long_rule, rules, seeded};
 
 fn pages(rules: &RuleSet) -> Vec<String> {
-    let page = |number| Page::of_rules(rules, &[0], number, context(2048));
+    let page = |number| Page::of_rules(rules, &[(0, None)], number, context(2048));
     (1..).map_while(|number| page(number).ok()).map(|page| page.text).collect()
 }
 

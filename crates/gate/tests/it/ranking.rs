@@ -1,6 +1,6 @@
 //! Cases written and labelled by a model, for a team with few rules.
 
-use briefgate_gate::{Briefing, RuleSet};
+use briefgate_gate::RuleSet;
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -39,7 +39,7 @@ fn team() -> RuleSet {
 }
 
 fn for_task<'a>(rules: &'a RuleSet, task: &str) -> Vec<&'a str> {
-    full(rules, &Briefing::for_task(rules, &rules.select_for_task(task, &[]), context(8192)))
+    full(rules, &crate::for_task(rules, task, context(8192)))
 }
 
 #[test]

@@ -2,8 +2,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Action, Briefing, BriefingContext, Conversation, Delivery, DeliveryUndo, KnownTool, Page,
-    ProofOfReading, Receipts, ReleaseOptions, ResultSpace, RuleSet, StopReason, Verdict,
+    Action, BriefingContext, Conversation, Delivery, DeliveryUndo, KnownTool, Page, ProofOfReading,
+    Receipts, ReleaseOptions, ResultSpace, RuleSet, StopReason, Verdict,
 };
 use proptest::prelude::*;
 use serde_json::json;
@@ -111,7 +111,8 @@ fn a_hold_past_the_budget_has_its_receipt_on_the_last_page_alone() {
         "{held}"
     );
 
-    let pages = (1..).map_while(|number| Page::of_rules(&rules, &[0], number, at(0, 2048)).ok());
+    let pages =
+        (1..).map_while(|number| Page::of_rules(&rules, &[(0, None)], number, at(0, 2048)).ok());
     let mut receipts: Vec<_> = pages.map(|page| receipt_in(&page.text)).collect();
     let last = receipts.pop().flatten().unwrap();
     assert!(receipts.len() >= 2 && receipts.iter().all(Option::is_none));
@@ -273,13 +274,10 @@ impl World {
                 prop_assert!(holds.iter().all(|&rule| self.echoed[by].contains(&self.text(rule))));
                 self.conversations[by].record(delivery);
                 let selection = rules.select(&call(name, &json!({})));
-                let briefing = Briefing::for_call(
-                    &rules,
-                    &selection,
-                    &self.conversations[by],
-                    context,
-                    || Some(ResultSpace::UNLIMITED),
-                );
+                let briefing =
+                    crate::briefing(&rules, &selection, &self.conversations[by], context, || {
+                        Some(ResultSpace::UNLIMITED)
+                    });
                 briefing
                     .into_iter()
                     .for_each(|own| self.send(by, &own.text, own.delivery, HashSet::new()));
@@ -314,7 +312,7 @@ proptest! {
                     world.send(by, "", delivery, HashSet::new());
                 }
                 Step::Begin { by } => {
-                    let briefing = Briefing::for_task(&rules, &rules.select_for_task("snapshot rule", &[]), context);
+                    let briefing = crate::for_task(&rules, "snapshot rule", context);
                     world.send(by, &briefing.text, briefing.delivery, HashSet::new());
                 }
                 Step::Lose(index) if !world.under_way.is_empty() => {
@@ -338,7 +336,7 @@ proptest! {
         let files: Vec<_> = sizes.iter().enumerate().map(|(n, &size)| (format!("snapshot-{n}"), text(size))).collect();
         let rules = rules(&Vec::from_iter(files.iter().map(|(name, text)| (&**name, &**text))));
         prop_assert!(notice(&rules, "", at(0, budget)).unwrap().len() <= budget.clamp(2048, 9999));
-        let briefing = Briefing::for_task(&rules, &rules.select_for_task("snapshot", &[]), at(0, budget));
+        let briefing = crate::for_task(&rules, "snapshot", at(0, budget));
         prop_assert!(briefing.text.len() <= budget);
         let has_whole_hold = action == "hold" && briefing.full.iter().any(|own| own.sections == own.sections_in_rule);
         prop_assert_eq!(receipt_in(&briefing.text).is_some(), has_whole_hold);

@@ -275,7 +275,9 @@ fn cd_holds_as_far_as_the_shells_would() {
 #[test]
 fn the_branch_is_the_one_after_any_earlier_switch() {
     let branches = |effects: &Effects| {
-        runs_of_x(effects).map(|x| x.branch.as_deref().unwrap_or("none").to_owned()).collect()
+        runs_of_x(effects)
+            .map(|x| x.branch(&crate::Machine).as_deref().unwrap_or("none").to_owned())
+            .collect()
     };
     check(
         branches,

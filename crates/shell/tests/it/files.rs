@@ -239,5 +239,5 @@ fn an_edit_adds_only_the_lines_that_were_not_there() {
     analysis.edit(PROJECT, "vendor/lib/x.c", &[Access::Write], (Some("a\nb\nc"), "a\nc\nd\nc"));
     let effects = analysis.finish();
     assert_eq!(added(&effects), ["vendor/lib/x.c: d", "vendor/lib/x.c: c"]);
-    assert_eq!(effects.commands[0].branch.as_deref(), Some("stable"));
+    assert_eq!(effects.commands[0].branch(&Machine).as_deref(), Some("stable"));
 }
