@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use briefgate_gate::{
-    Arguments, Briefing, BriefingContext, Budget, Call, Conversation, ResultSpace, Root, Rule,
-    RuleFile, RuleSet,
+    Arguments, Briefing, BriefingContext, BriefingInput, Budget, Call, Conversation, ResultSpace,
+    Root, Rule, RuleFile, RuleSet, Selection,
 };
 
 use crate::synthetic::{self, Team};
@@ -35,7 +35,8 @@ fn measure_among(team: &Team) -> anyhow::Result<()> {
         );
 
         let began = Instant::now();
-        let briefing = Briefing::for_task(&rules, &rules.select_for_task(task, &[]), CONTEXT);
+        let briefing =
+            first_briefing(&rules, &rules.select_for_task(task, &[])).unwrap_or_default();
         for_tasks.push(began.elapsed());
         ensure!(briefing.text.contains(&call.rule), "a task missed {}", call.rule);
     }
@@ -62,8 +63,11 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
         let key = arguments.push_key(None, (*name).into());
         arguments.push_string(Some(key), value.into());
     }
-    let selection = rules.select(&Call::new(None, call.tool, arguments));
-    Briefing::for_call(rules, &selection, &Conversation::default(), CONTEXT, || {
-        Some(ResultSpace::UNLIMITED)
-    })
+    first_briefing(rules, &rules.select(&Call::new(None, call.tool, arguments)))
+}
+
+fn first_briefing(rules: &RuleSet, selection: &Selection) -> Option<Briefing> {
+    let (conversation, context) = (&Conversation::default(), CONTEXT);
+    let input = BriefingInput { rules, selection, conversation, context, loaded: &(), named: &[] };
+    Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)
 }
