@@ -95,7 +95,6 @@ impl<'a> Explanation<'a> {
             let reader = Reader { has_read_rules: false, ..pipeline.reader };
             pipeline = Pipeline { reader, budget, receipts: None, ..pipeline };
             release = Release::Turn(&FirstTurn);
-            pipeline.introduce(true).block_on().into_iter().for_each(|(_, claim)| claim.commit());
         }
 
         let call = pipeline.scope(call, arguments);

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use briefgate_gate::{
-    Briefing, BriefingContext, Budget, Conversation, ResultSpace, Root, Rule, RuleFile, RuleSet,
+    Briefing, BriefingContext, BriefingInput, Budget, Conversation, ResultSpace, Root, Rule,
+    RuleFile, RuleSet,
 };
 use futures_util::future::join_all;
 
@@ -123,12 +124,14 @@ impl Stores {
         let text = format!("---\nalways: true\n---\n{rule}");
         let file = RuleFile { name: "rule", bytes: text.as_bytes(), ..RuleFile::default() };
         let rules = RuleSet::new(vec![Arc::new(Rule::parse(file).0.unwrap())], Root::default());
-        let (selection, occasion) =
+        let (selection, context) =
             (rules.select_for_task("", &[]), BriefingContext::stateless(Budget::DEFAULT));
         let visit = self.processes[process].visit((self.id)(name), None).await.unwrap();
-        let compose = |own: &Conversation| {
-            let carrier = || Some(ResultSpace::UNLIMITED);
-            Some(((), Briefing::for_call(&rules, &selection, own, occasion, carrier)?.delivery))
+        let compose = |conversation: &Conversation| {
+            let (rules, selection) = (&rules, &selection);
+            let input =
+                BriefingInput { rules, selection, conversation, context, loaded: &(), named: &[] };
+            Some(((), Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)?.delivery))
         };
         Some(visit.claim(compose).await?.1)
     }

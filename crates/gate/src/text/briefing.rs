@@ -249,11 +249,15 @@ impl Briefing {
                 let mut folders = Vec::from_iter(folders);
                 folders.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
                 let each =
-                    folders.iter().map(|(name, count)| one_line(&format!(" {name}/ ({count})")));
-                format!(
-                    "Other rules: {count}, which read_rules searches.{}",
-                    listed(&mut each.into_iter()).join(",")
-                )
+                    folders.iter().map(|(name, count)| one_line(&format!("{name}/ ({count})")));
+                match listed(&mut each.into_iter()) {
+                    folders if folders.len() < 2 => {
+                        format!("Other rules: {count}, which read_rules searches")
+                    }
+                    folders => {
+                        format!("Other rules, which read_rules searches: {}", folders.join(", "))
+                    }
+                }
             }
         };
         if line.len() <= room {
