@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::effects::{Access, Command, Effects, Extent, UNKNOWN};
 use crate::limits::{Budget, LONGEST_LINE, Limit};
 use crate::recorder::{Mention, Recorder};
+use crate::success::Standing;
 use crate::system::System;
 use crate::walk::Walk;
 use crate::{patch, path, word};
@@ -86,7 +87,8 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn finish(self) -> Effects {
-        Effects { commands: self.recorder.commands, passed_limit: self.passed_limit }
+        let Recorder { commands, proofs, .. } = self.recorder;
+        Effects { commands, passed_limit: self.passed_limit, proofs }
     }
 
     fn walk(
@@ -125,6 +127,7 @@ impl<'a> Analysis<'a> {
                 branch,
                 files,
                 is_parsed: true,
+                standing: Standing::default(),
             });
             Ok(())
         });

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::limits::Limit;
+use crate::success::{Doubt, Proofs, Standing};
 use crate::system::System;
 
 /// Stands in a word or a path for text that only running the call would reveal. No real word or
@@ -22,6 +23,7 @@ pub struct Effects {
     pub commands: Vec<Command>,
     /// If this is set, the call may do more than `commands` says.
     pub passed_limit: Option<Limit>,
+    pub(crate) proofs: Proofs,
 }
 
 /// One simple command of a shell line, or one thing that a file tool does.
@@ -37,6 +39,7 @@ pub struct Command {
     pub files: Vec<File>,
     /// False for a piece of a line that did not parse. Any of its words may be the program.
     pub is_parsed: bool,
+    pub(crate) standing: Standing,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,6 +77,18 @@ pub enum Extent {
 }
 
 impl Effects {
+    /// `None` if the line's success implies that the command with this index ran and succeeded, and
+    /// for a file tool.
+    pub fn doubt_about(&self, command: usize) -> Option<Doubt> {
+        self.commands.get(command).map_or(Some(Doubt::NotNeeded), |it| it.standing.doubt)
+    }
+
+    /// Whether the command `later` can start only after `earlier` has run and succeeded.
+    pub fn has_succeeded_before(&self, earlier: usize, later: usize) -> bool {
+        let both = self.commands.get(earlier).zip(self.commands.get(later));
+        both.is_some_and(|(one, other)| self.proofs.shows(other.standing.at_start, one.standing))
+    }
+
     /// The distinct paths with this access, in order.
     pub fn paths(&self, access: Access) -> Vec<&str> {
         let mut listed = foldhash::HashSet::default();

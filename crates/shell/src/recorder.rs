@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use crate::effects::{Access, Command, Extent, File, UNKNOWN};
 use crate::limits::{Budget, Limit};
 use crate::path;
+use crate::success::Proofs;
 use crate::system::{Checkout, Entry, System};
 
 /// As many as Linux follows in one path.
@@ -42,6 +43,7 @@ impl Mention {
 pub(crate) struct Recorder<'a> {
     pub(crate) system: &'a dyn System,
     pub(crate) commands: Vec<Command>,
+    pub(crate) proofs: Proofs,
     /// The system's answers so far. The budget bounds them, since each question costs a step.
     links: HashMap<String, Option<String>>,
     checkouts: HashMap<Arc<str>, Option<Checkout>>,
@@ -49,8 +51,8 @@ pub(crate) struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(system: &'a dyn System) -> Self {
-        let (links, checkouts) = Default::default();
-        Self { system, commands: Vec::new(), links, checkouts }
+        let (proofs, links, checkouts) = Default::default();
+        Self { system, commands: Vec::new(), proofs, links, checkouts }
     }
 
     pub(crate) fn checkout(&mut self, folder: &Arc<str>) -> Option<&Checkout> {

@@ -11,6 +11,9 @@ const WHOLE_FLAGS: &str = "--force --all --delete --prune --no-verify --no-edit 
 /// Flags whose value can only be attached, as in `sed -i.bak`. They end a cluster.
 const ENDS_CLUSTER: &[(&str, char)] = &[("sed", 'i'), ("perl", 'i'), ("xargs", 'i')];
 
+/// With one of these, a wrapper may not wait for its command, or not run it.
+const DETACHING_FLAGS: &str = "-b --background -d --detach -f --dry-run --help --version";
+
 pub(crate) struct Arguments<'a> {
     pub(crate) words: &'a [String],
     /// The row of the program, and that of its innermost known subcommand or else the same.
@@ -110,6 +113,15 @@ impl<'a> Arguments<'a> {
     pub(crate) fn flag(&self, spellings: &str) -> Option<&Flag<'a>> {
         let words = self.row_word..self.rest.unwrap_or(usize::MAX);
         self.flags.iter().find(|flag| words.contains(&flag.word) && flag.is_among(spellings))
+    }
+
+    /// Whether its success implies that of the command that it runs.
+    pub(crate) fn passes_status_on(&self) -> bool {
+        !self.program.hides_status && self.flag(DETACHING_FLAGS).is_none()
+    }
+
+    pub(crate) fn rest(&self) -> Option<usize> {
+        self.rest
     }
 
     pub(crate) fn operands(&self) -> impl Iterator<Item = &Value<'a>> {

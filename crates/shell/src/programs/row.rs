@@ -129,6 +129,8 @@ pub(crate) struct Program {
     /// `None` for a program that has none. The list need not be complete.
     pub(crate) subcommands: Option<&'static [Program]>,
     pub(crate) flags: Flags,
+    /// Whether it can succeed although a command that it is given has failed, or has not run.
+    pub(crate) hides_status: bool,
     /// A mode that leaves out one of these two has its program's.
     pub(crate) prints: Option<Prints>,
     pub(crate) habit: Option<Habit>,
@@ -145,6 +147,7 @@ pub(crate) const fn program(names: &'static str, operands: &'static [Role]) -> P
         modes: &[],
         subcommands: None,
         flags: Flags::Clustered,
+        hides_status: false,
         prints: None,
         habit: None,
     }
@@ -192,6 +195,10 @@ impl Program {
 
     pub(crate) const fn habit(self, habit: Habit) -> Self {
         Self { habit: Some(habit), ..self }
+    }
+
+    pub(crate) const fn hides_status(self) -> Self {
+        Self { hides_status: true, ..self }
     }
 
     pub(crate) fn subcommand(&self, name: &str) -> Option<&'static Program> {

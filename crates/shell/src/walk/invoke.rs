@@ -9,6 +9,7 @@ use crate::limits::Limit;
 use crate::place::{Outcome, Place, Switch};
 use crate::programs::{self, Arguments, BranchChange, Habit, NewBranch, Run, Setting};
 use crate::recorder::Mention;
+use crate::success::{Doubt, Standing};
 use crate::variables::as_assignment;
 
 /// What these run, runs in the shell itself, so a `cd` in it holds afterwards.
@@ -28,6 +29,8 @@ impl Walk<'_, '_> {
                 .into_iter()
                 .for_each(|(name, value)| self.variables.set_text(name, value));
         }
+        let before = self.status;
+        self.begin();
         let Some(name) = words.first() else { return Ok(Outcome::at(place)) };
         self.budget.spend(words.iter().map(|word| 1 + word.len() / 16).sum())?;
 
@@ -55,6 +58,10 @@ impl Walk<'_, '_> {
             self.functions.entry(name).or_insert(function);
             return outcome;
         }
+        self.steer(&arguments, source, before);
+        if behaviour.runs.is_empty() {
+            self.credit(index);
+        }
         if let Some(outcome) = self.builtin(&arguments, &behaviour.output, place)? {
             return Ok(outcome);
         }
@@ -66,13 +73,29 @@ impl Walk<'_, '_> {
         let is_remote = matches!(arguments.habit(), Habit::Remote | Habit::RemoteShell);
         let inside = if is_remote { Place::new(&format!("/{UNKNOWN}")) } else { inside };
         let mut outcome = Outcome::at(place);
+        let is_wrapper = !behaviour.runs.is_empty();
+        let passes_status = behaviour.runs.len() == 1 && arguments.passes_status_on();
+        let shell = (arguments.program.habit == Some(Habit::Shell)).then_some(&arguments);
         for run in behaviour.runs {
-            let follow = |walk: &mut Self| walk.run(run, index, source, &inside);
-            outcome = match name.as_str() {
-                name if IN_THIS_SHELL.contains(&name) => follow(self)?,
-                _ if is_remote => self.subshell(&[], follow).map(|_| outcome)?,
-                _ => self.subshell(std::slice::from_ref(place), follow)?,
+            let follow = |walk: &mut Self| {
+                if IN_THIS_SHELL.contains(&name.as_str()) {
+                    return walk.run(run, index, source, &inside);
+                }
+                let ended = walk.subshell(std::slice::from_ref(place), |walk| {
+                    walk.start_program(shell);
+                    walk.run(run, index, source, &inside)
+                })?;
+                Ok(if is_remote { Outcome::at(place) } else { ended })
             };
+            outcome = if passes_status { follow(self)? } else { self.aside(follow)? };
+        }
+        if is_wrapper {
+            self.credit(index);
+            match name.as_str() {
+                "exec" => self.exit(self.status),
+                "trap" if source.contains("exit") => self.may_exit(),
+                _ => {}
+            }
         }
         Ok(outcome)
     }
@@ -89,6 +112,11 @@ impl Walk<'_, '_> {
         let files = self.recorder.locate(&place.folder, mentions, self.budget)?;
         let (source, folder, branch) =
             (Arc::clone(source), Arc::clone(&place.folder), self.checkout_at(place).1);
+        let standing = Standing {
+            at_start: self.proof_at_start(),
+            success: None,
+            doubt: Some(Doubt::NotNeeded),
+        };
         self.recorder.commands.push(Command {
             words,
             source,
@@ -96,6 +124,7 @@ impl Walk<'_, '_> {
             branch,
             files,
             is_parsed: true,
+            standing,
         });
         Ok(self.recorder.commands.len() - 1)
     }

@@ -5,15 +5,20 @@ use std::rc::Rc;
 use brush_parser::ast;
 
 use super::state::{Function, Walk, Walked};
+use super::status::Status;
 use crate::effects::UNKNOWN;
 use crate::limits::Limit;
 use crate::place::{Outcome, Place};
+use crate::success::Doubt;
 use crate::syntax::{self, Source};
 use crate::variables::unknown_value;
 
 impl Walk<'_, '_> {
     pub(crate) fn line(&mut self, text: &str) -> Result<(), Limit> {
-        self.script(text, &[self.likeliest(&[])]).map(drop)
+        let first = self.recorder.commands.len();
+        self.script(text, &[self.likeliest(&[])])?;
+        self.conclude(first..self.recorder.commands.len());
+        Ok(())
     }
 
     pub(crate) fn unparsed(&mut self, text: &str) -> Result<(), Limit> {
@@ -47,7 +52,10 @@ impl Walk<'_, '_> {
                 self.reached_from(&outcome.places(), places, |walk, places| match separator {
                     ast::SeparatorOperator::Sequence => walk.chain(chain, places),
                     ast::SeparatorOperator::Async => {
-                        walk.subshell(places, |walk| walk.chain(chain, places))
+                        let start = walk.begin();
+                        let outcome = walk.subshell(places, |walk| walk.chain(chain, places));
+                        walk.lose_status(start, Doubt::InBackground);
+                        outcome
                     }
                 })?;
         }
@@ -56,7 +64,8 @@ impl Walk<'_, '_> {
 
     /// Pipelines joined by `&&` and `||`.
     fn chain(&mut self, chain: &ast::AndOrList, places: &[Place]) -> Walked {
-        let mut outcome = self.pipeline(&chain.first, places)?;
+        let mut left = chain.additional.len();
+        let mut outcome = self.testing(left > 0, |walk| walk.pipeline(&chain.first, places))?;
         // In `a && b && c`, `c` runs only after `b`. So a run of one operator is one branch.
         let is_same =
             |a: &ast::AndOr, b: &ast::AndOr| std::mem::discriminant(a) == std::mem::discriminant(b);
@@ -70,9 +79,19 @@ impl Walk<'_, '_> {
                 } else {
                     &mut outcome.failed
                 });
+                let Status { succeeded, failed } = self.status;
+                self.status =
+                    if is_and { Status::success(succeeded) } else { Status::failure(failed) };
+                left -= 1;
                 let next = self.reached_from(&going_on, places, |walk, places| {
-                    walk.pipeline(pipeline, places)
+                    walk.testing(left > 0, |walk| walk.pipeline(pipeline, places))
                 })?;
+                if is_and {
+                    self.status = self.either(self.status, Status::failure(failed));
+                } else {
+                    self.status.succeeded =
+                        self.meet_blaming(succeeded, self.status.succeeded, Doubt::FollowedByOr);
+                }
                 outcome = next.or(outcome);
             }
             self.variables.end_branch();
@@ -81,23 +100,40 @@ impl Walk<'_, '_> {
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline, places: &[Place]) -> Walked {
-        let outcome = match pipeline.seq.as_slice() {
-            [command] => self.command(command, places)?,
-            commands => {
-                let (mut outcome, mut piped) =
-                    (Outcome::either_way(places), Rc::clone(&self.input));
-                for command in commands {
-                    let output;
-                    (outcome, output) = self.with_streams(piped, |walk| {
-                        walk.subshell(&outcome.places(), |walk| walk.command(command, places))
-                    })?;
-                    piped = output.into();
-                }
-                self.print(&piped)?;
-                outcome
+        let outcome = self.testing(pipeline.bang, |walk| match pipeline.seq.as_slice() {
+            [command] => walk.command(command, places),
+            commands => walk.piped(commands, places),
+        })?;
+        if pipeline.bang {
+            self.status = Status { succeeded: self.status.failed, failed: self.status.succeeded };
+            return Ok(outcome.negated());
+        }
+        // `set -e` acts within a group or a loop, and not on its status.
+        match pipeline.seq.as_slice() {
+            [ast::Command::Compound(it, _)] if !matches!(it, ast::CompoundCommand::Subshell(_)) => {
             }
-        };
-        Ok(if pipeline.bang { outcome.negated() } else { outcome })
+            _ => self.apply_errexit(),
+        }
+        Ok(outcome)
+    }
+
+    fn piped(&mut self, commands: &[ast::Command], places: &[Place]) -> Walked {
+        let (mut outcome, mut piped) = (Outcome::either_way(places), Rc::clone(&self.input));
+        let start = self.begin();
+        for (index, command) in commands.iter().enumerate() {
+            self.pipe(start);
+            let follow = |walk: &mut Self| {
+                walk.run_beside(start.filter(|_| index > 0));
+                walk.command(command, places)
+            };
+            let output;
+            (outcome, output) =
+                self.with_streams(piped, |walk| walk.subshell(&outcome.places(), follow))?;
+            piped = output.into();
+        }
+        self.status.failed = start;
+        self.print(&piped)?;
+        Ok(outcome)
     }
 
     fn command(&mut self, command: &ast::Command, places: &[Place]) -> Walked {
@@ -123,10 +159,11 @@ impl Walk<'_, '_> {
             Compound::IfClause(clause) => self.if_clause(clause, places),
             Compound::CaseClause(clause) => self.case_clause(clause, places),
             Compound::ForClause(clause) => self.for_clause(clause, places),
-            Compound::WhileClause(clause) | Compound::UntilClause(clause) => {
-                let tested = self.list(&clause.0, places)?.places();
-                Ok(self.branch(&clause.1.list, &tested, places)?.or(Outcome::either_way(&tested)))
-            }
+            Compound::WhileClause(clause) | Compound::UntilClause(clause) => self.aside(|walk| {
+                let tested = walk.testing(true, |walk| walk.list(&clause.0, places))?.places();
+                let body = walk.aside(|walk| walk.branch(&clause.1.list, &tested, places))?;
+                Ok(body.or(Outcome::either_way(&tested)))
+            }),
             // `syntax` has respelt these too.
             Compound::Arithmetic(_) | Compound::ArithmeticForClause(_) | Compound::Coprocess(_) => {
                 Ok(Outcome::either_way(places))
@@ -135,15 +172,29 @@ impl Walk<'_, '_> {
     }
 
     fn if_clause(&mut self, clause: &ast::IfClauseCommand, places: &[Place]) -> Walked {
-        let mut tested = self.list(&clause.condition, places)?;
-        let mut outcome = self.branch(&clause.then, &tested.succeeded, places)?;
+        let mut tested = self.testing(true, |walk| walk.list(&clause.condition, places))?;
+        let mut ended = Status::default();
+        let mut then = |walk: &mut Self, body, from: &[Place]| {
+            let failed = walk.status.failed.take();
+            let outcome = walk.branch(body, from, places);
+            ended = walk.either(ended, walk.status);
+            walk.status = Status::either_way(failed);
+            outcome
+        };
+        let mut outcome = then(self, &clause.then, &tested.succeeded)?;
         for other in clause.elses.iter().flatten() {
             tested = match &other.condition {
-                Some(condition) => self.branch(condition, &tested.failed, places)?,
-                None => Outcome { succeeded: tested.failed, failed: Vec::new() },
+                Some(condition) => {
+                    self.testing(true, |walk| walk.branch(condition, &tested.failed, places))?
+                }
+                None => {
+                    self.status.failed = None;
+                    Outcome { succeeded: tested.failed, failed: Vec::new() }
+                }
             };
-            outcome = outcome.or(self.branch(&other.body, &tested.succeeded, places)?);
+            outcome = outcome.or(then(self, &other.body, &tested.succeeded)?);
         }
+        self.status = self.either(ended, Status::success(self.status.failed));
         Ok(outcome.or(Outcome::either_way(&tested.failed)))
     }
 
@@ -152,9 +203,10 @@ impl Walk<'_, '_> {
         for word in [&clause.value].into_iter().chain(patterns) {
             self.expanding(self.likeliest(places), |expander| expander.text(&word.value))?;
         }
+        self.begin();
         let mut outcome = Outcome::default();
         for body in clause.cases.iter().filter_map(|case| case.cmd.as_ref()) {
-            outcome = outcome.or(self.branch(body, places, places)?);
+            outcome = outcome.or(self.aside(|walk| walk.branch(body, places, places))?);
         }
         Ok(outcome.or(Outcome::either_way(places)))
     }
@@ -173,7 +225,8 @@ impl Walk<'_, '_> {
         for value in values {
             self.variables.set_text(&clause.variable_name, &value);
             let going_on = Some(outcome.places()).filter(|going_on| !going_on.is_empty());
-            outcome = self.list(&clause.body.list, going_on.as_deref().unwrap_or(places))?;
+            let places = going_on.as_deref().unwrap_or(places);
+            outcome = self.aside(|walk| walk.list(&clause.body.list, places))?;
         }
         Ok(outcome)
     }
@@ -185,7 +238,7 @@ impl Walk<'_, '_> {
         self.functions.remove(&definition.fname.value);
         let input = Rc::clone(&self.input);
         self.with_streams(input, |walk| {
-            walk.subshell(places, |walk| walk.call(&function, None, places))
+            walk.aside(|walk| walk.subshell(places, |walk| walk.call(&function, None, places)))
         })?;
         self.functions.insert(definition.fname.value.clone(), Rc::new(function));
         Ok(Outcome::either_way(places))
@@ -200,7 +253,9 @@ impl Walk<'_, '_> {
         let outer_source = std::mem::replace(&mut self.source, Rc::clone(&function.source));
         let outer_arguments = self.variables.possible("@").into_iter().next();
         self.variables.set("@", arguments.map_or_else(unknown_value, Rc::from));
-        let outcome = self.redirected(&function.body.0, function.body.1.as_ref(), places);
+        let outcome = self.in_function(|walk| {
+            walk.redirected(&function.body.0, function.body.1.as_ref(), places)
+        });
         self.variables.set("@", outer_arguments.unwrap_or_else(unknown_value));
         self.source = outer_source;
         outcome
@@ -240,7 +295,7 @@ impl Walk<'_, '_> {
         follow: impl FnOnce(&mut Self) -> Walked,
     ) -> Walked {
         let mark = self.variables.mark();
-        let outcome = follow(self)?;
+        let outcome = self.in_process(follow)?;
         self.variables.undo(mark);
         Ok(outcome.seen_from(places))
     }

@@ -8,6 +8,7 @@ use brush_parser::ast::{
 };
 
 use super::state::{Walk, Walked};
+use super::status::Status;
 use crate::effects::{Access, UNKNOWN};
 use crate::limits::Limit;
 use crate::place::Place;
@@ -43,7 +44,11 @@ impl Walk<'_, '_> {
         }
         let source = redirects.0.iter().filter_map(word_of).map(|word| word.value.as_str());
         let source = source.collect::<Vec<_>>().join(" ").into();
-        self.with_redirections(streams, &source, &place, |walk| walk.compound(command, places))
+        let unopened = Status::failure(self.begin());
+        let outcome =
+            self.with_redirections(streams, &source, &place, |walk| walk.compound(command, places));
+        self.status = self.either(self.status, unopened);
+        outcome
     }
 
     pub(super) fn redirect<'c>(
@@ -177,7 +182,7 @@ impl Walk<'_, '_> {
         let places = std::slice::from_ref(place);
         let follow =
             |walk: &mut Self| walk.subshell(places, |walk| walk.list(&subshell.list, places));
-        Ok(self.with_streams(input, follow)?.1)
+        Ok(self.with_streams(input, |walk| walk.aside(follow))?.1)
     }
 }
 

@@ -29,18 +29,25 @@ impl Walk<'_, '_> {
         let source = self.source_of(command)?;
         let outer_choice = self.choice;
         let mut outcome = Outcome::default();
+        let (before, start) = (self.status, self.recorder.commands.len());
+        let mut first = start..start;
         for (index, place) in places.iter().enumerate() {
             for round in 0.. {
                 self.choice = Some(Choice { round, rounds_needed: 1 });
                 outcome = outcome.or(if index + round == 0 {
-                    self.expand_and_run(command, &source, place)?
+                    let outcome = self.expand_and_run(command, &source, place)?;
+                    first.end = self.recorder.commands.len();
+                    outcome
                 } else {
                     // It runs only once, so what it prints or sets here is another possibility.
                     self.variables.begin_branch();
+                    let status = std::mem::replace(&mut self.status, before);
+                    let copy = self.recorder.commands.len();
                     let input = Rc::clone(&self.input);
                     let walked = self
                         .with_streams(input, |walk| walk.expand_and_run(command, &source, place))?;
                     self.variables.end_branch();
+                    self.merge_copy(first.clone(), status, copy);
                     walked.0
                 });
                 if self.choice.is_none_or(|choice| round + 1 >= choice.rounds_needed) {
@@ -73,9 +80,10 @@ impl Walk<'_, '_> {
         if let Some(subshell) =
             name.and_then(|name| name.strip_prefix('!')).filter(|rest| rest.starts_with('('))
         {
-            self.script(subshell, std::slice::from_ref(place))?;
+            self.aside(|walk| walk.script(subshell, std::slice::from_ref(place)))?;
         }
         let mut streams = Streams::default();
+        self.substituted = None;
         let mut words =
             self.expanding(place.clone(), |expander| expander.words(name.unwrap_or_default()))?;
         words.truncate(if name.is_some() { usize::MAX } else { 0 });
@@ -111,8 +119,11 @@ impl Walk<'_, '_> {
                 Item::Word(_) | Item::ProcessSubstitution(..) => {}
             }
         }
+        // An assignment has the status of its last substitution. One in `${…}` may not have run.
+        let substituted = self.substituted.filter(|_| name.is_none() && !source.contains("${"));
         let outcome = self
             .with_redirections(streams, source, place, |walk| walk.invoke(words, source, place))?;
+        self.status = substituted.unwrap_or(self.status);
         for (variable, before) in restored.into_iter().rev() {
             self.variables.set(&variable, before.unwrap_or_else(unknown_value));
         }
@@ -213,9 +224,13 @@ impl Shell for ShellAt<'_, '_, '_> {
 
     fn output_of(&mut self, script: &str) -> Result<String, Limit> {
         let (places, input) = (std::slice::from_ref(self.place), Rc::clone(&self.walk.input));
-        let follow =
-            |walk: &mut Walk<'_, '_>| walk.subshell(places, |walk| walk.script(script, places));
-        let (_, output) = self.walk.with_streams(input, follow)?;
+        let follow = |walk: &mut Walk<'_, '_>| {
+            walk.start_substitution();
+            walk.script(script, places)
+        };
+        let before = self.walk.status;
+        let (_, output) = self.walk.with_streams(input, |walk| walk.subshell(places, follow))?;
+        self.walk.substituted = Some(std::mem::replace(&mut self.walk.status, before));
         // `$(<file)` prints the file, though it has no command.
         Ok(if script.trim_start().starts_with('<') { UNKNOWN.to_owned() } else { output })
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use brush_parser::ast;
 use foldhash::HashMap;
 
+use super::status::{Frame, Known, Status};
 use crate::effects::UNKNOWN;
 use crate::limits::{Budget, Limit};
 use crate::place::{Outcome, Place};
@@ -28,6 +29,10 @@ pub(crate) struct Walk<'w, 'a> {
     pub(super) output: String,
     /// Set while a command is expanded.
     pub(super) choice: Option<Choice>,
+    /// How the last command ended, and the last `$(…)` in the command at hand.
+    pub(super) status: Status,
+    pub(super) substituted: Option<Status>,
+    pub(super) frame: Frame,
 }
 
 pub(super) struct Function {
@@ -55,6 +60,9 @@ impl<'w, 'a> Walk<'w, 'a> {
             input: UNKNOWN.into(),
             output: String::new(),
             choice: None,
+            status: Status::success(Some(Known::default())),
+            substituted: None,
+            frame: Frame::default(),
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::effects::{Access, Extent};
 use crate::place::{Outcome, Place, distinct};
 use crate::programs::{self, Role};
 use crate::recorder::Mention;
+use crate::success::Doubt;
 use crate::system::UNKNOWN_HOME;
 
 /// Beside those in the table of programs, these are PowerShell's and `cmd`'s.
@@ -18,6 +19,7 @@ const FOLDER_CHANGERS: &[&str] = &["cd", "pushd", "chdir", "set-location", "push
 impl Walk<'_, '_> {
     pub(super) fn by_words(&mut self, text: &str, places: &[Place]) -> Walked {
         self.budget.spend_on_text(text.len())?;
+        self.may_exit();
         let mut places = places.to_vec();
         for piece in text.replace("\\\n", "").split([';', '|', '&', '\n', '(', ')', '`']) {
             let words = piece.split(|c: char| c.is_whitespace() || "<>".contains(c));
@@ -31,7 +33,8 @@ impl Walk<'_, '_> {
             for place in &places {
                 self.budget.spend(words.len())?;
                 let index = self.record(words.clone(), &source, place, mentions.clone())?;
-                self.recorder.commands[index].is_parsed = false;
+                let command = &mut self.recorder.commands[index];
+                (command.is_parsed, command.standing.doubt) = (false, Some(Doubt::Unparsed));
             }
             if let Some([_, folder]) = words
                 .windows(2)

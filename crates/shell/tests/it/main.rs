@@ -5,6 +5,7 @@ mod files;
 mod generated;
 mod limits;
 mod patterns;
+mod success;
 
 use briefgate_shell::{Analysis, Checkout, Effects, Entry, System, path};
 

@@ -17,8 +17,8 @@ pub(super) const ROWS: &[Program] = &[
     gnu("dirname", &[Name]).prints(Prints::ParentFolder),
     gnu("realpath readlink pwd", &[Name]).prints(Prints::AbsolutePath),
     program("which type whereis", &[Value]).prints(Prints::Operands),
-    one_dash("find gfind", &[Name]).habit(Habit::Find),
-    program("fd fdfind", &[Text, Name])
+    one_dash("find gfind", &[Name]).habit(Habit::Find).hides_status(),
+    program("fd fdfind", &[Text, Name]).hides_status()
         .options(&[("-x --exec -X --exec-batch", Command), ("-e --extension -t --type -d --max-depth -E --exclude", Value)]),
 
     // They create and change.

@@ -18,7 +18,7 @@ const HISTORY_OPTIONS: &[(&str, Role)] = &[
 
 #[rustfmt::skip]
 pub(super) const ROWS: &[Program] = &[
-    gnu("git", &[Guess])
+    gnu("git", &[Guess]).hides_status()
         .options(&[("-C", Folder), ("--git-dir --work-tree", Name), ("-c --config-env --namespace --attr-source", Value)])
         .switches("-p -P --paginate --no-pager --bare --no-replace-objects --no-optional-locks --no-advice --no-lazy-fetch --literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs")
         .subcommands(SUBCOMMANDS),

@@ -12,7 +12,7 @@ pub(super) const ROWS: &[Program] = &[
         .habit(Habit::Shell),
     program("source .", &[CommandFile]).habit(Habit::Shell),
     program("eval", &[JoinedScript]),
-    program("trap", &[Script]),
+    program("trap", &[Script]).hides_status(),
 
     // They change who runs it.
     gnu("sudo", &[Command])
@@ -29,7 +29,8 @@ pub(super) const ROWS: &[Program] = &[
     // They change how it runs.
     program("command", &[Command]).modes(&[mode("-v -V", &[Value]).prints(Prints::Operands)]),
     program("exec", &[Command]).options(&[("-a", Value)]),
-    program("builtin coproc noglob nocorrect nohup setsid busybox toybox chronic unbuffer fakeroot cross-env corepack shx torsocks proxychains xcrun", &[Command]),
+    program("builtin noglob nocorrect nohup busybox toybox chronic unbuffer fakeroot cross-env corepack shx torsocks proxychains xcrun", &[Command]),
+    program("coproc setsid", &[Command]).hides_status(),
     gnu("env genv", &[Command]).options(&[("-C --chdir", Folder), ("-S --split-string", JoinedScript), ("-u --unset -a --argv0", Value)]),
     program("dotenv", &[Command]).options(&[("-e -f --file", Read), ("-v", Value)]).subcommands(&[program("run", &[Command])]),
     gnu("time gtime", &[Command]).options(&[("-f --format", Text), ("-o --output", Write)]),
@@ -41,22 +42,22 @@ pub(super) const ROWS: &[Program] = &[
     program("strace ltrace", &[Command]).options(&[("-o", Write), ("-e -p -s -u -E", Value)]),
     program("valgrind unshare prlimit setpriv", &[Command]),
     program("xvfb-run", &[Command]).options(&[("-s --server-args -n --server-num", Value)]),
-    program("systemd-run", &[Command]).options(&[("-u --unit -p --property -E --setenv", Value)]),
+    program("systemd-run", &[Command]).hides_status().options(&[("-u --unit -p --property -E --setenv", Value)]),
     program("sshpass", &[Command]).options(&[("-p", Text), ("-f", Read)]),
     gnu("flock", &[Name, Command]).options(&[("-c --command", Script), ("-w --wait --timeout -E --conflict-exit-code", Value)]),
-    gnu("script", &[Write]).options(&[("-c --command", Script)]),
+    gnu("script", &[Write]).hides_status().options(&[("-c --command", Script)]),
     program("nix-shell", &[Guess]).options(&[("--run --command", Script)]),
     program("nix", &[Guess]).subcommands(&[program("develop shell", &[Guess]).options(&[("-c --command", Command)])]),
     program("mise", &[Guess]).subcommands(&[program("exec x", &[Value]).options(&[("--", Command), ("-c --command", Script)])]),
     program("aws-vault op doppler infisical", &[Guess]).subcommands(&[program("exec run", &[Value]).options(&[("--", Command), ("--env-file", Read)])]),
 
     // They run it many times.
-    gnu("xargs gxargs", &[Command])
+    gnu("xargs gxargs", &[Command]).hides_status()
         .options(&[("-a --arg-file", Read), ("-I -J -n --max-args -P --max-procs -L -s --max-chars -d --delimiter -E", Value)])
         .habit(Habit::Xargs),
-    gnu("watch", &[JoinedScript]).options(&[("-n --interval", Value)]),
-    program("parallel", &[JoinedScript]).options(&[("-j --jobs -n -N -I", Value), ("-a --arg-file", Read)]).habit(Habit::Shell),
-    program("hyperfine", &[Script]).options(&[("-w --warmup -r --runs", Value), ("-p --prepare -s --setup -c --cleanup", Script)]),
+    gnu("watch", &[JoinedScript]).hides_status().options(&[("-n --interval", Value)]),
+    program("parallel", &[JoinedScript]).hides_status().options(&[("-j --jobs -n -N -I", Value), ("-a --arg-file", Read)]).habit(Habit::Shell),
+    program("hyperfine", &[Script]).hides_status().options(&[("-w --warmup -r --runs", Value), ("-p --prepare -s --setup -c --cleanup", Script)]),
 
     // They run it elsewhere.
     program("ssh", &[Value, JoinedScript])
