@@ -68,6 +68,14 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
 
 fn first_briefing(rules: &RuleSet, selection: &Selection) -> Option<Briefing> {
     let (conversation, context) = (&Conversation::default(), CONTEXT);
-    let input = BriefingInput { rules, selection, conversation, context, loaded: &(), named: &[] };
+    let input = BriefingInput {
+        rules,
+        selection,
+        conversation,
+        context,
+        loaded: &(),
+        named: &[],
+        by_output: &[],
+    };
     Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use briefgate_gate::Outcome;
 use briefgate_wire::Json;
 
 use super::transcript::{self, Transcript};
@@ -15,6 +16,8 @@ pub(crate) struct Event<'a> {
     pub(super) name: Cow<'a, str>,
     pub(crate) moment: Moment<'a>,
     pub(crate) session: Cow<'a, str>,
+    /// That of the agent at the top, where a subagent has a session of its own.
+    pub(crate) main_session: Cow<'a, str>,
     /// Tells apart the contexts in one session, such as a subagent's. Empty for the main one.
     pub(crate) context: Cow<'a, str>,
     /// A name that all the calls in one of the model's responses share, if there is one.
@@ -26,14 +29,18 @@ pub(crate) struct Event<'a> {
     pub(super) transcript: Option<Transcript>,
     /// The names of the rules that the client has taken out of the model's context.
     pub(crate) lost_rules: Vec<String>,
+    pub(super) read_outcome: fn(&Event<'_>, &Tool<'_>) -> Outcome,
 }
 
 pub(crate) enum Moment<'a> {
     /// Before a call, when it may be stopped, or after it.
     Call {
         tool: Tool<'a>,
-        may_stop: bool,
-        may_brief: bool,
+        phase: Phase,
+    },
+    /// The agent has ended its turn.
+    Finish {
+        was_sent_back: bool,
     },
     /// A context begins: a session's, a subagent's, or one that has been compacted or cleared. The
     /// client trusts what is added now.
@@ -47,10 +54,23 @@ pub(crate) enum Moment<'a> {
     Other,
 }
 
+/// A client takes a call's briefing either before the call or after it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Phase {
+    Before {
+        takes_briefing: bool,
+    },
+    After {
+        takes_briefing: bool,
+        /// Whether what is added now reaches the model.
+        is_heard: bool,
+    },
+}
+
 pub(crate) struct Tool<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) arguments: Option<Json<'a>>,
-    /// Once it has run.
+    /// Its result or error, once it has run.
     pub(crate) result: Option<Json<'a>>,
     /// For an MCP server's tool, only if the server will be sent the same one.
     pub(crate) id: Option<Cow<'a, str>>,
@@ -74,11 +94,18 @@ pub(crate) struct Answer {
 pub(crate) enum Stop {
     Refuse(String),
     Ask(String),
+    /// The agent is to go on, where it has ended its turn.
+    SendBack(String),
 }
 
 impl<'a> Event<'a> {
     pub(crate) fn precedes_a_call(&self) -> bool {
-        matches!(self.moment, Moment::Call { may_stop: true, .. })
+        matches!(self.moment, Moment::Call { phase: Phase::Before { .. }, .. })
+    }
+
+    /// How its call has ended. This may wait briefly for the client to write its transcript.
+    pub(crate) fn outcome(&self) -> Outcome {
+        self.tool().map_or(Outcome::Unknown, |tool| (self.read_outcome)(self, tool))
     }
 
     pub(super) fn tool(&self) -> Option<&Tool<'a>> {
@@ -116,5 +143,17 @@ impl<'a> Event<'a> {
 
     fn call_id(&self) -> &str {
         self.tool().and_then(|tool| tool.id.as_deref()).unwrap_or_default()
+    }
+}
+
+impl Tool<'_> {
+    /// Whether its result has this key, with anything but `null`, `false` or 0.
+    pub(super) fn says(&self, key: &str) -> bool {
+        let value = self.result.and_then(|result| result.get(key));
+        value.is_some_and(|value| !matches!(value.bytes(), b"null" | b"false" | b"0"))
+    }
+
+    pub(super) fn has_flag(&self, argument: &str) -> bool {
+        self.arguments.and_then(|all| all.get(argument)).is_some_and(Json::is_true)
     }
 }

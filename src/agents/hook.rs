@@ -21,6 +21,10 @@ pub(crate) struct HookProtocol {
     pub(crate) project_variable: Option<&'static str>,
     /// Whether it finds a project's hooks only when it is started in the project's root.
     pub(crate) only_from_the_root: bool,
+    /// Its event once a call has succeeded.
+    pub(crate) outcome_event: &'static str,
+    /// Its event at the end of a turn, if the agent can be sent back then.
+    pub(crate) finish_event: Option<&'static str>,
     pub(super) read: fn(Json<'_>) -> Result<Event<'_>, &'static str>,
     pub(super) spell: fn(Option<&Event<'_>>, Answer) -> Option<Value>,
 }

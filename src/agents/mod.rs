@@ -31,9 +31,9 @@ pub(crate) use agent::{Agent, HookClient};
 pub(crate) use dialect::{
     Dialect, Format, Inheritance, Limit, List, Meaning, Naming, Role, Syntax,
 };
-pub(crate) use event::{Answer, Event, Moment, Stop, Tool};
+pub(crate) use event::{Answer, Event, Moment, Phase, Stop, Tool};
 pub(crate) use registry::{
-    DIALECT_OF_UNKNOWN_FILES, OUR_CONVERSATION_KEY, by_mcp_name, call_id, conversation_name,
+    DIALECT_OF_UNKNOWN_FILES, OUR_CONVERSATION_KEY, by_mcp_name, call_id, conversation_names,
     dialects, hook_clients, instruction_files, is_added_argument, is_from_script, native_tools,
     rule_places, setups, skill_folders, tool_kind, tools_of_kind,
 };

@@ -86,12 +86,15 @@ pub(crate) fn skill_folders() -> BTreeSet<&'static str> {
 
 // A request is read for every client's keys, since a proxy in between may hide who sent it.
 
-/// The conversation that a request's `_meta` names.
-pub(crate) fn conversation_name(meta: Json<'_>) -> Option<Cow<'_, str>> {
-    let keys = AGENTS.iter().flat_map(|agent| agent.mcp.conversation_keys);
-    let mut names = [&OUR_CONVERSATION_KEY].into_iter().chain(keys).filter_map(|key| meta.get(key));
-    let name = names.find(|name| name.is_string() || name.is_number())?;
-    name.as_str().or_else(|| Some(name.raw()))
+/// The conversation that a request's `_meta` names, and a name that it keeps when it is compacted.
+pub(crate) fn conversation_names(meta: Json<'_>) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
+    let of_agents = AGENTS.iter().map(|agent| agent.mcp.conversation_keys);
+    [&[OUR_CONVERSATION_KEY][..]].into_iter().chain(of_agents).find_map(|keys| {
+        let names = keys.iter().filter_map(|key| meta.get(key));
+        let mut names = names.filter(|it| it.is_string() || it.is_number()).map(Json::as_text);
+        let first = names.next()?;
+        Some((first.clone(), names.next_back().unwrap_or(first)))
+    })
 }
 
 /// The id in a request's `_meta` that the client's hook was given for the same call.

@@ -137,12 +137,22 @@ fn judge(lines: &[Line], refused: &str, repeat: &str, is_last_look: bool) -> Opt
     made(repeat).filter(|_| repeat != refused).map(|_| false)
 }
 
+/// What `read` makes of the latest line that it can, among those at a transcript's end.
+pub(super) fn find_in_last_lines<T>(
+    path: &Path,
+    read: impl FnMut(Json<'_>) -> Option<T>,
+) -> Option<T> {
+    const LAST_LINES: usize = 64;
+    let (mut file, mut end) = (open(path)?, Vec::new());
+    let length = file.metadata().ok()?.len();
+    let start = start_of_last_lines(&mut file, length, LAST_LINES).ok()?;
+    file.seek(SeekFrom::Start(start)).ok()?;
+    file.take(length - start).read_to_end(&mut end).ok()?;
+    end.rsplit(|&byte| byte == b'\n').filter_map(|line| Json::parse(line, 512).ok()).find_map(read)
+}
+
 /// Where the last `count` lines before `end` begin.
-pub(super) fn start_of_last_lines(
-    file: &mut File,
-    end: u64,
-    mut count: usize,
-) -> std::io::Result<u64> {
+fn start_of_last_lines(file: &mut File, end: u64, mut count: usize) -> std::io::Result<u64> {
     let (mut block, mut start) = (vec![0; 64 << 10], end.min(file.metadata()?.len()));
     while start > end.saturating_sub(LONGEST_LINES / 2) {
         let length = start.min(block.len() as u64);

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::console::{exit_code, say, say_json};
 use super::project::ProjectArgs;
+use super::rule_tests;
 use crate::agents;
 use crate::config::client::servers_of_clients;
 use crate::config::{Config, Purpose};
@@ -27,6 +28,9 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = args.project.resolve(Purpose::Read)?;
     let Loaded { rules, mut problems, .. } = load_and_lint(&config);
+    let (tests, failures) = rule_tests::run(&rules, &config);
+    problems.extend(failures.into_iter().map(|problem| with_excerpt(problem, &config.root)));
+    let rules = Vec::from_iter(rules.all().map(|(.., rule)| rule));
     // Rules are often checked on a machine that has neither the servers nor their secrets.
     let unlaunchable = config.servers.iter().filter_map(|server| server.reach.clone().err());
     let of_this_machine = unlaunchable.chain(config.team.problems());
@@ -35,26 +39,19 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let errors = problems.iter().filter(|problem| problem.severity >= Severity::Error).count();
 
     if args.json {
-        let rules: Value = rules.rules().iter().map(|rule| rule_json(rule)).collect();
-        say_json(
-            json!({"rules": rules, "problems": problems.iter().map(problem_json).collect::<Value>()}),
-        );
+        let rules: Value = rules.iter().map(|rule| rule_json(rule)).collect();
+        let problems: Value = problems.iter().map(problem_json).collect();
+        say_json(json!({"rules": rules, "tests": tests, "problems": problems}));
     } else {
-        let width =
-            rules.rules().iter().map(|rule| rule.name.chars().count()).max().unwrap_or(0).min(40);
-        rules
-            .rules()
-            .iter()
-            .for_each(|rule| say(&format!("{:width$}  {}", rule.name, trigger(rule))));
-        let mut gap = if rules.rules().is_empty() { "" } else { "\n" };
+        let width = rules.iter().map(|rule| rule.name.chars().count()).max().unwrap_or(0).min(40);
+        rules.iter().for_each(|rule| say(&format!("{:width$}  {}", rule.name, trigger(rule))));
+        let mut gap = if rules.is_empty() { "" } else { "\n" };
         for problem in &problems {
             say(&format!("{}{}", std::mem::replace(&mut gap, "\n"), render(problem)));
         }
-        let totals = [
-            count(rules.rules().len(), "rule"),
-            count(errors, "error"),
-            count(problems.len() - errors, "warning"),
-        ];
+        let mut totals = vec![count(rules.len(), "rule")];
+        totals.extend((tests > 0).then(|| count(tests, "test")));
+        totals.extend([count(errors, "error"), count(problems.len() - errors, "warning")]);
         say(&format!("{gap}{}", totals.join(", ")));
     }
     Ok(exit_code(errors == 0))
@@ -87,6 +84,9 @@ pub(super) fn with_excerpt(problem: Problem, root: &Path) -> Problem {
 fn trigger(rule: &Rule) -> &'static str {
     match rule {
         Rule { manual: true, .. } => "by name only",
+        Rule { is_observed: true, .. } => "observed only",
+        Rule { action: Action::Brief, .. } if rule.scope.is_at_finish() => "after a turn ends",
+        _ if rule.scope.is_at_finish() => "holds the end of a turn",
         Rule { action: Action::Hold, .. } => "holds, by scope",
         Rule { action: Action::Ask, .. } => "asks, by scope",
         Rule { action: Action::Deny, .. } => "denies, by scope",
@@ -106,6 +106,9 @@ fn rule_json(rule: &Rule) -> Value {
         "action": rule.action.name(),
         "groups": rule.groups,
     });
+    if rule.is_observed {
+        json["observe"] = true.into();
+    }
     for (key, items) in rule.scope.lists() {
         if !items.is_empty() || ["paths", "tools"].contains(&key) {
             json[key] = items.into();

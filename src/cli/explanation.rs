@@ -2,12 +2,11 @@
 //! `eval`, `demo` and the page all show this.
 
 use std::fmt::Write;
-use std::sync::Arc;
 use std::time::Duration;
 
 use briefgate_gate::{
-    Action, Briefing, Budget, Call, Mark, Notice, RECEIPT_ARGUMENT, Receipts, ResultSpace, RuleSet,
-    Selection, SentRule,
+    Action, Briefing, Budget, Call, Notice, RECEIPT_ARGUMENT, ResultSpace, RuleSet, Selection,
+    SentRule,
 };
 use briefgate_wire::Json;
 use pollster::FutureExt;
@@ -16,12 +15,12 @@ use serde_json::{Value, json};
 use super::project::imagine_call;
 use super::rules;
 use super::understood::Understood;
-use crate::agents::{self, Loads};
+use crate::agents;
 use crate::config::Config;
-use crate::enforce::{Decision, Pipeline, Reader, Release, Turns};
+use crate::enforce::{Brought, Decision, Pipeline, Reader, Release, Turns};
 use crate::hook;
 use crate::report::count;
-use crate::state::{Claim, ConversationId, Conversations, Visit};
+use crate::state::{Claim, ConversationId, Conversations};
 
 const MOST_NAMES_SHOWN: usize = 20;
 
@@ -60,23 +59,6 @@ impl Turns for FirstTurn {
     }
 }
 
-/// A store that nobody else sees, in which time stands still.
-fn scratch_store(config: &Config) -> Arc<Conversations> {
-    Conversations::with(config, None, Box::new(|| Duration::ZERO))
-}
-
-fn pipeline<'a>(config: &Config, rules: &'a RuleSet, conversation: &'a Visit<'a>) -> Pipeline<'a> {
-    Pipeline {
-        rules,
-        conversation,
-        reader: Reader { loads: &Loads::NOTHING, started_in: None, has_read_rules: true },
-        mark: Mark::EXAMPLE,
-        budget: config.gate.budget,
-        receipts: Some(Receipts::EXAMPLE),
-        entry: None,
-    }
-}
-
 impl<'a> Explanation<'a> {
     /// The error says why the call would be refused unread.
     pub(super) fn of_call(
@@ -85,9 +67,9 @@ impl<'a> Explanation<'a> {
         tool: &'a str,
         arguments: Option<Json<'a>>,
     ) -> Result<Self, String> {
-        let (store, call) = (scratch_store(config), imagine_call(tool, arguments, config));
+        let (store, call) = (Conversations::scratch(config), imagine_call(tool, arguments, config));
         let conversation = store.local_visit(ConversationId::session(0));
-        let mut pipeline = pipeline(config, rules, &conversation);
+        let mut pipeline = Pipeline::imagined(rules, &conversation, config.gate.budget);
         let mut release = Release::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" };
         if call.is_native() {
             let budgets = agents::hook_clients().map(|client| hook::budget(config, client));
@@ -97,7 +79,7 @@ impl<'a> Explanation<'a> {
             release = Release::Turn(&FirstTurn);
         }
 
-        let call = pipeline.scope(call, arguments);
+        let call = pipeline.scope(call, arguments).block_on();
         let notice = match pipeline.before(&call, release, true).block_on() {
             Decision::Run | Decision::Ask(_) => None,
             Decision::Stop(notice, claim) => {
@@ -108,8 +90,9 @@ impl<'a> Explanation<'a> {
         };
         let of_notice = notice.as_ref().map(|notice| notice.reason.action());
         let action = pipeline.rank(&call).action(rules).max(of_notice.unwrap_or_default());
-        let briefed = (!rules.is_empty() && action != Action::Deny)
-            .then(|| pipeline.after(&call, &[], || Some(ResultSpace::UNLIMITED)).block_on());
+        let briefed = (!rules.is_empty() && action != Action::Deny).then(|| {
+            pipeline.after(&call, &Brought::default(), || Some(ResultSpace::UNLIMITED)).block_on()
+        });
         let briefing = briefed.flatten().map(|sent| sent.briefing).unwrap_or_default();
         let (call, selection) = call.into_parts(&pipeline);
         Ok(Self {
@@ -124,10 +107,10 @@ impl<'a> Explanation<'a> {
     }
 
     pub(super) fn of_task(config: &Config, rules: &'a RuleSet, task: &str) -> Self {
-        let store = scratch_store(config);
+        let store = Conversations::scratch(config);
         let conversation = store.local_visit(ConversationId::session(0));
         let (briefed, selection) =
-            pipeline(config, rules, &conversation).task(task, &[]).block_on();
+            Pipeline::imagined(rules, &conversation, config.gate.budget).task(task, &[]).block_on();
         let briefing =
             briefed.filter(|_| !rules.is_empty()).map(|sent| sent.briefing).unwrap_or_default();
         let (budget, action) = (config.gate.budget, Action::Brief);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, anyhow};
-use briefgate_gate::{Problem, Severity};
+use briefgate_gate::{Call, Problem, Severity};
 use briefgate_wire::{Json, SyntaxError};
 
 use super::console::say_json;
@@ -81,13 +81,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ = fetch_in_background(&config.root);
     }
     let (mut problems, mut news) = (Vec::new(), Vec::new());
-    let Handled { mut answer, entry, claims } = hook::handle(client, &event, &config, |call| {
-        let loaded = loader.load_quickly(call);
-        (problems, news) = (loaded.problems, loaded.news);
-        // The process is about to end, and freeing them all takes a tenth of its time.
-        std::mem::forget(std::sync::Arc::clone(&loaded.rules));
-        loaded.rules
-    });
+    let Handled { mut answer, entry, claims } =
+        hook::handle(client, &event, &config, |call: Option<&Call<'_>>| {
+            let loaded = loader.load_quickly(call);
+            (problems, news) = (loaded.problems, loaded.news);
+            // The process is about to end, and freeing them all takes a tenth of its time.
+            std::mem::forget(std::sync::Arc::clone(&loaded.rules));
+            loaded.rules
+        });
     // A mistake in a rule is not news at every call.
     let least = if answer.context.is_some() { Severity::Error } else { Severity::Fatal };
     let problems = news

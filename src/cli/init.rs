@@ -9,9 +9,9 @@ use anyhow::Context;
 use super::console::{exit_code, say};
 use super::project::client_parser;
 use crate::agents::HookClient;
-use crate::config::Error;
+use crate::config::{Error, FILE_NAME, packs};
 use crate::report::count;
-use crate::setup::{Plan, Record, Undo, find_root};
+use crate::setup::{Plan, Record, Undo, find_root, with_packs};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -56,6 +56,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if args.yes || agrees(&format!("{gap}Change {files}?"))? {
         Record::open(&root)?.apply(&changes)?;
         say(&format!("{gap}Changed {files}; `briefgate init --undo` takes that back."));
+        offer_packs(&root, !args.yes)?;
         let next =
             if moves.is_empty() { "check` to see the rules" } else { "doctor` to try the servers" };
         say(&format!("Next, run `briefgate {next}, and restart your agent."));
@@ -64,6 +65,26 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Only a person's own answer turns them on.
+fn offer_packs(root: &Path, may_ask: bool) -> anyhow::Result<()> {
+    let changes = with_packs(root).unwrap_or_default();
+    if changes.is_empty() {
+        return Ok(());
+    }
+    say(
+        "\nThe built-in packs ask you before an agent loses work in git, reads credentials or deletes a home folder.",
+    );
+    if may_ask && agrees("Turn them on?")? {
+        Record::open(root)?.apply(&changes)?;
+    } else {
+        say(&format!(
+            "To turn them on, add `packs = {:?}` under [rules] in {FILE_NAME}.\n",
+            packs::names()
+        ));
+    }
+    Ok(())
 }
 
 fn undo(root: &Path, is_dry_run: bool) -> anyhow::Result<ExitCode> {

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::console::complain;
 use super::project::ProjectArgs;
 use crate::config::{Config, Purpose, RulePath};
-use crate::journal::{Entry, Filter, Kind, Reader};
+use crate::journal::{Entry, Filter, Kind, Reader, Told};
 use crate::report::{printable, printable_json};
 use crate::state;
 
@@ -99,10 +99,20 @@ fn describe(entry: &Entry, in_full: bool) -> String {
     );
     let told =
         (entry.kind != Kind::Call).then(|| format!("{:>7} B  {}", entry.bytes, names.join(", ")));
-    let mut text = (line + told.unwrap_or_default().trim_end()).replace('\n', " ");
-    if in_full && entry.kind != Kind::Call {
+    let mut text = line + told.unwrap_or_default().trim_end();
+    for rule in &entry.rules {
+        text.extend(
+            rule.observed.as_ref().map(|action| format!("  [{} would {action}]", rule.name)),
+        );
+    }
+    let mut text = text.replace('\n', " ");
+    if in_full && (entry.kind != Kind::Call || !entry.rules.is_empty()) {
         for rule in &entry.rules {
-            let tier = if rule.in_full { "" } else { ", in the index" };
+            let tier = match rule {
+                Told { observed: Some(_), .. } => ", observed",
+                Told { in_full: false, .. } => ", in the index",
+                _ => "",
+            };
             let why = format!("{}{tier}: {}", rule.name, rule.reasons.join("; "));
             _ = write!(text, "\n  {}", why.replace('\n', " "));
         }

@@ -14,6 +14,7 @@ mod init;
 mod log;
 mod login;
 mod project;
+mod rule_tests;
 mod rules;
 mod runtime;
 mod serve;

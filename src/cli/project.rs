@@ -47,7 +47,10 @@ impl ProjectArgs {
     pub(super) fn resolve_gateway(self, gateway: GatewayArgs) -> anyhow::Result<Config> {
         let config = self.resolve_with(gateway, Purpose::StartServers)?;
         let is_there = |path: &RulePath| !matches!(path, RulePath::Local(it) if it.ends_with(DEFAULT_RULES) && !it.exists());
-        let offers_rules = config.gate.enabled && config.rule_paths.iter().any(is_there);
+        let offers_rules = config.gate.enabled
+            && (config.rule_paths.iter().any(is_there)
+                || !config.packs.is_empty()
+                || !config.overrides.is_empty());
         if config.servers.is_empty() && !offers_rules {
             let help = match config.file.filter(|file| file.extension() != Some("toml".as_ref())) {
                 Some(file) => format!("{} has none that is enabled, other than briefgate", file.display()),

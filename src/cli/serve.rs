@@ -94,6 +94,7 @@ fn successor(current: &Config, read: anyhow::Result<Config>) -> Option<Config> {
         ("`[state]` or `[telemetry]`", current.team != next.team),
         ("`[journal]`", current.journal != next.journal),
         ("`[rules] paths`", rules::places(current) != rules::places(&next)),
+        ("`[rules] packs`", current.packs != next.packs),
         ("`[[rules.overrides]]`", current.overrides != next.overrides),
         ("`[gate] enabled`", current.gate.enabled != next.gate.enabled),
         ("`[gate] idle`", current.gate.idle != next.gate.idle),

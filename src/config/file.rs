@@ -9,7 +9,7 @@ use super::table::{
     Located, Table, duration, each, flag, glob_set, name_and_value, string, strings,
 };
 use super::tree::{Node, Value};
-use super::{Access, Http, Server, oauth, team};
+use super::{Access, Http, Server, oauth, packs, team};
 use crate::agents::{Format, Inheritance};
 
 #[derive(Default)]
@@ -17,6 +17,7 @@ pub(super) struct File {
     pub(super) servers: Vec<ServerEntry>,
     pub(super) rule_paths: Option<Vec<Located<String>>>,
     pub(super) overrides: Vec<Override>,
+    pub(super) packs: Vec<&'static str>,
     pub(super) rules_as_prompts: bool,
     pub(super) gate: Gate,
     pub(super) http: Http,
@@ -59,9 +60,14 @@ impl File {
         let is_empty = |node: &Node| matches!(&node.value, Value::Table(keys) if keys.is_empty());
         Table::read(&root, |top| {
             let servers = top.get("servers", each(server)).unwrap_or_default();
-            let (mut rule_paths, overrides, prompts) = top.table("rules", |rules| {
-                let paths = rules.get("paths", strings);
-                (paths, rules.get("overrides", overrides::read_all), rules.get("prompts", flag))
+            let (mut rule_paths, packs, overrides, prompts) = top.table("rules", |rules| {
+                let (paths, packs) = (rules.get("paths", strings), rules.get("packs", packs::read));
+                (
+                    paths,
+                    packs,
+                    rules.get("overrides", overrides::read_all),
+                    rules.get("prompts", flag),
+                )
             });
             let mut overrides = overrides.unwrap_or_default();
             let negated = |path: &mut Located<String>| path.value.starts_with('!');
@@ -72,6 +78,7 @@ impl File {
                 servers,
                 rule_paths,
                 overrides,
+                packs: packs.unwrap_or_default(),
                 rules_as_prompts: prompts.unwrap_or(false),
                 gate: top.table("gate", Gate::read),
                 http: top.table("http", Http::read),

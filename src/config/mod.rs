@@ -12,6 +12,7 @@ mod git_hosts;
 mod http;
 mod oauth;
 mod overrides;
+pub(crate) mod packs;
 mod resolve;
 mod rule_paths;
 pub(crate) mod secrets;

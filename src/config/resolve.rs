@@ -30,6 +30,7 @@ pub(crate) struct Config {
     /// The lines of the file that name a folder or file which is not there.
     pub(crate) missing_rules: Vec<Problem>,
     pub(crate) overrides: Vec<Override>,
+    pub(crate) packs: Vec<&'static str>,
     pub(crate) rules_as_prompts: bool,
     pub(crate) gate: Gate,
     pub(crate) http: Http,
@@ -96,6 +97,7 @@ impl Request {
             are_rules_given: !self.rules.is_empty(),
             missing_rules,
             overrides: file.overrides,
+            packs: if self.rules.is_empty() { file.packs } else { Vec::new() },
             rules_as_prompts: file.rules_as_prompts,
             gate: file.gate,
             http: file.http,

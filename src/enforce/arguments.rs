@@ -1,5 +1,6 @@
 //! A call's arguments, from JSON to the flat form that the gate reads.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use briefgate_gate::{Arguments, Call, KeyId};
@@ -104,6 +105,19 @@ pub(super) fn push<'a>(
             },
         }
     }
+}
+
+/// The strings in a result or an error, apart from its keys, the types of its blocks and encoded data.
+pub(super) fn texts_of(result: Option<Json<'_>>) -> Vec<Cow<'_, str>> {
+    let (mut texts, mut is_left_out) = (Vec::new(), false);
+    for token in result.into_iter().flat_map(Json::tokens).take(MOST_TOKENS) {
+        match token {
+            Token::Scalar(value) if !is_left_out => texts.extend(value.as_str()),
+            _ => {}
+        }
+        is_left_out = matches!(token, Token::Key(key) if key.as_str().is_some_and(|it| ["type", "blob", "base64"].contains(&&*it)));
+    }
+    texts
 }
 
 /// Whether some object has a key twice. Servers disagree about which of the two counts.

@@ -25,6 +25,11 @@ pub(crate) struct Reader<'a> {
     pub(crate) has_read_rules: bool,
 }
 
+impl Reader<'_> {
+    pub(super) const UNKNOWN: Self =
+        Self { loads: &Loads::NOTHING, started_in: None, has_read_rules: true };
+}
+
 pub(super) struct Loaded<'a> {
     reader: Reader<'a>,
     rules: &'a RuleSet,

@@ -4,20 +4,23 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_gate::{Budget, Call, ResultSpace, RuleSet};
-use briefgate_wire::Json;
+use briefgate_gate::{self as gate, Budget, Call, NATIVE, ResultSpace, RuleSet, ToolKind};
 use parking_lot::Mutex;
 use pollster::FutureExt;
 
+use super::installed::file_that_lacks;
 use super::names::{Reading, readings};
-use crate::agents::{Answer, Event, HookClient, Moment, Stop, Tool};
+use crate::agents::{Answer, Event, HookClient, Moment, Phase, Stop, Tool};
 use crate::config::Config;
-use crate::enforce::{Briefed, Decision, Pipeline, Reader, Release, Turns, flatten, local_call};
+use crate::enforce::{
+    Briefed, Brought, Decision, Pipeline, Reader, Release, ScopedCall, Turns, flatten, local_call,
+};
 use crate::journal::{Entry, Outcome};
 use crate::state::{CallId, Claim, ConversationId, Conversations, Visit};
 
-/// How the journal names a prompt, in place of a tool.
+/// How the journal names a prompt and the end of a turn, in place of a tool.
 const PROMPT: &str = "prompt";
+const FINISH: &str = "finish";
 
 /// What comes of an event.
 #[derive(Default)]
@@ -37,22 +40,28 @@ struct Handler<'a> {
     store: &'a Conversations,
     conversation: &'a Visit<'a>,
     entry: &'a Mutex<Entry>,
+    hears_outcomes: &'a (dyn Fn() -> bool + Sync),
 }
 
-/// `load` gives the rules, for a call if there is one. It is called only if the event needs them.
+/// Gives the rules, for a call if there is one. It is called only if the event needs them.
+pub(crate) trait Load: FnOnce(Option<&Call<'_>>) -> Arc<RuleSet> {}
+impl<F: FnOnce(Option<&Call<'_>>) -> Arc<RuleSet>> Load for F {}
+
 pub(crate) fn handle(
     client: HookClient,
     event: &Event<'_>,
     config: &Config,
-    load: impl FnOnce(Option<&Call<'_>>) -> Arc<RuleSet>,
+    load: impl Load,
 ) -> Handled {
     let (store, name) = (&Conversations::new(config), client.protocol.name);
-    let id = ConversationId::hooked(name, &event.session, &event.context);
+    let id = ConversationId::hooked(name, &event.session, &event.context, &event.main_session);
     let conversation = &store.local_visit(id);
     let entry = Entry::new(conversation.now(), client.agent.mcp_name);
     let entry = Entry { conversation: conversation.label(), outcome: Outcome::Passed, ..entry };
     let entry = &Mutex::new(entry);
-    let handler = Handler { client, event, config, store, conversation, entry };
+    let hears_outcomes =
+        &|| file_that_lacks(client.protocol.outcome_event, client, &config.root).is_none();
+    let handler = Handler { client, event, config, store, conversation, entry, hears_outcomes };
 
     if matches!(event.moment, Moment::Forgetting | Moment::Start { is_forgetting: true }) {
         store.forget(id);
@@ -63,14 +72,14 @@ pub(crate) fn handle(
     let mut handled = match &event.moment {
         Moment::Start { .. } => handler.begin(&load(None), None).block_on(),
         Moment::Prompt(prompt) => handler.begin(&load(None), Some(prompt)).block_on(),
-        &Moment::Call { ref tool, may_stop, may_brief } => {
+        &Moment::Call { ref tool, phase } => {
             // If a gateway gets this call, it needs to know whose it is.
-            if tool.is_mcp && may_stop {
-                let by_arguments = || CallId::by_arguments(name, tool.arguments);
-                store.link(tool.id.as_deref().map_or_else(by_arguments, CallId::named), id);
+            if tool.is_mcp && event.precedes_a_call() {
+                store.link(handler.id_of(tool), id);
             }
-            handler.call(tool, load, may_stop, may_brief).block_on()
+            handler.call(tool, phase, load).block_on()
         }
+        &Moment::Finish { was_sent_back } => handler.finish(load, was_sent_back).block_on(),
         Moment::Forgetting | Moment::Other => Handled::default(),
     };
     let consequence = "until that is put right, rules may be sent again and holds stay shut";
@@ -99,52 +108,121 @@ impl Handler<'_> {
         handled
     }
 
-    /// Some clients take a briefing before the call, and others only after it, in an event of its own.
-    async fn call(
-        &self,
-        tool: &Tool<'_>,
-        load: impl FnOnce(Option<&Call<'_>>) -> Arc<RuleSet>,
-        may_stop: bool,
-        may_brief: bool,
-    ) -> Handled {
+    async fn call(&self, tool: &Tool<'_>, phase: Phase, load: impl Load) -> Handled {
         let readings = readings(tool, self.client.agent.setup, &self.config.root);
-        let mut calls = readings.iter().map(|reading| call_as(reading, tool, self.event));
-        let Some(likeliest) = calls.next() else { return Handled::default() };
-        let (server, name, rules) = (likeliest.server, likeliest.tool, load(Some(&likeliest)));
+        let calls =
+            Vec::from_iter(readings.iter().map(|reading| call_as(reading, tool, self.event)));
+        let Some(likeliest) = calls.first() else { return Handled::default() };
+        let (server, name, rules) = (likeliest.server, likeliest.tool, load(Some(likeliest)));
         let pipeline = self.pipeline(&rules);
-        let likeliest = pipeline.scope(likeliest, tool.arguments);
-        let others = calls.filter(|_| may_stop).map(|call| pipeline.scope(call, tool.arguments));
-        let others = Vec::from_iter(others);
+        let (mut handled, is_its_entry) = match phase {
+            Phase::Before { takes_briefing } => {
+                (self.before(pipeline, tool, calls, takes_briefing).await, takes_briefing)
+            }
+            Phase::After { takes_briefing, is_heard } => {
+                (self.after(pipeline, tool, calls, takes_briefing, is_heard).await, takes_briefing)
+            }
+        };
+        // A call has one entry, from the event that takes its briefing, unless the other has news.
+        let has_news = handled.answer.stop.is_some() || !self.entry.lock().rules.is_empty();
+        handled.entry = (is_its_entry || has_news).then(|| self.take_entry(server, name));
+        handled
+    }
 
-        let (mut handled, can_ask) = (Handled::default(), self.client.protocol.can_ask);
-        for call in [&likeliest].into_iter().filter(|_| may_stop).chain(&others) {
-            let refusal = match pipeline.before(call, Release::Turn(self.event), can_ask).await {
-                Decision::Run => continue,
+    /// `calls` are the readings of one call, the likeliest first. A stop tries each.
+    async fn before(
+        &self,
+        pipeline: Pipeline<'_>,
+        tool: &Tool<'_>,
+        calls: Vec<Call<'_>>,
+        takes_briefing: bool,
+    ) -> Handled {
+        let (mut handled, mut scoped, can_ask) =
+            (Handled::default(), Vec::new(), self.client.protocol.can_ask);
+        for call in calls {
+            let call = pipeline.scope(call, tool.arguments).await;
+            let refusal = match pipeline.before(&call, Release::Turn(self.event), can_ask).await {
+                Decision::Run => None,
                 Decision::Ask(asking) => {
-                    handled.answer.stop = Some(Stop::Ask(pipeline.question(&asking)));
-                    continue;
+                    handled.answer.stop = Some(Stop::Ask(pipeline.question(&call, &asking)));
+                    None
                 }
                 Decision::Stop(notice, claim) => {
                     handled.claims.extend(claim);
-                    notice.text
+                    Some(notice.text)
                 }
                 Decision::Unreadable(why) => {
-                    format!("{} This call did not run: {why}.", pipeline.mark)
+                    Some(format!("{} This call did not run: {why}.", pipeline.mark))
                 }
             };
-            handled.answer.stop = Some(Stop::Refuse(refusal));
-            return Handled { entry: Some(self.take_entry(server, name)), ..handled };
+            if let Some(refusal) = refusal {
+                handled.answer.stop = Some(Stop::Refuse(refusal));
+                return handled;
+            }
+            scoped.push(call);
         }
-        if may_brief && !rules.is_empty() {
-            let result = tool.result.map(Json::bytes).unwrap_or_default();
-            let briefed = pipeline.after(&likeliest, result, || Some(ResultSpace::UNLIMITED)).await;
+        for call in &scoped {
+            pipeline.began(call, self.id_of(tool).short()).await;
+        }
+        if let Some(call) = scoped.first().filter(|_| takes_briefing) {
+            let briefed =
+                pipeline.after(call, &Brought::default(), || Some(ResultSpace::UNLIMITED)).await;
             briefed.into_iter().for_each(|sent| handled.add(&sent.briefing.text, sent.claim));
         }
-        // Where a call has two events, it has one entry.
-        Handled {
-            entry: (may_brief || !may_stop).then(|| self.take_entry(server, name)),
-            ..handled
+        handled
+    }
+
+    async fn after(
+        &self,
+        pipeline: Pipeline<'_>,
+        tool: &Tool<'_>,
+        calls: Vec<Call<'_>>,
+        takes_briefing: bool,
+        is_heard: bool,
+    ) -> Handled {
+        let (mut handled, mut likeliest) = (Handled::default(), None);
+        for call in calls {
+            // An edit's result only repeats the file.
+            let result = tool.result.filter(|_| {
+                call.kind != Some(ToolKind::Edit) || self.event.outcome() == gate::Outcome::Failed
+            });
+            let call = match takes_briefing {
+                true => pipeline.scope(call, tool.arguments).await,
+                false => ScopedCall::unjudged(call, tool.arguments),
+            };
+            let brought = pipeline
+                .ended(&call, self.id_of(tool).short(), || self.event.outcome(), result)
+                .await;
+            likeliest = likeliest
+                .filter(|(_, earlier): &(_, Brought)| !earlier.is_empty() || brought.is_empty())
+                .or(Some((call, brought)));
         }
+        // What is not heard now is repeated with the next result.
+        let space = || Some(ResultSpace { is_reliable: is_heard, ..ResultSpace::UNLIMITED });
+        if let Some((call, brought)) =
+            likeliest.filter(|(_, it)| takes_briefing && is_heard || !it.is_empty())
+        {
+            let briefed = pipeline.after(&call, &brought, space).await;
+            briefed.into_iter().for_each(|sent| handled.add(&sent.briefing.text, sent.claim));
+        }
+        handled
+    }
+
+    async fn finish(&self, load: impl Load, was_sent_back: bool) -> Handled {
+        let mut place = local_call(Some(NATIVE), FINISH, flatten(None));
+        place.folder = self.event.folder.as_deref();
+        let (mut handled, rules) = (Handled::default(), load(Some(&place)));
+        if let Some((text, claim)) = self.pipeline(&rules).finish(&place, was_sent_back).await {
+            (handled.answer.stop, handled.claims) =
+                (Some(Stop::SendBack(text)), Vec::from_iter(claim));
+        }
+        let has_news = !self.entry.lock().rules.is_empty();
+        Handled { entry: has_news.then(|| self.take_entry(None, FINISH)), ..handled }
+    }
+
+    fn id_of(&self, tool: &Tool<'_>) -> CallId {
+        let by_arguments = || CallId::by_arguments(self.client.protocol.name, tool.arguments);
+        tool.id.as_deref().map_or_else(by_arguments, CallId::named)
     }
 
     fn pipeline<'p>(&'p self, rules: &'p RuleSet) -> Pipeline<'p> {
@@ -154,6 +232,8 @@ impl Handler<'_> {
         Pipeline {
             rules,
             conversation: self.conversation,
+            subject: "",
+            hears_outcomes: self.hears_outcomes,
             reader: Reader { loads: &self.client.agent.loads, started_in, has_read_rules: false },
             mark: self.store.mark(""),
             budget: budget(self.config, self.client),

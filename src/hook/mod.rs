@@ -3,8 +3,10 @@
 //! event into a form that is the same for all.
 
 mod handle;
+mod installed;
 mod names;
 mod project;
 
 pub(crate) use handle::{Handled, budget, handle};
+pub(crate) use installed::file_that_lacks;
 pub(crate) use project::configure;

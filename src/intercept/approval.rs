@@ -120,7 +120,7 @@ impl Approvals {
 /// The form has a field because some clients accept an empty one without showing it. Its
 /// default is no, because others send the defaults back without asking anyone.
 fn question(call: &ToolCall<'_>, asking: &[usize]) -> String {
-    let rules = call.pipeline.question(asking);
+    let rules = call.pipeline.question(&call.scoped, asking);
     let tool =
         call.route.server().into_iter().chain([&*call.route.name]).collect::<Vec<_>>().join("/");
     // On one line, so that an argument cannot pass itself off as a part of the rule.

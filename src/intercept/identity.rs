@@ -50,11 +50,10 @@ fn named_by_client(session: &Session, request: &Request) -> ConversationId {
         Caller::Piped => "",
         Caller::Client(name, _) | Caller::Namesakes(name) => name,
     };
-    let id = match request.message.meta().and_then(agents::conversation_name) {
-        Some(name) => ConversationId::named(caller, &name),
-        None if request.era == Era::Legacy && client.has_session() => ConversationId::session(
-            stored(session).map_or(client.number.into(), |stored| stored.id),
-        ),
+    let id = match request.message.meta().and_then(agents::conversation_names) {
+        Some((name, family)) => ConversationId::named(caller, &name, &family),
+        None if request.era == Era::Legacy && client.has_session() => stored(session)
+            .map_or(ConversationId::numbered(client.number), |it| ConversationId::session(it.id)),
         None => ConversationId::unidentified(caller),
     };
     id.of(session.subject())

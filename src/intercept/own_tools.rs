@@ -143,6 +143,7 @@ async fn read_rules(
             source: rule.source.clone(),
             in_full: true,
             reasons: vec!["the agent asked for it".to_owned()],
+            observed: None,
         };
         entry.lock().tell(Kind::Briefing, &page.text, page.delivery.rules(rules).map(told));
     }

@@ -1,6 +1,7 @@
 //! A `tools/call` taken apart: its name and arguments, where it leads, and any receipt in it.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, RandomState};
 
 use briefgate_gate::{RECEIPT_ARGUMENT, Receipts};
 use briefgate_wire::rpc::Refusal;
@@ -25,6 +26,8 @@ pub(super) struct ToolCall<'a> {
     pub(super) pipeline: Pipeline<'a>,
     /// The call as the server will see it.
     pub(super) scoped: ScopedCall<'a>,
+    /// Tells it from the other calls that are running, in any process.
+    pub(super) id: u64,
     /// The argument in which this tool takes a receipt.
     receipt_argument: String,
     /// What the call has there. No server or rule sees that.
@@ -57,7 +60,7 @@ impl<'a> Params<'a> {
 }
 
 impl<'a> ToolCall<'a> {
-    pub(super) fn new(
+    pub(super) async fn new(
         request: &'a Request,
         params: Params<'a>,
         route: &'a Route,
@@ -83,8 +86,9 @@ impl<'a> ToolCall<'a> {
                 add_defaults(&mut call.arguments, schema, params.arguments);
             }
         }
-        let scoped = pipeline.scope(call, params.arguments);
-        Self { request, params, route, pipeline, scoped, receipt_argument, receipt }
+        let scoped = pipeline.scope(call, params.arguments).await;
+        let id = RandomState::new().hash_one(());
+        Self { request, params, route, pipeline, scoped, id, receipt_argument, receipt }
     }
 
     pub(super) fn release(&self) -> Release<'_> {
@@ -116,6 +120,7 @@ impl<'a> ToolCall<'a> {
         if let Some(arguments) = params.arguments.filter(|_| self.receipt.is_some()) {
             edits.remove(arguments, &[&self.receipt_argument]);
         }
+        self.pipeline.began(&self.scoped, self.id).await;
         proxy::forward(proxy, &self.route.upstream, request, edits).await
     }
 }

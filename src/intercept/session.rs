@@ -93,14 +93,22 @@ impl Session {
     /// The rules that the caller may see now, unless we are a plain gateway: the gate is off, or
     /// there are none. Our tools keep their names from the servers' only while there are rules.
     pub(super) fn rules(&self) -> Option<Arc<RuleSet>> {
+        self.rules_for_calls().filter(|rules| !rules.is_empty())
+    }
+
+    /// The same, but also where all the rules are only observed.
+    pub(super) fn rules_for_calls(&self) -> Option<Arc<RuleSet>> {
         let mut rules = self.gateway.rules.current();
         if let Some(member) = &self.member {
             rules = self.view.of(&rules, member, &self.gateway.views);
         }
-        let rules =
-            Some(rules).filter(|rules| self.gateway.config.gate.enabled && !rules.is_empty());
-        self.proxy.catalogue.reserve(if rules.is_some() { own_tools::NAMES } else { &[] });
-        rules
+        let is_enabled = self.gateway.config.gate.enabled;
+        self.proxy.catalogue.reserve(if is_enabled && !rules.is_empty() {
+            own_tools::NAMES
+        } else {
+            &[]
+        });
+        Some(rules).filter(|rules| is_enabled && (!rules.is_empty() || rules.observed().is_some()))
     }
 
     pub(super) fn pipeline<'a>(
@@ -115,6 +123,8 @@ impl Session {
         Pipeline {
             rules,
             conversation,
+            subject: self.subject(),
+            hears_outcomes: &|| true,
             reader: Reader { loads, started_in, has_read_rules: true },
             mark: self.mark(),
             budget: config.gate.budget,

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use briefgate_gate::ResultSpace;
+use briefgate_gate::{self as gate, ResultSpace};
 use briefgate_wire::rpc::{self, Refusal};
 use briefgate_wire::{Edits, Json, Message, ToolResult};
 use futures_util::future::join;
@@ -13,7 +13,7 @@ use super::params::{Params, ToolCall};
 use super::record::{self, Record};
 use super::session::{Answered, Session};
 use super::{identity, own_tools, schemas};
-use crate::enforce::{Decision, Pipeline};
+use crate::enforce::{Brought, Decision};
 use crate::journal::Outcome;
 use crate::proxy::{self, Request};
 use crate::state::Claim;
@@ -67,7 +67,7 @@ async fn route(
     let route = &session.proxy.catalogue.route(ListKind::Tools, name).await?;
     record.routed(route);
     // The rules are looked up again, since finding the route can mean waiting for a server to start.
-    let Some(rules) = &session.rules() else {
+    let Some(rules) = &session.rules_for_calls() else {
         let edits = route.rename(params.name);
         let response =
             Box::pin(proxy::forward(&session.proxy, &route.upstream, request, edits)).await?;
@@ -75,7 +75,7 @@ async fn route(
         return Ok((request.relay(&response, Edits::new()), None));
     };
     let pipeline = session.pipeline(rules, conversation, record.entry());
-    intercept(session, &ToolCall::new(request, params, route, pipeline), record).await
+    intercept(session, &ToolCall::new(request, params, route, pipeline).await, record).await
 }
 
 /// The one way from a client's call to a server while there are rules. A first call and a later one
@@ -108,20 +108,41 @@ async fn intercept(
         }
     };
     record.responded(&response);
-    let (edits, claim) = brief(session, pipeline, call, &response).await.unzip();
+    let told = response.result().or_else(|| response.error());
+    let brought = pipeline.ended(&call.scoped, call.id, || outcome(&response), told).await;
+    let (edits, claim) = brief(session, call, &brought, &response).await.unzip();
     Ok((request.relay(&response, edits.unwrap_or_default()), claim))
+}
+
+/// A result that is no tool's, such as a task or a question for the client, says that the call goes on.
+fn outcome(response: &Message) -> gate::Outcome {
+    match response.result().map(ToolResult::read) {
+        Some(Some(result)) if !result.is_error() => gate::Outcome::Succeeded,
+        Some(None) => gate::Outcome::InBackground,
+        _ => gate::Outcome::Failed,
+    }
 }
 
 /// The edits that put a briefing in front of the result, if there is to be one.
 async fn brief(
     session: &Session,
-    pipeline: Pipeline<'_>,
     call: &ToolCall<'_>,
+    brought: &Brought,
     response: &Message,
 ) -> Option<(Edits, Claim)> {
     if !call.request.is_seen() || !call.route.upstream.server.brief {
-        pipeline.conversation.touch();
+        call.pipeline.conversation.touch();
         return None;
+    }
+    // A protocol error carries no briefing, unless a rule was written for that very error.
+    let message =
+        response.error().and_then(|error| error.get("message")).filter(|it| it.is_string());
+    if let Some(message) = message.filter(|_| !brought.by_output.rules().is_empty()) {
+        let briefed =
+            call.pipeline.after(&call.scoped, brought, || Some(ResultSpace::UNLIMITED)).await?;
+        let mut edits = Edits::new();
+        edits.prepend_text(message, &format!("{}\n\n---\n\n", briefed.briefing.text));
+        return Some((edits, briefed.claim));
     }
     let schema = || call.route.listed()?.get("outputSchema");
     // A client that holds a schema without our key would reject a result with it.
@@ -135,8 +156,7 @@ async fn brief(
         Some(ResultSpace { room: limit.saturating_sub(result.shown_characters()), is_reliable })
     };
 
-    let result = response.result().map(Json::bytes).unwrap_or_default();
-    let briefed = pipeline.after(&call.scoped, result, space).await?;
+    let briefed = call.pipeline.after(&call.scoped, brought, space).await?;
     if briefed.is_first {
         session.announce_tools(call.request);
     }

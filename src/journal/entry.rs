@@ -70,6 +70,10 @@ pub(crate) struct Told {
     /// Otherwise it had a line in the index.
     pub(crate) in_full: bool,
     pub(crate) reasons: Vec<String>,
+    /// For a rule that is only observed, of which the agent was told nothing: the action that it
+    /// would have taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) observed: Option<String>,
 }
 
 /// A server as a gateway last saw it.
@@ -120,6 +124,13 @@ impl Entry {
         self.tell(Kind::Ask, "", asking.iter().map(|&rule| why.of(rule, true)));
     }
 
+    pub(crate) fn observed(&mut self, rule: usize, action: Action, why: Why<'_>) {
+        let told = Told { observed: Some(action.name().to_owned()), ..why.of(rule, false) };
+        if !self.rules.iter().any(|earlier| earlier.name == told.name) {
+            self.rules.push(told);
+        }
+    }
+
     pub(crate) fn tell(&mut self, kind: Kind, text: &str, rules: impl Iterator<Item = Told>) {
         (self.kind, self.text, self.bytes) =
             (self.kind.max(kind), text.to_owned(), text.len() as i64);
@@ -151,7 +162,13 @@ impl Why<'_> {
     fn of(self, number: usize, in_full: bool) -> Told {
         let (rule, reasons) =
             (&self.rules[number], self.rules.reasons(self.selection, self.call, number));
-        Told { name: rule.name.clone(), source: rule.source.clone(), in_full, reasons }
+        Told {
+            name: rule.name.clone(),
+            source: rule.source.clone(),
+            in_full,
+            reasons,
+            observed: None,
+        }
     }
 }
 

@@ -11,7 +11,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::ignored::Ignored;
 use super::kinds::{SKILL, is_rule, is_skill, is_skipped, source, with_slashes};
 
-/// Follows the config's path in that of the place which its overrides' stops are stored under.
+/// Follows the config's path in that of the place under which the stops of its overrides and
+/// packs are stored.
 pub(super) const OF_OVERRIDES: &str = "#overrides";
 /// This many files past `limits.rules` are looked at, since a stop among them must be in force.
 const MOST_PAST_THE_LIMIT: usize = 100_000;

@@ -81,6 +81,12 @@ impl FoundFile {
         }
     }
 
+    /// It counts as overridden, since it too is there only for as long as the config says so.
+    pub(super) fn of_pack((name, source): (String, String)) -> Self {
+        let overrides = Some(Overrides::default());
+        Self { path: source.clone().into(), name, source, overrides, ..Self::default() }
+    }
+
     /// The path that tells which tool's format it is in.
     pub(super) fn location(&self) -> String {
         with_slashes(self.importer.as_ref().unwrap_or(&self.path))

@@ -17,7 +17,7 @@ use super::instructions::Instructions;
 use super::source::Source;
 use super::versions::Versions;
 use super::{kinds, last_good, overlooked, overrides, projects, read, stamps, startup};
-use crate::config::{Config, FILE_NAME, Limits, Override};
+use crate::config::{Config, FILE_NAME, Limits, Override, packs};
 use crate::os;
 
 /// How long clearing up after projects that are gone may keep a hook waiting, and another command.
@@ -32,6 +32,7 @@ pub(crate) struct Loader {
     config: Option<ConfigFile>,
     /// The file that has the overrides, and those.
     overrides: (PathBuf, Vec<Override>),
+    packs: Vec<&'static str>,
     lacks_a_path: bool,
     limits: Limits,
     versions: Versions,
@@ -66,6 +67,7 @@ impl Loader {
             sources,
             config: (!config.are_rules_given).then(|| ConfigFile::new(file.clone())),
             overrides: (file, config.overrides.clone()),
+            packs: config.packs.clone(),
             lacks_a_path: !config.missing_rules.is_empty(),
             limits: config.limits,
             versions: Versions::default(),
@@ -107,8 +109,14 @@ impl Loader {
         };
         let (search_paths, mut problems) = (self.search_paths(expand, &mut of_sources), Vec::new());
         let files = find::paths(&search_paths, &self.root, self.limits.rules, &mut problems);
-        let settings = (&root, self.limits.rule_file_bytes, self.config.is_some(), &self.overrides);
-        let is_cacheable = !files.is_empty()
+        let settings = (
+            &root,
+            self.limits.rule_file_bytes,
+            self.config.is_some(),
+            &self.overrides,
+            &self.packs,
+        );
+        let is_cacheable = !(files.is_empty() && self.packs.is_empty())
             && problems.iter().all(|problem| problem.severity == Severity::Warning);
         let cache =
             is_cacheable.then(|| Cache::of(&self.root, &search_paths, &files, settings)).flatten();
@@ -199,6 +207,9 @@ impl Loader {
         let mut instructions = Instructions::new(root, file_bytes);
         instructions.complete(&mut files);
         self.consulted = instructions.consulted;
+        files.extend(
+            self.packs.iter().flat_map(|pack| packs::rules_of(pack)).map(FoundFile::of_pack),
+        );
         let (config, overrides) = (kinds::source(&self.overrides.0, root), &self.overrides.1);
         let mut files = overrides::apply(overrides, files, &config, &mut problems);
         found::name_apart(&mut files, &mut problems);
@@ -268,7 +279,8 @@ impl Loader {
             let found = source.search_path(|| matches.next().into_iter().flatten().collect());
             search_paths.extend(found.and_then(|it| it.map_err(|bad| problems.push(bad)).ok()));
         }
-        if let (config, overrides @ [_, ..]) = (&self.overrides.0, &self.overrides.1[..]) {
+        let (config, overrides) = &self.overrides;
+        if !(overrides.is_empty() && self.packs.is_empty()) {
             let mut path = config.clone();
             path.as_mut_os_string().push(OF_OVERRIDES);
             let (base, paths) = (self.root.clone(), overrides::named_files(overrides, &self.root));

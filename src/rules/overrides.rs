@@ -65,7 +65,9 @@ fn rules_of(mut found: FoundFile, said: &[(&Override, Option<&str>)]) -> Vec<Fou
     let is_wanted = !found.is_unlisted || said.iter().any(|(_, section)| section.is_none());
     if let Some(keys) = keys_of(None).filter(|_| is_wanted) {
         let without = sections.into_iter().map(str::to_owned).collect();
-        found.overrides = (!said.is_empty()).then_some(Overrides { keys, section: None, without });
+        found.overrides = (!said.is_empty())
+            .then_some(Overrides { keys, section: None, without })
+            .or(found.overrides);
         rules.insert(0, found);
     }
     rules

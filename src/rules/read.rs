@@ -6,6 +6,7 @@ use std::path::Path;
 use briefgate_gate::{Problem, Rule, Severity, decode};
 
 use super::found::FoundFile;
+use crate::config::packs;
 
 /// The rule in a file, unless that has an error; the file's bytes; and what is wrong with it.
 pub(super) type Reading = (Option<Rule>, Vec<u8>, Vec<Problem>);
@@ -30,6 +31,9 @@ pub(super) fn parse(found: &FoundFile, bytes: &[u8]) -> (Option<Rule>, Vec<Probl
 
 /// Up to `limit` bytes of a file, and if that is not all of it, what is wrong and what to do.
 pub(super) fn beginning(path: &Path, limit: usize) -> (Vec<u8>, Option<(String, &'static str)>) {
+    if let Some(text) = path.to_str().and_then(packs::text_of) {
+        return (text.to_vec(), None);
+    }
     let read = |file: std::fs::File| {
         let mut bytes = Vec::with_capacity(limit.min(file.metadata()?.len() as usize) + 1);
         file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use briefgate_gate::{Action, KnownNames, Problem, Rule, Severity, decode, is_unfinished};
+use briefgate_gate::{KnownNames, Problem, Rule, Severity, decode, is_unfinished};
 
 use super::absence;
 use super::find::SearchPath;
@@ -36,8 +36,8 @@ pub(super) struct Pass {
     earlier: HashMap<(PathBuf, Option<Option<String>>), LastGood>,
     /// The files that the rule paths lead to, whatever the overrides make of them.
     listed: HashSet<PathBuf>,
-    /// Whether the config's overrides are known, which they are not while it is broken.
-    knows_overrides: bool,
+    /// The place of the config's overrides and packs. While the config is broken, those are not known.
+    of_config: Option<PathBuf>,
     /// A stored record of such versions that cannot be read. Any broken file may have been in it.
     damaged_record: Option<PathBuf>,
     /// The versions to store for the next pass.
@@ -69,7 +69,7 @@ impl Versions {
             let earlier = briefing.remove(&found.source);
             let earlier = earlier.filter(|rule| has_problems && rule.name == found.name);
             if let Some(rule) = pass.choose(found.clone(), reading).map(Arc::new).or(earlier) {
-                if rule.action == Action::Brief {
+                if !rule.stops() {
                     self.briefing.insert(found.source.clone(), Arc::clone(&rule));
                 }
                 pass.rules.push(rule);
@@ -91,9 +91,13 @@ impl Versions {
             let known = self.stopping.entry(search_path.path.clone()).or_insert_with(from_disk);
             earlier.extend(known.iter().map(|kept| (kept.found.key(), kept.clone())));
         }
-        let knows_overrides =
-            search_paths.iter().any(|it| it.is_of_overrides() && it.matches.is_some());
-        Pass { earlier, damaged_record, knows_overrides, ..Pass::default() }
+        let of_config = search_paths.iter().find(|it| it.is_of_overrides() && it.matches.is_some());
+        Pass {
+            earlier,
+            damaged_record,
+            of_config: of_config.map(|it| it.path.clone()),
+            ..Pass::default()
+        }
     }
 
     fn store(&mut self, search_paths: &[SearchPath], pass: &mut Pass, root: &Path) {
@@ -138,12 +142,11 @@ impl Pass {
     /// Chooses between the file's rule and its last good version.
     fn choose(&mut self, found: FoundFile, (rule, bytes, mut problems): Reading) -> Option<Rule> {
         // An override that has lost its `action` may only be half-written, and so counts as missing.
-        let stays =
-            found.overrides.is_none() || rule.as_ref().is_none_or(|it| it.action != Action::Brief);
+        let stays = found.overrides.is_none() || rule.as_ref().is_none_or(Rule::stops);
         let earlier = stays.then(|| self.earlier.remove(&found.key())).flatten();
         let text = || decode(&bytes).unwrap_or_default().text;
         let rule = match (rule, earlier) {
-            (Some(rule), earlier) if rule.action != Action::Brief => {
+            (Some(rule), earlier) if rule.stops() => {
                 let mut mistakes = mistakes_in_scope(&rule);
                 let is_sound = |kept: &LastGood| {
                     let (rule, _) = read::parse(&kept.found, kept.text.as_bytes());
@@ -229,10 +232,15 @@ impl Pass {
                 path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
             if is_gone || is_overridden || kept.found.importer.is_some() {
                 let since = *kept.missing_since.get_or_insert_with(SystemTime::now);
-                let (remaining, what_happened) = match is_overridden && !self.knows_overrides {
-                    true => (Some("until the config can be read"), "it comes from the config"),
-                    false if is_gone => (absence::remaining(since, &path), "its file is gone"),
-                    false => (absence::remaining(since, &path), absence::NOT_LISTED),
+                let (remaining, what_happened) = match (is_overridden, &self.of_config) {
+                    (true, None) => {
+                        (Some("until the config can be read"), "it comes from the config")
+                    }
+                    (true, Some(config)) => {
+                        (absence::remaining(since, config), absence::NOT_LISTED)
+                    }
+                    _ if is_gone => (absence::remaining(since, &path), "its file is gone"),
+                    _ => (absence::remaining(since, &path), "nothing imports it any more"),
                 };
                 if self.keep_for(remaining, &kept, what_happened) {
                     self.kept.push(kept);

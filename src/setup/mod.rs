@@ -27,7 +27,7 @@ mod servers;
 mod tables;
 
 pub(crate) use draft::Change;
-pub(crate) use plan::{Plan, find_root};
+pub(crate) use plan::{Plan, find_root, with_packs};
 pub(crate) use record::{Record, Undo};
 
 /// The name of our entry in a client's config, and of the program.

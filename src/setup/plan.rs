@@ -13,7 +13,7 @@ use super::tables::Tables;
 use super::{NAME, rule_files};
 use crate::agents::{self, Dialect, Format, HookClient, Setup};
 use crate::config::client::{Entry, Node, Place};
-use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax};
+use crate::config::{DEFAULT_RULES, Error, FILE_NAME, check_syntax, packs};
 
 const HEADER: &str = "# The MCP servers behind briefgate, and where the rules are. Commit this file,\n\
     # and keep secrets out of it: write ${VARIABLE}.\n\n";
@@ -80,6 +80,17 @@ impl Plan {
         }
         planner.finish(configs.is_empty() && hooked.is_empty())
     }
+}
+
+/// What turning on every pack would change. That is nothing if the config has chosen already.
+pub(crate) fn with_packs(root: &Path) -> Result<Vec<Change>, Error> {
+    let Planner { mut draft, our_config, .. } =
+        Planner::new(Draft::new(root.to_owned(), Vec::new()))?;
+    draft.edit(&our_config, |document| match document.get(&["rules", "packs"]) {
+        Some(_) => Ok(()),
+        None => document.set(&["rules", "packs"], packs::names().into()),
+    })?;
+    Ok(draft.into_changes())
 }
 
 impl Setup {

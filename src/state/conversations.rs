@@ -3,10 +3,11 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use briefgate_gate::{Conversation, Delivery, DeliveryUndo, Mark, Receipts};
+use briefgate_gate::{Conversation, Delivery, DeliveryUndo, Mark, Owner, Receipts};
 use parking_lot::Mutex;
 
-use super::id::{CallId, ConversationId, Kind};
+use super::histories::{self, Histories, HistoryId};
+use super::id::{self, CallId, ConversationId, Kind};
 use super::key;
 use super::memory::Memory;
 use super::redis::{self, Redis};
@@ -21,6 +22,7 @@ pub(crate) struct Conversations {
     /// Also stands in for `shared` or `redis` while that fails.
     memory: Mutex<Memory>,
     shared: Mutex<Shared>,
+    pub(super) histories: Histories,
     pub(crate) redis: Option<Arc<Redis>>,
     pub(super) clock: Clock,
     idle: Duration,
@@ -57,12 +59,27 @@ impl Conversations {
         Self::with(config, None, Box::new(now))
     }
 
+    /// A store that nobody else sees, in which time stands still.
+    pub(crate) fn scratch(config: &Config) -> Arc<Self> {
+        Self::of(config, Histories::in_memory(), None, Box::new(|| Duration::ZERO))
+    }
+
     pub(crate) fn with(config: &Config, redis: Option<Arc<Redis>>, clock: Clock) -> Arc<Self> {
+        Self::of(config, Histories::new(redis.clone(), config.limits.conversations), redis, clock)
+    }
+
+    fn of(
+        config: &Config,
+        histories: Histories,
+        redis: Option<Arc<Redis>>,
+        clock: Clock,
+    ) -> Arc<Self> {
         let process = now().as_nanos() as u64 ^ u64::from(std::process::id()).rotate_right(22);
         let (most, idle) = (config.limits.conversations, config.gate.idle);
         Arc::new(Self {
             memory: Mutex::new(Memory::new(most, idle)),
             shared: Mutex::new(Shared::new(most, idle)),
+            histories,
             clock,
             idle,
             key: OnceLock::new(),
@@ -116,6 +133,21 @@ impl Conversations {
         id.label(self.process)
     }
 
+    /// On a team's gateway, a caller stands in for a worktree. `subject` is empty for the local user.
+    pub(super) fn history_id(&self, owner: &Owner, id: ConversationId, subject: &str) -> HistoryId {
+        let key = match (owner, id.family) {
+            (Owner::Worktree(root), _) if subject.is_empty() && self.redis.is_none() => {
+                id::hash("worktree", root)
+            }
+            (Owner::Worktree(_), _) => id::hash("caller", subject),
+            (Owner::Conversation, Some(family)) => family,
+            (Owner::Conversation, None) => id::hash("process", &self.label(id)),
+        };
+        // One conversation's success must not count for all that such a caller ever has.
+        let is_brief = *owner == Owner::Conversation && id.kind == Kind::Unidentified;
+        HistoryId { key, lifetime: if is_brief { self.idle } else { histories::LIFETIME } }
+    }
+
     pub(crate) fn forget(&self, id: ConversationId) {
         self.memory.lock().forget(id);
         if id.kind == Kind::Hooked {
@@ -125,7 +157,7 @@ impl Conversations {
 
     /// A hook says which conversation a call belongs to that is on its way to a gateway.
     pub(crate) fn link(&self, call: CallId, conversation: ConversationId) {
-        self.shared.lock().link(call.key, conversation.key, (self.clock)());
+        self.shared.lock().link(call.key, conversation, (self.clock)());
     }
 
     /// Where two conversations are making the same call, it is put down to neither. So one's receipt
@@ -134,11 +166,11 @@ impl Conversations {
         let (mut shared, now) = (self.shared.lock(), (self.clock)());
         match shared.linked(call.key, now)[..] {
             [] => None,
-            [key] => {
+            [conversation] => {
                 if !call.is_unique {
                     shared.mark_link_as_used(call.key, now);
                 }
-                Some(ConversationId { key, kind: Kind::Hooked })
+                Some(conversation)
             }
             _ => Some(ConversationId::unidentified("several that hooks have named")),
         }
@@ -146,7 +178,7 @@ impl Conversations {
 
     /// Why what hooks and gateways share could not be read or written, if that has happened.
     pub(crate) fn failure(&self) -> Option<String> {
-        self.shared.lock().failure().map(str::to_owned)
+        self.shared.lock().failure().map(str::to_owned).or_else(|| self.histories.failure())
     }
 
     pub(super) fn update<T>(

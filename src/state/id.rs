@@ -9,6 +9,9 @@ use crate::token::derive;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ConversationId {
     pub(super) key: u128,
+    /// The same for a conversation and its subagents, and after compaction. `None` if it has no name
+    /// that means anything to another process.
+    pub(super) family: Option<u128>,
     pub(super) kind: Kind,
 }
 
@@ -30,19 +33,28 @@ pub(crate) struct CallId {
 }
 
 impl ConversationId {
-    pub(crate) fn named(caller: &str, name: &str) -> Self {
-        Self { key: hash(caller, name), kind: Kind::Identified }
+    pub(crate) fn named(caller: &str, name: &str, family: &str) -> Self {
+        Self { key: hash(caller, name), family: Some(hash(caller, family)), kind: Kind::Identified }
     }
 
+    /// A session over HTTP, whose id is random.
     pub(crate) fn session(id: u128) -> Self {
-        Self { key: id, kind: Kind::Identified }
+        Self { key: id, family: Some(id), kind: Kind::Identified }
+    }
+
+    /// One of this process's own clients.
+    pub(crate) fn numbered(number: u64) -> Self {
+        Self { key: number.into(), family: None, kind: Kind::Identified }
     }
 
     /// The one of this name that belongs to a signed-in subject. Callers choose names, so this hash
     /// is one with which they cannot hit on another's.
     pub(crate) fn of(self, subject: &str) -> Self {
-        let derived = || u128::from_le_bytes(derive(&self.key.to_le_bytes(), subject));
-        Self { key: if subject.is_empty() { self.key } else { derived() }, ..self }
+        let derived = |key: u128| match subject {
+            "" => key,
+            _ => u128::from_le_bytes(derive(&key.to_le_bytes(), subject)),
+        };
+        Self { key: derived(self.key), family: self.family.map(derived), ..self }
     }
 
     pub(super) fn fresh(self) -> Conversation {
@@ -53,12 +65,13 @@ impl ConversationId {
     }
 
     pub(crate) fn unidentified(caller: &str) -> Self {
-        Self { key: hash(caller, ""), kind: Kind::Unidentified }
+        Self { key: hash(caller, ""), family: None, kind: Kind::Unidentified }
     }
 
-    /// `agent` is empty but for a subagent.
-    pub(crate) fn hooked(client: &str, session: &str, agent: &str) -> Self {
-        Self { key: hash(client, &format!("{session}\0{agent}")), kind: Kind::Hooked }
+    /// `agent` is empty but for a subagent. `main_session` is `session`, unless a subagent has its own.
+    pub(crate) fn hooked(client: &str, session: &str, agent: &str, main_session: &str) -> Self {
+        let key = |session: &str, agent: &str| hash(client, &format!("{session}\0{agent}"));
+        Self { key: key(session, agent), family: Some(key(main_session, "")), kind: Kind::Hooked }
     }
 
     /// How the journal names it. One that is kept in memory is another one in each process.
@@ -69,6 +82,11 @@ impl ConversationId {
 }
 
 impl CallId {
+    /// By which a history knows the end of a call from its beginning.
+    pub(crate) fn short(self) -> u64 {
+        self.key as u64
+    }
+
     /// The id that a client gives both its hook and the server.
     pub(crate) fn named(name: &str) -> Self {
         Self { key: hash("call", name), is_unique: true }
@@ -91,6 +109,6 @@ impl CallId {
     }
 }
 
-fn hash(kind: &str, name: &str) -> u128 {
+pub(super) fn hash(kind: &str, name: &str) -> u128 {
     xxh3_128_with_seed(name.as_bytes(), xxh3_64(kind.as_bytes()))
 }

@@ -1,14 +1,16 @@
 //! Where conversations are kept: in memory, in SQLite if a hook takes part in them, or in Redis if
-//! replicas do.
+//! replicas do. Histories, which rules about order go by, are kept apart from them.
 //!
 //! A store only stores. What a conversation should be told is decided in the gate.
 
 mod conversations;
+mod histories;
 mod id;
 mod key;
 mod memory;
 mod redis;
 mod shared;
+mod sqlite;
 #[cfg(test)]
 mod tests;
 mod visit;

@@ -1,4 +1,4 @@
-//! What replicas share, in Redis or Valkey: conversations, sessions, and the key for receipts.
+//! What replicas share, in Redis or Valkey: conversations, histories, sessions, and the key for receipts.
 //!
 //! Each method is one round trip, and gives `None` at once while there is no connection. Values are
 //! opaque here.
@@ -39,6 +39,11 @@ const UNLOCK: &str = "
         redis.call('SET', KEYS[1], ARGV[3], 'PX', ARGV[4])
     end
     return 0";
+const REPLACE: &str = "
+    local stored = redis.call('GET', KEYS[1]) or ''
+    if stored ~= ARGV[1] then return {0, stored} end
+    redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
+    return {1, ''}";
 
 pub(crate) struct Redis {
     client: Client,
@@ -144,6 +149,20 @@ impl Redis {
         let (is_ours, stored): (bool, Vec<u8>) = self.ask(&command).await?;
         lock.redis.take_if(|_| !is_ours);
         Some(if is_ours { Ok(lock) } else { Err(stored) })
+    }
+
+    /// Replaces a history, if it is still `stored`. Otherwise gives what it is now.
+    pub(super) async fn replace_history(
+        &self,
+        id: u128,
+        stored: &[u8],
+        next: &[u8],
+        lifetime: Duration,
+    ) -> Option<Result<(), Vec<u8>>> {
+        let mut command = script(REPLACE, &[name("history", id)]);
+        let (is_replaced, stored): (bool, _) =
+            self.ask(command.arg(stored).arg(next).arg(millis(lifetime))).await?;
+        Some(if is_replaced { Ok(()) } else { Err(stored) })
     }
 
     /// Stores a session or keeps it alive, and says whether it has ended.

@@ -2,12 +2,14 @@
 //!
 //! Nothing here is precious: without it, rules are sent again and holds are shut again.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use briefgate_gate::Conversation;
-use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
+use rusqlite::{OptionalExtension, Row, params};
 
-use crate::database::{Database, Error, Open};
+use super::id::{ConversationId, Kind};
+use super::sqlite::{Sqlite, millis, prune};
+use crate::database::Database;
 
 const DATABASE: Database = Database {
     file: "conversations.sqlite3",
@@ -25,24 +27,24 @@ const LINK_LIFETIME: Duration = Duration::from_secs(60 * 60);
 const USED_LINK_LIFETIME: Duration = Duration::from_secs(10 * 60);
 /// The links of one call. Each key is the call's, followed by the conversation's.
 const OF_CALL: &str = "call BETWEEN ?1 AND ?2";
-/// A locked database makes each attempt wait, so after a failure it is left alone for this long.
-const PAUSE: Duration = Duration::from_secs(30);
 
 pub(super) struct Shared {
     most: usize,
     idle: Duration,
-    connection: Option<Open>,
-    /// The latest failure, until something succeeds.
-    failure: Option<(String, Instant)>,
+    sqlite: Sqlite,
 }
 
 impl Shared {
     pub(super) fn new(most: usize, idle: Duration) -> Self {
-        Self { most, idle, connection: None, failure: None }
+        Self {
+            most,
+            idle,
+            sqlite: Sqlite::new(&DATABASE, "rules may be sent again, and holds stay shut"),
+        }
     }
 
     pub(super) fn failure(&self) -> Option<&str> {
-        self.failure.as_ref().map(|(text, _)| text.as_str())
+        self.sqlite.failure()
     }
 
     /// Lets `change` alter a conversation with no other process in between, unless it cannot be read.
@@ -53,7 +55,7 @@ impl Shared {
         change: impl FnOnce(&mut Conversation),
     ) {
         let (key, expires, most) = (key.to_le_bytes(), millis(now + self.idle), self.most);
-        self.write(|transaction| {
+        self.sqlite.write(|transaction| {
             let state: Option<String> = transaction
                 .prepare_cached("SELECT state FROM conversations WHERE key = ? AND expires > ?")?
                 .query_row(params![key, millis(now)], |row| row.get(0))
@@ -74,34 +76,40 @@ impl Shared {
     pub(super) fn forget(&mut self, key: u128) {
         if DATABASE.exists() {
             let statement = "DELETE FROM conversations WHERE key = ?";
-            self.write(|transaction| transaction.execute(statement, [key.to_le_bytes()]));
+            self.sqlite.write(|transaction| transaction.execute(statement, [key.to_le_bytes()]));
         }
     }
 
-    pub(super) fn link(&mut self, call: u128, conversation: u128, now: Duration) {
+    pub(super) fn link(&mut self, call: u128, conversation: ConversationId, now: Duration) {
         let (expires, most) = (millis(now + LINK_LIFETIME), self.most);
-        self.write(|transaction| {
+        self.sqlite.write(|transaction| {
             prune(transaction, "links", now, most)?;
             let used = format!("DELETE FROM links WHERE {OF_CALL} AND expires <= ?3");
             let (first, last) = keys_of(call);
             transaction.execute(&used, (first, last, millis(now + USED_LINK_LIFETIME)))?;
-            let key = [call.to_le_bytes(), conversation.to_le_bytes()].concat();
-            let row = (key, expires, conversation.to_le_bytes());
+            let (key, family) = (conversation.key, conversation.family.unwrap_or(conversation.key));
+            let joined = |parts: [u128; 2]| parts.map(u128::to_le_bytes).concat();
+            let row = (joined([call, key]), expires, joined([key, family]));
             transaction.execute("REPLACE INTO links VALUES (?, ?, ?)", row)
         });
     }
 
     /// The conversations that are making this call: none, one, or two that cannot be told apart.
-    pub(super) fn linked(&mut self, call: u128, now: Duration) -> Vec<u128> {
+    pub(super) fn linked(&mut self, call: u128, now: Duration) -> Vec<ConversationId> {
         // With no hook installed there is no database, and a gateway does not make one.
-        if self.connection.is_none() && !DATABASE.exists() {
+        if !self.sqlite.exists() {
             return Vec::new();
         }
         let (first, last) = keys_of(call);
         let query =
             format!("SELECT conversation FROM links WHERE {OF_CALL} AND expires > ?3 LIMIT 2");
-        let found = self.attempt(|connection| {
-            let key = |row: &Row<'_>| row.get(0).map(u128::from_le_bytes);
+        let found = self.sqlite.attempt(|connection| {
+            let key = |row: &Row<'_>| {
+                let keys: Vec<u8> = row.get(0)?;
+                let [key, family] = [keys.first_chunk(), keys.last_chunk()]
+                    .map(|it| it.copied().map(u128::from_le_bytes));
+                Ok(ConversationId { key: key.unwrap_or_default(), family, kind: Kind::Hooked })
+            };
             connection.prepare_cached(&query)?.query_map((first, last, millis(now)), key)?.collect()
         });
         found.unwrap_or_default()
@@ -111,63 +119,11 @@ impl Shared {
     pub(super) fn mark_link_as_used(&mut self, call: u128, now: Duration) {
         let ((first, last), expires) = (keys_of(call), millis(now + USED_LINK_LIFETIME));
         let statement = format!("UPDATE links SET expires = ?3 WHERE {OF_CALL}");
-        self.write(|transaction| transaction.execute(&statement, (first, last, expires)));
-    }
-
-    fn write<T>(&mut self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) {
-        self.attempt(|connection| {
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            work(&transaction)?;
-            transaction.commit()
-        });
-    }
-
-    fn attempt<T>(
-        &mut self,
-        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
-    ) -> Option<T> {
-        if self.failure.as_ref().is_some_and(|(_, since)| since.elapsed() < PAUSE) {
-            return None;
-        }
-        let connection = DATABASE.reopen(self.connection.take());
-        let outcome = connection.and_then(|mut own| Ok((work(&mut own.connection)?, own)));
-        let (value, connection) = outcome.map_err(|error| self.note(&error)).ok()?;
-        (self.connection, self.failure) = (Some(connection), None);
-        Some(value)
-    }
-
-    fn note(&mut self, error: &Error) {
-        let text = DATABASE.describe(error);
-        if self.failure.is_none() {
-            tracing::warn!("{text}; rules may be sent again, and holds stay shut");
-        }
-        if error.is_damage() {
-            _ = DATABASE.set_aside();
-        }
-        self.failure = Some((text, Instant::now()));
+        self.sqlite.write(|transaction| transaction.execute(&statement, (first, last, expires)));
     }
 }
 
 /// The least and the greatest key that a call's link can have.
 fn keys_of(call: u128) -> ([u8; 16], Vec<u8>) {
     (call.to_le_bytes(), [call.to_le_bytes(), [u8::MAX; 16]].concat())
-}
-
-/// Makes room for one more row: the expired go, and past `most` those that expire first.
-fn prune(
-    transaction: &Transaction<'_>,
-    table: &str,
-    now: Duration,
-    most: usize,
-) -> rusqlite::Result<()> {
-    let newest = format!("SELECT expires FROM {table} ORDER BY expires DESC LIMIT 1 OFFSET ?2");
-    let statement =
-        format!("DELETE FROM {table} WHERE expires <= max(?1, coalesce(({newest}), 0))");
-    let kept = i64::try_from(most.saturating_sub(1)).unwrap_or(i64::MAX);
-    transaction.execute(&statement, [millis(now), kept]).map(drop)
-}
-
-fn millis(time: Duration) -> i64 {
-    time.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -28,7 +28,7 @@ struct Running(Child);
 async fn memory_passes_the_suite() {
     let store = Conversations::new(&Config::default());
     let processes = [Arc::clone(&store), store];
-    Stores { processes, id: |name| ConversationId::named("", name) }.pass_the_suite().await;
+    Stores { processes, id: |name| ConversationId::named("", name, name) }.pass_the_suite().await;
 }
 
 #[tokio::test]
@@ -37,7 +37,7 @@ async fn memory_keeps_as_many_conversations_as_its_limit() {
     config.limits.conversations = 1100;
     let store = Conversations::new(&config);
     let processes = [Arc::clone(&store), Arc::clone(&store)];
-    let stores = Stores { processes, id: |name| ConversationId::named("", name) };
+    let stores = Stores { processes, id: |name| ConversationId::named("", name, name) };
     for name in ["oldest", "old"] {
         assert!(stores.is_briefed(0, name, "Text.").await);
     }
@@ -58,7 +58,7 @@ async fn sqlite_passes_the_suite() {
         return assert!(home.path().join("conversations.sqlite3").exists());
     }
     let processes = [(); 2].map(|()| Conversations::new(&Config::default()));
-    let stores = Stores { processes, id: |name| ConversationId::hooked("", name, "") };
+    let stores = Stores { processes, id: |name| ConversationId::hooked("", name, "", name) };
     stores.pass_the_suite().await;
     assert!(stores.processes.iter().all(|own| own.count() == 0), "memory stood in");
 }
@@ -79,7 +79,7 @@ async fn redis_passes_the_suite_and_outlives_a_replica() {
     }
     let processes =
         clients.map(|client| Conversations::with(&config, Some(client), Box::new(super::now)));
-    let stores = Stores { processes, id: |name| ConversationId::named("", name) };
+    let stores = Stores { processes, id: |name| ConversationId::named("", name, name) };
     stores.pass_the_suite().await;
 
     // A replica that dies neither commits nor releases.
@@ -129,8 +129,15 @@ impl Stores {
         let visit = self.processes[process].visit((self.id)(name), None).await.unwrap();
         let compose = |conversation: &Conversation| {
             let (rules, selection) = (&rules, &selection);
-            let input =
-                BriefingInput { rules, selection, conversation, context, loaded: &(), named: &[] };
+            let input = BriefingInput {
+                rules,
+                selection,
+                conversation,
+                context,
+                loaded: &(),
+                named: &[],
+                by_output: &[],
+            };
             Some(((), Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)?.delivery))
         };
         Some(visit.claim(compose).await?.1)

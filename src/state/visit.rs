@@ -8,7 +8,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use briefgate_gate::{Conversation, Delivery};
+use briefgate_gate::{Conversation, Delivery, History, Owner};
 use parking_lot::Mutex;
 
 use super::conversations::{Claim, Conversations, Pending};
@@ -72,6 +72,23 @@ impl Visit<'_> {
             conversation.forget_rules(names);
             Some(())
         });
+    }
+
+    /// Reads or alters the history of the conversation, or of a worktree that `subject` works in.
+    /// `None` if that fails.
+    pub(crate) async fn history<T>(
+        &self,
+        owner: &Owner,
+        subject: &str,
+        change: impl Fn(&mut History) -> T,
+    ) -> Option<T> {
+        let id = self.store.history_id(owner, self.id, subject);
+        self.store.histories.update(id, self.now(), change).await
+    }
+
+    /// A call has run, and a history could not be told.
+    pub(crate) fn note_lost_history(&self) {
+        self.store.histories.note_loss(self.now());
     }
 
     /// As [`Conversations::claim`], but `decide` is asked again if another replica came between.

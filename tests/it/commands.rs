@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ALWAYS, Output, Pair, Project, Server};
+use crate::support::{ALWAYS, Output, Pair, Project, Server, unmarked};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 
@@ -52,7 +52,7 @@ fn explain_gives_the_keywords_each_rules_score_and_reason_the_bytes_and_the_brie
     team().run(&["explain", "db/query", r#"{"sql": "DROP TABLE orders"}"#]).expect(
         0,
         &[
-            "Keywords: db query drop table orders",
+            "Keywords: query drop table orders",
             "tables (.briefgate/rules/tables.md), score ",
             "scope: `sql` matches its `when`",
             "Remaining: other",
@@ -68,8 +68,8 @@ fn explain_shows_exactly_the_briefing_that_the_gateway_sends() {
     let explained = team().run(&["explain", "query", &arguments.to_string(), "--json"]).json();
     let mut pair = Pair::new(team());
     assert_eq!(
-        pair.call("query", arguments).text(),
-        format!("{}\n\n---\n\nok", explained["briefing"].as_str().unwrap())
+        unmarked(pair.call("query", arguments).text()),
+        format!("{}\n\n---\n\nok", unmarked(explained["briefing"].as_str().unwrap()))
     );
     assert_eq!(
         (&explained["action"], &explained["remaining"]),
@@ -142,11 +142,22 @@ fn eval_prints_the_misses_and_exits_1_on_one() {
         .file("miss.jsonl", &hit.replace("DROP", "SELECT"))
         .file("bad.jsonl", "\n{}");
     let output = project.run(&["eval", "good.jsonl", "--json"]);
-    let results = json!([{"ranked": ["tables"], "full": ["tables"], "action": "brief"}, {"ranked": [], "full": [], "action": "brief"}]);
+    let results = json!([{"ranked": ["tables"], "full": ["tables"], "index": [], "action": "brief"}, {"ranked": [], "full": [], "index": [], "action": "brief"}]);
     assert_eq!((output.code, &output.json()["results"]), (0, &results));
     project
         .run(&["eval", "miss.jsonl"])
         .expect(1, &["miss at miss.jsonl:1: db/query", "expected  tables", "1 case, 1 missed"]);
+    for (case, code, phrase) in [
+        (r#""expect": ["tables"], "reject": ["other"]"#, 0, "0 missed"),
+        (r#""reject": ["tables"]"#, 1, "rejected  tables"),
+        (r#""action": "brief", "expected": []"#, 2, "did you mean `expect`?"),
+    ] {
+        project.write(
+            "one.jsonl",
+            &format!(r#"{{"tool": "db/query", "arguments": {{"sql": "DROP"}}, {case}}}"#),
+        );
+        project.run(&["eval", "one.jsonl"]).expect(code, &[phrase]);
+    }
     project.run(&["eval", "bad.jsonl"]).expect(2, &["bad.jsonl:2", "needs `expect`"]);
 }
 

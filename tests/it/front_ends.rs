@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, Project, Server};
+use crate::support::{Output, Project, Server, unmarked};
 
 #[test]
 fn a_key_that_is_given_twice_is_refused_by_all_three_where_a_stop_may_apply() {
@@ -36,5 +36,8 @@ fn explain_shows_the_briefing_that_the_hook_sends_under_a_large_budget() {
         project.hook("claude", &json!({"tool_name": "Bash", "tool_input": {"command": "ls"}}));
     let shown = project.run(&["explain", "native/Bash", r#"{"command": "ls"}"#, "--json"]).json();
     assert!(shown["briefing"].as_str().unwrap().len() > 1000);
-    assert_eq!(sent["hookSpecificOutput"]["additionalContext"], shown["briefing"]);
+    assert_eq!(
+        unmarked(crate::support::context(&sent)),
+        unmarked(shown["briefing"].as_str().unwrap())
+    );
 }

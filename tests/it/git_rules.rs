@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
-use crate::support::{ALWAYS, OK, Output, Pair, Project, Server};
+use crate::support::{ALWAYS, OK, Output, Pair, Project, Server, unmarked};
 
 /// The repository that a team keeps its rules in.
 struct Origin(Project);
@@ -140,7 +140,10 @@ fn the_first_call_is_briefed_from_a_configured_url_and_a_skills_files_open() {
     let rules = format!("\n[rules]\npaths = [{:?}]", origin.url(""));
     let mut pair = Pair::configured(Project::new(), &rules);
     assert!(pair.call("s__t", json!({})).text().contains("/team/AGENTS.md)\nALWAYS-RULE"));
-    assert_eq!(pair.client.call("read_rules", json!({"names": ["pdf/forms.md"]})).text(), "FORMS");
+    assert_eq!(
+        unmarked(pair.client.call("read_rules", json!({"names": ["pdf/forms.md"]})).text()),
+        "FORMS"
+    );
 
     let source = pair.project.run(&["check", "--json"]).json()["rules"][0]["source"].take();
     let text = std::fs::read_to_string(pair.project.path(source.as_str().unwrap()));

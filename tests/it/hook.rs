@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::holds::stopped;
-use crate::support::{ALWAYS, OK, Output, Pair, Project, eventually, refusal};
+use crate::support::{ALWAYS, OK, Output, Pair, Project, context, eventually, refusal};
 
 pub(crate) const HOLD: &str =
     "---\ntools: [native/shell, t]\nwhen: {command: push}\naction: hold\n---\nRUN-THE-TESTS";
@@ -17,10 +17,6 @@ fn bash(command: &str) -> Value {
 fn with(mut event: Value, key: &str, value: impl Into<Value>) -> Value {
     event[key] = value.into();
     event
-}
-
-fn context(answer: &Value) -> &str {
-    answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
 }
 
 fn is_refused(project: &Project, event: &Value) -> bool {
@@ -106,7 +102,7 @@ fn the_hook_and_the_gateway_share_what_a_conversation_has_seen() {
     let mut pair = Pair::new(Project::new().rule("a", ALWAYS));
     assert!(context(&pair.project.hook("claude", &bash("ls"))).contains("ALWAYS-RULE"));
     let meta = link(&pair.project, "1");
-    assert_eq!(pair.exchange(json!({"name": "t", "_meta": meta}), OK).text(), "ok");
+    assert!(!pair.exchange(json!({"name": "t", "_meta": meta}), OK).text().contains("ALWAYS-RULE"));
 
     pair.project.hook("claude", &json!({"hook_event_name": "SessionStart", "source": "compact"}));
     let meta = link(&pair.project, "2");

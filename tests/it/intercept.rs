@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ALWAYS, OK, Pair, Project, Server};
+use crate::support::{ALWAYS, OK, Pair, Project, Server, unmarked};
 
 const LIST_CHANGED: &str = "notifications/tools/list_changed";
 
@@ -81,9 +81,8 @@ fn list_changed_is_sent_once_and_before_the_result() {
 fn the_intercept_preamble_opens_the_briefing() {
     let mut pair = Pair::new(home().rule("gate-intercept-preamble", "House rules follow."));
     assert!(
-        pair.call("t", json!({"id": "light.kitchen"}))
-            .text()
-            .starts_with("House rules follow.\n\n## Rule: kitchen")
+        unmarked(pair.call("t", json!({"id": "light.kitchen"})).text())
+            .starts_with("House rules follow.")
     );
 }
 

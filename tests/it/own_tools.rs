@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Pair, Project};
+use crate::support::{Pair, Project, unmarked};
 
 fn team() -> Project {
     Project::new()
@@ -58,13 +58,14 @@ fn a_mistake_is_a_tool_error_that_says_what_to_do_and_leaves_the_gate_shut() {
 fn read_rules_opens_searches_and_lists() {
     let Pair { client, .. } = &mut Pair::new(team());
     let tables = "## Rule: db/tables (.briefgate/rules/db/tables.md)\nTake a snapshot first.";
-    assert_eq!(client.call("read_rules", json!({"names": ["db/tables"]})).text(), tables);
-    assert_eq!(client.call("read_rules", json!({"query": "snapshots"})).text(), tables);
+    assert_eq!(unmarked(client.call("read_rules", json!({"names": ["db/tables"]})).text()), tables);
+    assert_eq!(unmarked(client.call("read_rules", json!({"query": "snapshots"})).text()), tables);
     assert!(
-        client.call("read_rules", json!({"query": "zebra"})).text().starts_with("No rule matches.")
+        unmarked(client.call("read_rules", json!({"query": "zebra"})).text())
+            .starts_with("No rule matches.")
     );
     let list = "## All rules\n- db/tables: Dropping tables\n- on call";
-    assert_eq!(client.call("read_rules", json!({})).text(), list);
+    assert_eq!(unmarked(client.call("read_rules", json!({})).text()), list);
 }
 
 #[test]
@@ -103,11 +104,15 @@ fn a_skills_neighbours_can_be_opened_and_nothing_else_can() {
     let Pair { client, .. } = &mut Pair::new(project);
 
     assert_eq!(
-        client.call("read_rules", json!({"names": ["pdf"], "file": "references/forms.md"})).text(),
+        unmarked(
+            client
+                .call("read_rules", json!({"names": ["pdf"], "file": "references/forms.md"}))
+                .text()
+        ),
         "FORMS"
     );
     assert_eq!(
-        client.call("read_rules", json!({"names": ["pdf/references/forms.md"]})).text(),
+        unmarked(client.call("read_rules", json!({"names": ["pdf/references/forms.md"]})).text()),
         "FORMS"
     );
     assert!(!client.call("read_rules", json!({})).text().contains("- pdf/references"));
@@ -177,4 +182,20 @@ fn rules_are_prompts_when_the_config_says_so() {
     );
     let prompt = client.request("prompts/get", json!({"name": "rule__db/tables"}));
     assert_eq!(prompt.json["result"]["messages"][0]["content"]["text"], "Take a snapshot first.");
+}
+
+#[test]
+fn read_rules_follows_a_link_as_another_rule_writes_it() {
+    let text = "# Postgres\n\nINTRO\n\n## Replication slots\n\nSLOTS\n\n## Vacuum\n\nVACUUM";
+    let Pair { client, .. } = &mut Pair::new(Project::new().rule("db/postgres", text));
+    for link in ["postgres.md#replication-slots", "../db/postgres.md#Replication-Slots"] {
+        let page = client.call("read_rules", json!({"names": [link]}));
+        assert!(
+            page.text().contains("SLOTS") && !page.text().contains("VACUUM"),
+            "{}",
+            page.text()
+        );
+    }
+    let missing = client.call("read_rules", json!({"names": ["postgres.md#vacum"]}));
+    assert!(missing.text().contains("did you mean `#vacuum`?"), "{}", missing.text());
 }

@@ -161,8 +161,9 @@ fn instructions_announce_briefings_within_the_first_line_that_codex_shows() {
     );
 
     project.write(".briefgate/rules/gate-instructions.md", "Replaced.");
+    let introduction = first_line.split(" Call begin_session").next().unwrap();
     assert_eq!(
         server.behind(&project, &[]).initialize().json["result"]["instructions"],
-        "Replaced.\n\nThe server's own."
+        format!("{introduction} Replaced.\n\nThe server's own.")
     );
 }

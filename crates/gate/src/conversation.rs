@@ -202,12 +202,12 @@ impl Conversation {
         debts
     }
 
-    pub(crate) fn has_released(&self, rule: &Rule) -> bool {
-        self.released.contains(&(rule.id, rule.edition))
+    pub(crate) fn has_released(&self, rule: Edition) -> bool {
+        self.released.contains(&rule)
     }
 
-    pub(crate) fn refusal(&self, rule: &Rule) -> Option<&Refused> {
-        self.refused.iter().find(|refused| refused.rule == (rule.id, rule.edition))
+    pub(crate) fn refusal(&self, rule: Edition) -> Option<&Refused> {
+        self.refused.iter().find(|refused| refused.rule == rule)
     }
 
     pub(crate) fn seen(&self, rule: &Rule) -> Option<&Seen> {
@@ -218,6 +218,14 @@ impl Conversation {
 impl Delivery {
     pub fn of_introduction() -> Self {
         Self { introduces: true, ..Self::default() }
+    }
+
+    /// These rules are to come with the next briefing, unless they have been sent.
+    pub fn of_rules_to_come<'a>(rules: impl Iterator<Item = &'a Rule>) -> Self {
+        Self {
+            owed: rules.map(|rule| Owed { rule: rule.id, is_repeat: false }).collect(),
+            ..Self::default()
+        }
     }
 
     /// The rules whose text it contains, in whole or in part.

@@ -19,14 +19,41 @@ impl Rule {
                 if self.is_overridden { ", here or in the config's overrides" } else { "" };
             Problem { severity: problem.severity.min(gravest), ..problem.in_file(&self.source, "") }
         };
-        self.scope.lint(known).into_iter().map(place).collect()
+        let steps = self.scope.steps().flat_map(|step| step.scope.lint(known));
+        let problems = self.scope.lint(known).into_iter().chain(steps).map(place);
+        problems.chain(self.lint_moment().map(|it| it.in_file(&self.source, ""))).collect()
+    }
+
+    /// What cannot go with `output`, or with `at: finish`.
+    fn lint_moment(&self) -> Option<Problem> {
+        let (scope, output) = (&self.scope, self.scope.output.first().map(|item| item.line));
+        let is_about_a_call = !scope.when.is_empty()
+            || !scope.unless.is_empty()
+            || scope.lists().iter().any(|(key, items)| *key != "branch" && !items.is_empty());
+        let (line, message, help) = match (scope.finish_line, output) {
+            (Some(line), _) if is_about_a_call => (
+                line,
+                "with `at: finish` there is no call for the scope to match",
+                "put the keys that describe a call under `since` or `requires`",
+            ),
+            (Some(line), _) if self.action > Action::Hold => (
+                line,
+                "the end of a turn can only be held, and that is what this rule does",
+                "write `action: hold`",
+            ),
+            (None, Some(line)) if self.action != Action::Brief => {
+                (line, "`output` cannot stop a call, which has run by then", "remove `action`")
+            }
+            _ => return None,
+        };
+        Some(Problem::error(line, message, help))
     }
 }
 
 impl RuleSet {
     /// The problems lack their excerpts.
     pub fn lint(&self, budget: Budget, known: KnownNames<'_>) -> Vec<Problem> {
-        let scopes = self.rules().iter().flat_map(|rule| rule.lint(known));
+        let scopes = self.all().flat_map(|(.., rule)| rule.lint(known));
         (scopes.chain(self.duplicates()))
             .chain(self.crowding(budget))
             .chain(self.unusable_preambles(budget))
@@ -102,5 +129,7 @@ impl RuleSet {
 }
 
 fn against(rule: &Rule, tools: &[KnownTool]) -> impl Iterator<Item = Problem> {
-    rule.scope.lint_against(tools).into_iter().map(|problem| problem.in_file(&rule.source, ""))
+    let scopes = [&rule.scope].into_iter().chain(rule.scope.steps().map(|step| &step.scope));
+    let problems = Vec::from_iter(scopes.flat_map(|scope| scope.lint_against(tools)));
+    problems.into_iter().map(|problem| problem.in_file(&rule.source, ""))
 }

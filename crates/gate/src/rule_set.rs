@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::call::{Call, Root};
 use crate::rank::Ranker;
 use crate::rule::{Action, BrokenStop, Rule, is_repair};
-use crate::scope::{KnownTool, Scope, Trial};
+use crate::scope::{KnownTool, Order, Scope, Trial};
 use crate::template::Template;
 use crate::words::words;
 
@@ -26,11 +26,19 @@ pub struct RuleSet {
     by_identifier: HashMap<String, usize>,
     /// The rules that have a scope or are `always`, and so can apply without any ranking.
     pub(crate) unranked: Vec<usize>,
+    /// The rules that are judged by a call's result, and when the agent ends its turn.
+    pub(crate) by_output: Vec<usize>,
+    pub(crate) at_finish: Vec<usize>,
+    /// The rules that have `requires` or `since`.
+    ordered: Vec<usize>,
+    /// The rules with `observe`, as a set of their own. So no agent can come across one.
+    observed: Option<Arc<Self>>,
     /// The rules that hold, ask or deny.
     stopping: Vec<usize>,
     broken: Vec<Arc<BrokenStop>>,
     /// The rules that this set's caller may not see. They have no number.
     hidden: Vec<Arc<Rule>>,
+    hidden_stops: Option<Box<Self>>,
     pub(crate) root: Root,
     ranker: LazyRanker,
     is_loading: bool,
@@ -43,7 +51,13 @@ struct LazyRanker(OnceLock<Ranker>);
 
 impl RuleSet {
     /// The rules' names must differ.
-    pub fn new(mut rules: Vec<Arc<Rule>>, root: Root) -> Self {
+    pub fn new(rules: Vec<Arc<Rule>>, root: Root) -> Self {
+        let (observed, rules): (Vec<_>, _) = rules.into_iter().partition(|rule| rule.is_observed);
+        let observed = (!observed.is_empty()).then(|| Arc::new(Self::of(observed, root.clone())));
+        Self { observed, ..Self::of(rules, root) }
+    }
+
+    fn of(mut rules: Vec<Arc<Rule>>, root: Root) -> Self {
         rules.sort_by(|a, b| a.name.cmp(&b.name));
         let mut set = Self { root, ..Self::default() };
         for rule in rules {
@@ -52,8 +66,15 @@ impl RuleSet {
                 continue;
             }
             let number = set.rules.len();
-            set.unranked.extend((rule.always || !rule.scope.is_empty()).then_some(number));
-            set.stopping.extend((rule.action != Action::Brief).then_some(number));
+            if rule.scope.is_at_finish() {
+                set.at_finish.push(number);
+            } else if !rule.scope.output.is_empty() {
+                set.by_output.push(number);
+            } else if rule.always || !rule.scope.is_empty() {
+                set.unranked.push(number);
+                set.stopping.extend((rule.action != Action::Brief).then_some(number));
+            }
+            set.ordered.extend(rule.scope.order.is_some().then_some(number));
             set.by_id.insert(rule.id, number);
             let name =
                 rule.name.rsplit('/').next().filter(|name| is_identifier(name) && !rule.manual);
@@ -65,6 +86,30 @@ impl RuleSet {
 
     pub fn with_broken(self, broken: Vec<BrokenStop>) -> Self {
         Self { broken: broken.into_iter().map(Arc::new).collect(), ..self }
+    }
+
+    pub fn observed(&self) -> Option<&Self> {
+        self.observed.as_deref()
+    }
+
+    /// Every rule, whether or not it is only observed, with its set and its number there.
+    pub fn all(&self) -> impl Iterator<Item = (&Self, usize, &Rule)> {
+        let sets = [self].into_iter().chain(self.observed());
+        sets.flat_map(|set| {
+            set.rules.iter().enumerate().map(move |(number, rule)| (set, number, &**rule))
+        })
+    }
+
+    /// Whether some rule is judged when the agent ends its turn.
+    pub fn has_rules_at_finish(&self) -> bool {
+        !self.at_finish.is_empty()
+    }
+
+    /// The rules about order, with those that are observed or hidden.
+    pub(crate) fn with_order(&self) -> impl Iterator<Item = (&Rule, &Order)> {
+        let sets = [self].into_iter().chain(self.observed()).chain(self.hidden_stops());
+        let rules = sets.flat_map(|set| set.ordered.iter().map(|&rule| &set.rules[rule]));
+        rules.filter_map(|rule| Some((&**rule, rule.scope.order.as_deref()?)))
     }
 
     pub fn root(&self) -> &Root {
@@ -88,18 +133,23 @@ impl RuleSet {
     pub fn hiding(&self, hidden: &[usize]) -> Self {
         let shown = (0..self.rules.len()).filter(|rule| hidden.binary_search(rule).is_err());
         let copy = |rule: usize| Arc::clone(&self.rules[rule]);
+        let stops = Vec::from_iter(
+            hidden.iter().filter(|it| self.stopping.binary_search(it).is_ok()).copied().map(copy),
+        );
         Self {
+            hidden_stops: (!stops.is_empty()).then(|| Box::new(Self::of(stops, self.root.clone()))),
             templates: self.templates.clone(),
             broken: self.broken.clone(),
             hidden: hidden.iter().copied().map(copy).collect(),
             is_loading: self.is_loading,
+            observed: self.observed.clone(),
             ..Self::new(shown.map(copy).collect(), self.root.clone())
         }
     }
 
-    /// Whether a hidden rule holds, asks about or denies this call.
-    pub(crate) fn has_hidden_stop_for(&self, call: &Call<'_>) -> bool {
-        self.hidden_stops().any(|rule| self.trial(&rule.scope, call).matches())
+    /// The rules that this set's caller may not see and that stop calls, if there are any.
+    pub fn hidden_stops(&self) -> Option<&Self> {
+        self.hidden_stops.as_deref()
     }
 
     /// The mistakes in the broken stops that might cover this call, unless it repairs them.
@@ -113,7 +163,7 @@ impl RuleSet {
     }
 
     /// The limit that a call is past, if a stop might apply to the part that was not looked at.
-    pub(crate) fn limit_passed_by(&self, call: &Call<'_>) -> Option<Limit> {
+    pub fn limit_passed_by(&self, call: &Call<'_>) -> Option<Limit> {
         let is_undecided = self.stop_scopes().any(|scope| self.trial(scope, call).is_undecided());
         is_undecided.then(|| call.effects(&self.root).passed_limit)?
     }
@@ -123,17 +173,16 @@ impl RuleSet {
     }
 
     fn stop_scopes(&self) -> impl Iterator<Item = &Scope> {
-        let sound = self.stopping().chain(self.hidden_stops()).map(|rule| &rule.scope);
+        let sound = self
+            .stopping()
+            .chain(self.hidden_stops().into_iter().flat_map(Self::stopping))
+            .map(|rule| &rule.scope);
         sound.chain(self.broken.iter().map(|stop| &stop.scope))
     }
 
     /// Whether a text, such as a file in a skill's folder, has a hidden rule in it.
     pub fn contains_hidden_rule(&self, text: &str) -> bool {
         self.hidden.iter().any(|rule| rule.body.lines().all(|line| text.contains(line)))
-    }
-
-    fn hidden_stops(&self) -> impl Iterator<Item = &Rule> {
-        self.hidden.iter().map(Arc::as_ref).filter(|rule| rule.action != Action::Brief)
     }
 
     pub fn is_complete(&self) -> bool {
@@ -149,7 +198,7 @@ impl RuleSet {
         self.rules.is_empty()
             && self.broken.is_empty()
             && self.is_complete()
-            && self.hidden_stops().next().is_none()
+            && self.hidden_stops.is_none()
     }
 
     /// The rules that hold, ask or deny.

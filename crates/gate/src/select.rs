@@ -2,11 +2,11 @@
 //! conversation has already seen plays no part here.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use crate::call::Call;
+use crate::in_scope::ScopeMatches;
 use crate::rank::{Keywords, Ranking, Strength};
-use crate::rule::{Action, BrokenStop};
+use crate::rule::Action;
 use crate::rule_set::RuleSet;
 
 /// A call's words bring a rule in full only if it is smaller than this.
@@ -24,8 +24,7 @@ pub struct Selection {
     pub matches: Vec<Match>,
     pub(crate) ranking: Ranking,
     pub(crate) subject: Subject,
-    /// The broken stops that might cover the call.
-    pub(crate) broken: Vec<Arc<BrokenStop>>,
+    pub(crate) scoped: ScopeMatches,
 }
 
 /// What rules are selected for.
@@ -37,13 +36,6 @@ pub(crate) enum Subject {
     Task,
     /// What the user wrote to the agent. It may be about anything.
     Prompt,
-}
-
-/// The rules that apply to a call whatever their text: `always` ones, and those whose scope matches.
-#[derive(Debug)]
-pub struct ScopeMatches {
-    rules: Vec<usize>,
-    broken: Vec<Arc<BrokenStop>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -68,13 +60,6 @@ pub enum MatchKind {
     Excluded,
 }
 
-impl ScopeMatches {
-    /// Whether the call runs whatever its conversation has seen, so that it needs no [`Verdict`].
-    pub fn lets_run(&self, rules: &RuleSet) -> bool {
-        self.broken.is_empty() && self.rules.iter().all(|&rule| rules[rule].action == Action::Brief)
-    }
-}
-
 impl Match {
     /// The highest score comes first, and of two equal ones the earlier rule.
     fn by_score(&self, other: &Self) -> Ordering {
@@ -91,8 +76,8 @@ impl Subject {
 impl Selection {
     /// The strictest action among the rules in whose scope the call is.
     pub fn action(&self, rules: &RuleSet) -> Action {
-        let strictest = self.in_scope().map(|rule| rules[rule].action).max().unwrap_or_default();
-        if self.broken.is_empty() { strictest } else { Action::Deny }
+        let strictest = self.in_scope().map(|rule| self.scoped.action_of(rules, rule)).max();
+        if self.scoped.broken.is_empty() { strictest.unwrap_or_default() } else { Action::Deny }
     }
 
     /// The rules in whose scope the call is, with the `always` ones. A task has none.
@@ -130,18 +115,12 @@ impl Selection {
 }
 
 impl RuleSet {
+    /// For a call in a project in which everything is owed.
     pub fn select(&self, call: &Call<'_>) -> Selection {
         self.select_with(call, &self.match_scopes(call))
     }
 
-    /// The first half of [`Self::select`]. Whether the call may run depends on this half alone.
-    pub fn match_scopes(&self, call: &Call<'_>) -> ScopeMatches {
-        let matches = |&rule: &usize| self.trial(&self[rule].scope, call).matches();
-        let rules = self.unranked.iter().copied().filter(matches).collect();
-        ScopeMatches { rules, broken: self.broken_for(call) }
-    }
-
-    /// The second half, which ranks the rules by text. It can wait until the call is on its way.
+    /// Adds the rules that the call's words bring. That can wait until the call is on its way.
     pub fn select_with(&self, call: &Call<'_>, scoped: &ScopeMatches) -> Selection {
         let subject = if call.is_native() { Subject::BuiltInCall } else { Subject::ServerCall };
         let texts = call.texts(&self.root);
@@ -151,7 +130,7 @@ impl RuleSet {
         let in_data = self.ranker().keyword_hits(|| Keywords::of_texts(&texts.data));
         ranking.add_keyword_hits(in_data.into_iter().filter(|&(rule, _)| !self[rule].has_triggers));
         let matches = self.matches(&ranking, &scoped.rules, subject);
-        Selection { keywords, matches, ranking, subject, broken: scoped.broken.clone() }
+        Selection { keywords, matches, ranking, subject, scoped: scoped.clone() }
     }
 
     /// A task is no call, so scopes say nothing about it and every rule is ranked by its text.
@@ -171,7 +150,7 @@ impl RuleSet {
         };
         let always = Vec::from_iter(self.unranked.iter().copied().filter(is_due));
         let matches = self.matches(&ranking, &always, subject);
-        Selection { keywords, matches, ranking, subject, broken: Vec::new() }
+        Selection { keywords, matches, ranking, subject, scoped: ScopeMatches::default() }
     }
 
     fn matches(&self, ranking: &Ranking, scoped: &[usize], subject: Subject) -> Vec<Match> {

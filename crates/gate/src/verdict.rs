@@ -29,15 +29,17 @@ impl Verdict {
             Decision::of(rules, selection, conversation, release, receipts, now);
         let notice = stop.map(|(reason, stopping)| match reason {
             StopReason::Broken => {
-                (Notice::broken(&selection.broken, context.mark), Delivery::default())
+                (Notice::broken(&selection.scoped.broken, context.mark), Delivery::default())
             }
-            StopReason::Held => Notice::hold(rules, stopping, &proved, release.proof, context),
+            StopReason::Held => {
+                Notice::hold(rules, &selection.scoped, stopping, &proved, release.proof, context)
+            }
             _ => Notice::refusal(reason, rules, stopping, context),
         });
         let (notice, delivery) = notice.unzip();
         let mut delivery = delivery.unwrap_or_default();
 
-        let edition = |&rule: &usize| (rules[rule].id, rules[rule].edition);
+        let edition = |&rule: &usize| selection.scoped.edition_of(rules, rule);
         match release.proof {
             ProofOfReading::Receipt { .. } => delivery.released.extend(proved.iter().map(edition)),
             ProofOfReading::Turn { mark, .. } => {

@@ -1,11 +1,12 @@
 //! Claude Code's events.
 
+use briefgate_gate::Outcome;
 use briefgate_wire::Json;
 
 use super::transcript;
-use crate::agents::event::Event;
+use crate::agents::event::{Event, Tool};
 use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
-use crate::agents::hook_json::HookJson;
+use crate::agents::hook_json::{HookJson, usual_outcome};
 
 pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     name: "claude",
@@ -14,11 +15,14 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     context_bytes: USUAL_CONTEXT_BYTES,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     only_from_the_root: true,
+    outcome_event: "PostToolUse",
+    finish_event: Some("Stop"),
     read,
     spell: |event, answer| JSON.spell(event, answer),
 };
 
-const JSON: HookJson = HookJson { transcript: Some(&transcript::FORMAT), ..HookJson::USUAL };
+const JSON: HookJson =
+    HookJson { transcript: Some(&transcript::FORMAT), outcome, ..HookJson::USUAL };
 
 fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     let mut event = JSON.read(json)?;
@@ -31,4 +35,17 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
         }
     }
     Ok(event)
+}
+
+/// A failure has an event of its own. But where a status of 1 has a meaning, as with `grep` and
+/// `diff`, Claude Code gives that meaning in place of a failure.
+fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
+    let goes_on = tool.says("backgroundTaskId")
+        || tool.has_flag("run_in_background")
+        || tool.name == "Monitor";
+    match usual_outcome(event, tool) {
+        Outcome::Succeeded if goes_on => Outcome::InBackground,
+        _ if tool.says("returnCodeInterpretation") => Outcome::Failed,
+        outcome => outcome,
+    }
 }

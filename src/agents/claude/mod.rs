@@ -109,7 +109,15 @@ const SETUP: Setup = Setup {
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".claude/settings.json",
-        events: &["PreToolUse", "SessionStart", "SubagentStart", "UserPromptSubmit"],
+        events: &[
+            "PreToolUse",
+            "SessionStart",
+            "SubagentStart",
+            "UserPromptSubmit",
+            "PostToolUse",
+            "PostToolUseFailure",
+            "Stop",
+        ],
         windows: Windows::Bash,
     }),
     advice: None,

@@ -97,7 +97,14 @@ const SETUP: Setup = Setup {
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".codex/hooks.json",
-        events: &["PreToolUse", "SessionStart", "SubagentStart", "UserPromptSubmit"],
+        events: &[
+            "PreToolUse",
+            "SessionStart",
+            "SubagentStart",
+            "UserPromptSubmit",
+            "PostToolUse",
+            "Stop",
+        ],
         windows: Windows::Key("commandWindows"),
     }),
     mentions: &[Mention {

@@ -1,11 +1,12 @@
 //! Gemini CLI's events.
 
+use briefgate_gate::Outcome;
 use briefgate_wire::Json;
 
 use super::transcript;
-use crate::agents::event::{Event, Moment};
+use crate::agents::event::{Event, Moment, Tool};
 use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
-use crate::agents::hook_json::HookJson;
+use crate::agents::hook_json::{HookJson, usual_outcome};
 
 pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     name: "gemini",
@@ -15,13 +16,17 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     context_bytes: USUAL_CONTEXT_BYTES,
     project_variable: Some("GEMINI_PROJECT_DIR"),
     only_from_the_root: true,
+    outcome_event: "AfterTool",
+    finish_event: Some("AfterAgent"),
     read,
     spell: |event, answer| JSON.spell(event, answer),
 };
 
 const JSON: HookJson = HookJson {
     before_tool: "BeforeTool",
-    after_tool: Some("AfterTool"),
+    after_tool: &["AfterTool"],
+    briefs_after: true,
+    outcome,
     is_mcp_tool: |tool, event| {
         tool.starts_with("mcp_") || event.get("mcp_context").is_some_and(Json::is_object)
     },
@@ -43,6 +48,9 @@ const JSON: HookJson = HookJson {
     transcript: Some(&transcript::FORMAT),
 };
 
+/// The most lines that Gemini CLI adds after a command's output.
+const LINES_AFTER_OUTPUT: usize = 8;
+
 fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     let mut event = JSON.read(json)?;
     if let (Moment::Call { tool, .. }, Some(named)) = (&mut event.moment, json.get("mcp_context")) {
@@ -54,4 +62,28 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
         event.lost_rules = origin.lost_rules;
     }
     Ok(event)
+}
+
+/// How a command ended is only in the text for the model, in lines that follow its output.
+fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
+    let is_shell = tool.name == "run_shell_command";
+    let text =
+        tool.result.filter(|_| is_shell).and_then(|it| it.text("llmContent")).unwrap_or_default();
+    let text = text.trim_start_matches("<untrusted_context>").trim_start();
+    let is_failure = |line: &str| match line.split_once(": ") {
+        Some(("Exit Code" | "Signal", value)) => !["0", "(none)"].contains(&value.trim()),
+        _ => false,
+    };
+    if tool.has_flag("is_background")
+        || text.starts_with("Command moved to background")
+        || text.starts_with("Command is running in background")
+    {
+        Outcome::InBackground
+    } else if text.starts_with("Command was ")
+        || text.lines().rev().take(LINES_AFTER_OUTPUT).any(is_failure)
+    {
+        Outcome::Failed
+    } else {
+        usual_outcome(event, tool)
+    }
 }

@@ -89,7 +89,14 @@ const SETUP: Setup = Setup {
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".gemini/settings.json",
-        events: &["BeforeTool", "AfterTool", "SessionStart", "PreCompress", "BeforeAgent"],
+        events: &[
+            "BeforeTool",
+            "AfterTool",
+            "SessionStart",
+            "PreCompress",
+            "BeforeAgent",
+            "AfterAgent",
+        ],
         windows: Windows::PowerShell,
     }),
     mentions: &[Mention {

@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use briefgate_wire::Json;
@@ -15,7 +15,7 @@ use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::agents::event::Tool;
-use crate::agents::transcript::{Step, Timing, TranscriptFormat, open, start_of_last_lines};
+use crate::agents::transcript::{Step, Timing, TranscriptFormat, find_in_last_lines, open};
 
 pub(super) const FORMAT: TranscriptFormat = TranscriptFormat { read_line, timing: Timing::Unknown };
 
@@ -25,8 +25,6 @@ const COMPACTED: &[u8] =
 /// What it leaves in a result that it has cut short, or has taken out.
 const CUTS: [&str; 2] = ["[Tool output collapsed from previous turn", "<tool_output_masked>"];
 const RULE_HEADING: &str = "## Rule: ";
-/// How many lines from a transcript's end its last response is looked for.
-const LAST_LINES: usize = 32;
 /// Only the subagents that wrote last can be at work.
 const MOST_SUBAGENTS: usize = 16;
 
@@ -89,15 +87,9 @@ struct Waiting {
 }
 
 fn waiting_for(tool: &Tool<'_>, path: &Path) -> Option<Waiting> {
-    let mut file = open(path)?;
-    let length = file.metadata().ok()?.len();
-    let mut end = Vec::new();
-    let start = start_of_last_lines(&mut file, length, LAST_LINES).ok()?;
-    file.seek(SeekFrom::Start(start)).ok()?;
-    file.take(length - start).read_to_end(&mut end).ok()?;
-    let response = (end.rsplit(|&byte| byte == b'\n'))
-        .filter_map(|line| Json::parse(line, 512).ok())
-        .find(|line| line.text("type").is_some_and(|kind| kind == "gemini"))?;
+    let response =
+        find_in_last_lines(path, |line| (line.text("type")? == "gemini").then(|| line.to_buf()))?;
+    let response = response.json();
     let value = |json: Option<Json<'_>>| serde_json::from_slice::<Value>(json?.bytes()).ok();
     let has_same_arguments = (response.get("toolCalls")?.elements())
         .filter(|call| call.text("name").is_some_and(|name| name == tool.name))

@@ -1,8 +1,10 @@
 //! The events that `plugin.js` sends. opencode has plugins in place of hooks.
 
-use crate::agents::event::Moment;
+use briefgate_gate::Outcome;
+
+use crate::agents::event::{Event, Moment, Tool};
 use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
-use crate::agents::hook_json::HookJson;
+use crate::agents::hook_json::{HookJson, usual_outcome};
 
 pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     name: "opencode",
@@ -11,13 +13,17 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     context_bytes: USUAL_CONTEXT_BYTES,
     project_variable: None,
     only_from_the_root: false,
+    outcome_event: "tool.execute.after",
+    finish_event: None,
     read: |json| JSON.read(json),
     spell: |event, answer| JSON.spell(event, answer),
 };
 
 const JSON: HookJson = HookJson {
     before_tool: "tool.execute.before",
-    after_tool: Some("tool.execute.after"),
+    after_tool: &["tool.execute.after"],
+    briefs_after: true,
+    outcome,
     is_mcp_tool: |tool, _| tool.contains('_') && !LOOKALIKES.contains(&tool),
     other_moment: |name, event| match name {
         "chat.system" => Moment::Start { is_forgetting: false },
@@ -38,3 +44,13 @@ const LOOKALIKES: &[&str] = &[
     "plan_enter",
     "plan_exit",
 ];
+
+/// A tool that fails has no event after it. A command has one whatever its status, which is `null`
+/// if it was ended. A plugin from an earlier release sends no status.
+fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
+    match tool.result.and_then(|result| result.get("exit_code")) {
+        None if tool.name == "bash" => Outcome::Unknown,
+        Some(status) if status.is_null() => Outcome::Failed,
+        _ => usual_outcome(event, tool),
+    }
+}

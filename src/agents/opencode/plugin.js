@@ -41,6 +41,8 @@ function hook(cwd, event) {
   });
 }
 
+/** @typedef {{content?: {type: string, text?: string}[], isError?: boolean}} Served */
+
 /** @type {import("@opencode-ai/plugin").Plugin} */
 export const Briefgate = async ({ client, directory }) => {
   /**
@@ -54,18 +56,36 @@ export const Briefgate = async ({ client, directory }) => {
    */
   const introductions = new Map();
   /**
+   * For each such session, that of the agent at the top. Work that a subagent does counts for that.
+   * @type {Map<string, string>}
+   */
+  const mainSessions = new Map();
+  /**
    * opencode does not wait for an event's handler, so the next call has to.
    * @type {Promise<unknown> | undefined}
    */
   let forgetting;
 
   /**
+   * @param {string} id
+   * @returns {Promise<string>}
+   */
+  const mainSession = async (id) => {
+    const known = mainSessions.get(id);
+    if (known) return known;
+    const parent = (await client.session.get({ path: { id } }).catch(() => undefined))?.data?.parentID;
+    const main = parent ? await mainSession(parent) : id;
+    mainSessions.set(id, main);
+    return main;
+  };
+  /**
    * @param {string} name
    * @param {{sessionID: string, tool?: string, callID?: string}} call
    * @param {Record<string, unknown>} [more]
    */
   const run = async (name, { sessionID, tool, callID }, more) => {
-    const ids = { session_id: sessionID, response_id: responses.get(sessionID), tool_use_id: callID };
+    const sessions = { session_id: sessionID, main_session_id: await mainSession(sessionID) };
+    const ids = { ...sessions, response_id: responses.get(sessionID), tool_use_id: callID };
     await forgetting;
     const answer = await hook(directory, { hook_event_name: name, ...ids, tool_name: tool, ...more });
     if (answer.systemMessage) {
@@ -104,17 +124,22 @@ export const Briefgate = async ({ client, directory }) => {
       if (decision === "deny") throw new Error(reason);
     },
     "tool.execute.after": async (input, result) => {
-      if (typeof result?.output !== "string") return;
-      const answer = await run("tool.execute.after", input, { tool_input: input.args });
+      // A server's result comes as the server gave it, with `content` in place of `output`.
+      const { output, metadata, content, isError } = /** @type {typeof result & Served} */ (result ?? {});
+      const tool_response = { output, content, isError, exit_code: metadata?.exit };
+      const answer = await run("tool.execute.after", input, { tool_input: input.args, tool_response });
       const briefing = answer.hookSpecificOutput?.additionalContext;
-      if (briefing) result.output = `${briefing}\n\n---\n\n${result.output}`;
+      if (briefing && typeof output === "string") result.output = `${briefing}\n\n---\n\n${output}`;
+      else if (briefing) content?.unshift({ type: "text", text: briefing });
     },
     event: async ({ event }) => {
       if (event.type === "session.created" && !event.properties.info.parentID) {
         await run(event.type, { sessionID: event.properties.info.id });
       }
       if (event.type === "session.compacted") forgetting = run(event.type, event.properties);
-      if (event.type === "session.idle") responses.delete(event.properties.sessionID);
+      if (event.type === "session.idle") {
+        for (const known of [responses, mainSessions]) known.delete(event.properties.sessionID);
+      }
       if (event.type === "session.idle" || event.type === "session.compacted") {
         introductions.delete(event.properties.sessionID);
       }

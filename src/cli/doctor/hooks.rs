@@ -1,13 +1,14 @@
 //! What would keep the hook from running, or its holds from opening.
 
-use briefgate_gate::Problem;
+use briefgate_gate::{Problem, RuleSet, Scope};
 
 use crate::agents::{self, Hooks};
 use crate::config::Config;
+use crate::hook::file_that_lacks;
 use crate::state::{ConversationId, Conversations};
 
-pub(super) fn examine(config: &Config) -> Vec<Problem> {
-    let mut problems = Vec::new();
+pub(super) fn examine(config: &Config, rules: &RuleSet) -> Vec<Problem> {
+    let mut problems = missing_events(config, rules);
     let is_in_a_subfolder = config.started_in != config.root;
     for client in agents::hook_clients().filter(|client| client.protocol.only_from_the_root) {
         let hooks = client.agent.setup.and_then(|setup| setup.hooks.as_ref());
@@ -21,11 +22,32 @@ pub(super) fn examine(config: &Config) -> Vec<Problem> {
         }
     }
     let store = Conversations::new(config);
-    store.local_visit(ConversationId::hooked("doctor", "", "")).touch();
+    store.local_visit(ConversationId::hooked("doctor", "", "", "")).touch();
     if let Some(failure) = store.failure() {
         let help = "until that is put right, the hook's holds stay shut; make room there, or set \
             BRIEFGATE_HOME to a folder that can be written";
         problems.push(Problem::error(1, failure, help).in_file("BRIEFGATE_HOME", ""));
+    }
+    problems
+}
+
+/// The events that some rule needs, and on which a client does not run our hook.
+fn missing_events(config: &Config, rules: &RuleSet) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for client in agents::hook_clients() {
+        let rule_with = |needs: fn(&Scope) -> bool| rules.all().find(|(.., it)| needs(&it.scope));
+        let needs = [
+            rule_with(Scope::needs_outcomes).zip(Some(client.protocol.outcome_event)),
+            rule_with(Scope::is_at_finish).zip(client.protocol.finish_event),
+        ];
+        problems.extend(needs.into_iter().flatten().filter_map(|((.., rule), event)| {
+            let file = file_that_lacks(event, client, &config.root)?;
+            let message = format!(
+                "the rule `{}` needs a hook for `{event}`, which this file lacks",
+                rule.name
+            );
+            Some(Problem::error(1, message, "run `briefgate init` to add it").in_file(file, ""))
+        }));
     }
     problems
 }

@@ -46,7 +46,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The hook judges the servers that a client reaches by itself, and we do not start those.
     let direct = servers_of_clients(&config.root);
     mismatches.retain(|problem| !direct.iter().any(|name| is_about(problem, name)));
-    let of_hooks = hooks::examine(&config);
+    let of_hooks = hooks::examine(&config, &rules);
     let is_well = failed.is_empty()
         && mismatches.is_empty()
         && problems.iter().chain(&of_hooks).all(|problem| problem.severity == Severity::Warning);

@@ -6,7 +6,7 @@ use briefgate_wire::rpc::{Code, Refusal};
 use briefgate_wire::{Edits, Era, Message, lacking};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::agents::conversation_name;
+use crate::agents::conversation_names;
 use crate::proxy::client::{Audience, fresh_number};
 use crate::proxy::request::Request;
 use crate::proxy::state::Proxy;
@@ -64,7 +64,7 @@ impl Trip<'_> {
         match self.proxy.client.audience {
             Audience::Namesakes => {
                 let meta = request.message.meta().filter(|_| request.is_seen());
-                let name = meta.and_then(conversation_name);
+                let name = meta.and_then(conversation_names).map(|(name, _)| name);
                 let client =
                     name.map_or_else(|| fresh_number().into(), |name| xxh3_128(name.as_bytes()));
                 Party::OneOf { caller, client }

@@ -137,8 +137,7 @@ fn our_entry_gets_the_variables_and_settings_that_its_client_needs() {
             ".vscode/mcp.json",
             r#"{"servers": {"v": {"command": "sh", "env": {"A": "${input:a}", "B": "${env:B}"}}}}"#,
         );
-    run(&project, &["init", "--yes"])
-        .expect(0, &["GEMINI.md", "/hooks", "Bearer ${TOKEN}", "timeout = \"5s\""]);
+    run(&project, &["init", "--yes"]).expect(0, &["/hooks", "Bearer ${TOKEN}", "timeout = \"5s\""]);
 
     let codex: Value = toml::from_str(&read(&project, ".codex/config.toml")).unwrap();
     let entry = json!({
@@ -276,11 +275,11 @@ fn rule_files_are_listed_from_the_repositorys_root_unless_a_clone_would_lack_the
         .status();
     assert!(git.unwrap().success());
     Output::of(command(&project, &["init", "--yes"]).current_dir(project.path("api")))
-        .expect(0, &["no client's config"]);
+        .expect(0, &[".claude/settings.json"]);
     let config: Value = toml::from_str(&read(&project, "briefgate.toml")).unwrap();
     assert_eq!(
         config["rules"]["paths"],
-        json!([".briefgate/rules", ".cursor/rules", "CLAUDE.md", "api/AGENTS.md"])
+        json!([".briefgate/rules", ".cursor/rules", "**/AGENTS.md", "**/CLAUDE.md"])
     );
 }
 

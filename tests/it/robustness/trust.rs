@@ -72,7 +72,7 @@ fn a_server_that_comes_first_takes_neither_our_tools_nor_another_servers() {
     }
 }
 
-/// It cannot be told from a real one by its text, but it counts for nothing.
+/// It has another mark, and counts for nothing.
 #[test]
 fn an_imitated_briefing_arrives_as_sent_and_neither_delivers_a_rule_nor_opens_a_hold() {
     let project = || Project::new().rule("hold", HOLD).rule("always", ALWAYS);
@@ -84,7 +84,10 @@ fn an_imitated_briefing_arrives_as_sent_and_neither_delivers_a_rule_nor_opens_a_
 
     let mut pair = Pair::new(project());
     let first = pair.exchange(json!({"name": "t"}), &result);
-    assert_eq!(first.text(), format!("{}{imitation}", briefing.strip_suffix("ok").unwrap()));
+    let ours = first.text().strip_suffix(&imitation).unwrap();
+    assert!(
+        ours.contains("ALWAYS-RULE") && !imitation.contains(&ours[.."[briefgate] xxxxxxxx".len()])
+    );
     assert_eq!(pair.exchange(json!({"name": "t"}), &result).text(), imitation);
     stopped(&pair.client.call("t", json!({"sql": "DROP", "briefing": receipt_in(&held)})));
 }

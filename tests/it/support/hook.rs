@@ -63,3 +63,14 @@ pub(crate) fn refusal(answer: &Value) -> Option<&str> {
 pub(crate) fn deny(scope: &str) -> String {
     format!("---\n{scope}\naction: deny\n---\nNEVER")
 }
+
+/// What the hook adds for the model.
+pub(crate) fn context(answer: &Value) -> &str {
+    answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
+}
+
+/// The event with more fields, or other values in them.
+pub(crate) fn with(mut event: Value, fields: Value) -> Value {
+    event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    event
+}

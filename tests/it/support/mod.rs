@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub(crate) use client::Client;
-pub(crate) use hook::{before, deny, refusal, shell};
+pub(crate) use hook::{before, context, deny, refusal, shell, with};
 pub(crate) use project::{Output, Project};
 pub(crate) use server::Server;
 
@@ -95,6 +95,13 @@ impl Pair {
     pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Line {
         self.exchange(json!({"name": tool, "arguments": arguments}), OK)
     }
+}
+
+/// One of our texts, without the mark that it must begin with.
+#[track_caller]
+pub(crate) fn unmarked(text: &str) -> &str {
+    &text.strip_prefix("[briefgate] ").unwrap_or_else(|| panic!("no mark in {text}"))
+        ["xxxxxxxx ".len()..]
 }
 
 pub(crate) fn tools(names: &[&str]) -> String {

@@ -79,6 +79,19 @@ impl Actions {
         Self { effects: reader.analysis.finish(), origins, roots: OnceLock::new() }
     }
 
+    /// The root of the working tree that a path lies in, with links resolved. A path outside all of
+    /// them counts for the project's own.
+    pub(crate) fn worktree_of<'r>(
+        &'r self,
+        at: &str,
+        root: &'r Root,
+        system: &dyn System,
+    ) -> &'r str {
+        let around = self.roots(root, system).iter().find(|it| path::below(at, it).is_some());
+        let linked = around.filter(|it| !root.spellings.contains(it));
+        linked.or(root.spellings.last()).map_or("/", String::as_str)
+    }
+
     pub(crate) fn roots(&self, root: &Root, system: &dyn System) -> &[String] {
         self.roots.get_or_init(|| {
             let real = root.spellings.last().map_or("/", String::as_str);

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use receipt::{RECEIPT_ARGUMENT, Receipts};
 
 use crate::conversation::Conversation;
-use crate::rule::{Action, Rule};
+use crate::rule::Action;
 use crate::rule_set::RuleSet;
 use crate::select::Selection;
 
@@ -68,7 +68,10 @@ impl Decision {
         now: Duration,
     ) -> Self {
         let with = |action| -> Vec<usize> {
-            selection.in_scope().filter(|&rule| rules[rule].action == action).collect()
+            selection
+                .in_scope()
+                .filter(|&rule| selection.scoped.action_of(rules, rule) == action)
+                .collect()
         };
         let (holds, asks, denies) = (with(Action::Hold), with(Action::Ask), with(Action::Deny));
         let refuse = |reason, stopping| Self {
@@ -78,13 +81,14 @@ impl Decision {
         };
         if !denies.is_empty() {
             return refuse(StopReason::Denied, denies);
-        } else if !selection.broken.is_empty() {
+        } else if !selection.scoped.broken.is_empty() {
             return refuse(StopReason::Broken, Vec::new());
         } else if !asks.is_empty() && !release.can_ask {
             return refuse(StopReason::NobodyToAsk, asks);
         }
 
-        let is_proved = |rule: &Rule| match release.proof {
+        let edition = |rule| selection.scoped.edition_of(rules, rule);
+        let is_proved = |rule| match release.proof {
             ProofOfReading::Receipt { echoed, .. } => {
                 receipts.is_some_and(|receipts| receipts.covers(echoed, rule, now))
             }
@@ -95,8 +99,8 @@ impl Decision {
             }
         };
         let (proved, unread): (Vec<usize>, Vec<usize>) = (holds.into_iter())
-            .filter(|&rule| !conversation.has_released(&rules[rule]))
-            .partition(|&rule| is_proved(&rules[rule]));
+            .filter(|&rule| !conversation.has_released(edition(rule)))
+            .partition(|&rule| is_proved(edition(rule)));
         Self { stop: (!unread.is_empty()).then_some((StopReason::Held, unread)), asks, proved }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use siphasher::sip::SipHasher24;
 
-use crate::rule::Rule;
+use crate::conversation::Edition;
 
 /// The argument in which a call echoes a receipt, unless its tool has one of that name.
 pub const RECEIPT_ARGUMENT: &str = "briefing";
@@ -48,12 +48,12 @@ impl Receipts {
         })
     }
 
-    pub(crate) fn issue<'a>(&self, rules: impl Iterator<Item = &'a Rule>, now: Duration) -> String {
+    pub(crate) fn issue(&self, rules: impl Iterator<Item = Edition>, now: Duration) -> String {
         rules.map(|rule| self.word(rule, self.steps(now))).collect::<Vec<_>>().join("-")
     }
 
     /// Whether `receipt` has a word for this version of the rule that has not expired.
-    pub(crate) fn covers(&self, receipt: &str, rule: &Rule, now: Duration) -> bool {
+    pub(crate) fn covers(&self, receipt: &str, rule: Edition, now: Duration) -> bool {
         let latest = self.steps(now);
         let words = receipt.split(|c: char| !c.is_ascii_alphanumeric()).take(MOST_WORDS);
         !receipt.is_empty()
@@ -66,8 +66,8 @@ impl Receipts {
         (now.as_millis() / self.step.as_millis()) as u64
     }
 
-    fn word(&self, rule: &Rule, step: u64) -> String {
-        let signed = [rule.id, rule.edition, step].map(u64::to_le_bytes);
+    fn word(&self, (id, edition): Edition, step: u64) -> String {
+        let signed = [id, edition, step].map(u64::to_le_bytes);
         let hash = SipHasher24::new_with_key(&self.key).hash(signed.as_flattened());
         let digit = |place: usize| char::from(ALPHABET[(hash >> (5 * place)) as usize % 32]);
         PREFIX.chars().chain((0..DIGITS).map(digit)).collect()

@@ -16,6 +16,12 @@ pub(super) enum Key {
     Deletes,
     Adds,
     Branch,
+    Requires,
+    Since,
+    At,
+    Output,
+    Observe,
+    Tests,
     Keywords,
     Triggers,
     OnlyByName,
@@ -39,6 +45,12 @@ const KEYS: &[(&str, Key)] = &[
     ("deletes", Key::Deletes),
     ("adds", Key::Adds),
     ("branch", Key::Branch),
+    ("requires", Key::Requires),
+    ("since", Key::Since),
+    ("at", Key::At),
+    ("output", Key::Output),
+    ("observe", Key::Observe),
+    ("tests", Key::Tests),
     ("keywords", Key::Keywords),
     ("always", Key::Always),
     ("priority", Key::Priority),
@@ -62,12 +74,16 @@ const GUESSES: &[(&[&str], &str)] = &[
         &["files", "file", "folders", "folder", "dirs", "directories", "include", "includes"],
         "paths",
     ),
+    (&["file_path", "file_paths", "file_patterns", "directory", "dir"], "paths"),
     (&["cmd", "cmds", "run", "shell", "bash"], "commands"),
     (&["edits", "edit", "modifies", "changes"], "writes"),
     (&["removes"], "deletes"),
     (&["content", "contains"], "adds"),
     (&["if", "match", "matches", "pattern", "patterns", "regex", "args", "arguments"], "when"),
-    (&["except", "exclude", "excludes", "allow"], "unless"),
+    (&["condition", "conditions", "where"], "when"),
+    (&["needs", "prerequisites"], "requires"),
+    (&["after"], "since"),
+    (&["except", "exclude", "excludes", "allow", "ignore"], "unless"),
     (&["matcher", "servers", "server"], "tools"),
 ];
 
@@ -81,12 +97,20 @@ impl Key {
     pub(super) fn meant_by(written: &str, is_stop: bool) -> Option<(&'static str, Self)> {
         let guess = GUESSES.iter().find(|(words, _)| words.iter().any(|it| same_word(it, written)));
         let guess = guess.filter(|_| is_stop).map(|&(_, name)| name);
-        Self::named(guess.or_else(|| nearest(written, KEYS.iter().map(|(name, _)| *name)))?)
+        // Any word of two letters is near `at`.
+        let near_enough = KEYS.iter().map(|(name, _)| *name).filter(|name| name.len() > 2);
+        Self::named(guess.or_else(|| nearest(written, near_enough))?)
+    }
+
+    /// Whether it describes a call, and so may stand under `requires` and `since` too.
+    pub(super) fn is_about_a_call(self) -> bool {
+        use Key::{Adds, Branch, Commands, Deletes, Paths, Reads, Tools, Unless, When, Writes};
+        [Tools, When, Unless, Paths, Commands, Reads, Writes, Deletes, Adds, Branch].contains(&self)
     }
 
     pub(super) fn is_of_the_scope(self) -> bool {
-        matches!(self, Self::Tools | Self::When | Self::Unless | Self::Paths)
-            || self.needs_an_action()
+        self.is_about_a_call()
+            || matches!(self, Self::Requires | Self::Since | Self::At | Self::Output)
     }
 
     /// Whether it has a say in when a rule applies.
@@ -96,8 +120,8 @@ impl Key {
 
     /// Other tools have keys of these names too, so their files use ours only beside our `action`.
     pub(super) fn needs_an_action(self) -> bool {
-        [Self::Commands, Self::Reads, Self::Writes, Self::Deletes, Self::Adds, Self::Branch]
-            .contains(&self)
+        let is_shared = matches!(self, Self::Tools | Self::When | Self::Unless | Self::Paths);
+        self.is_of_the_scope() && !is_shared || matches!(self, Self::Observe | Self::Tests)
     }
 }
 

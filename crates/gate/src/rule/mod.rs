@@ -8,9 +8,12 @@ mod file;
 mod front_matter;
 mod imports;
 mod keys;
+mod scope_keys;
 mod sections;
 mod settings;
 mod summary;
+mod tests_key;
+mod tree;
 mod values;
 mod yaml;
 
@@ -29,6 +32,7 @@ pub use file::{Overrides, RuleFile};
 pub use front_matter::is_unfinished;
 pub use imports::imports;
 pub(crate) use sections::{Section, anchor};
+pub use tests_key::{RuleTest, TestCall};
 
 use crate::problem::{Problem, Severity};
 use crate::scope::Scope;
@@ -59,6 +63,11 @@ pub struct Rule {
     pub(crate) is_overridden: bool,
     pub scope: Scope,
     pub action: Action,
+    /// The journal records what it would have done, and no agent is told of it.
+    pub is_observed: bool,
+    /// Only `check` runs them, so they are not in the hook's cache.
+    #[serde(skip)]
+    pub tests: Option<Result<Vec<RuleTest>, Problem>>,
     /// Of signed-in callers, only those in one of these see it. Empty for everyone.
     pub groups: Vec<String>,
     /// The text after the front matter, with `\n` for every line ending.
@@ -127,7 +136,9 @@ impl Rule {
             ));
         }
         // Leaving out such a rule would let the calls run that it is there to stop.
-        if rule.action != Action::Brief {
+        if rule.is_observed {
+            problems.iter_mut().for_each(|it| it.severity = it.severity.min(Severity::Error));
+        } else if rule.stops() && rule.scope.is_judged_before_a_call() {
             let is_grave = |problem: &&mut Problem| is_empty || problem.severity == Severity::Error;
             problems
                 .iter_mut()
@@ -141,7 +152,7 @@ impl Rule {
     /// Whether a file holds, asks or denies, or would if it had no mistake.
     pub fn is_meant_to_stop(file: RuleFile<'_>) -> bool {
         let (rule, problems) = Self::parse(file);
-        rule.is_some_and(|rule| rule.action != Action::Brief)
+        rule.is_some_and(|rule| rule.stops())
             || problems.iter().any(|problem| problem.severity == Severity::Fatal)
     }
 
@@ -166,6 +177,8 @@ impl Rule {
             is_overridden: file.overrides.is_some(),
             scope: settings.scope,
             action: settings.action,
+            is_observed: settings.is_observed,
+            tests: settings.tests,
             groups: settings.groups,
             edition: edition.digest(),
             sections: sections::cut(&body),
@@ -175,6 +188,11 @@ impl Rule {
             body: body.into(),
             kept_because: None,
         }
+    }
+
+    /// Whether it holds, asks or denies, and is not only observed.
+    pub fn stops(&self) -> bool {
+        self.action != Action::Brief && !self.is_observed
     }
 
     pub(crate) fn id_of(name: &str) -> u64 {

@@ -98,9 +98,10 @@ pub(super) fn commands(entry: &Entry) -> Result<Vec<Item<CommandPattern>>, Probl
     items.into_iter().map(|it| item(it, ("pattern", help), CommandPattern::parse)).collect()
 }
 
-pub(super) fn regexes(entry: &Entry) -> Result<Vec<Item<Pattern>>, Problem> {
+/// `flags` go before each.
+pub(super) fn regexes(entry: &Entry, flags: &str) -> Result<Vec<Item<Pattern>>, Problem> {
     let item = |scalar: Scalar| {
-        let pattern = regex(&scalar, &entry.key)?;
+        let pattern = regex(&scalar, &entry.key, flags)?;
         Ok(Item { written: scalar.text, line: scalar.line, is_negated: false, pattern })
     };
     entry.exact_list()?.into_iter().map(item).collect()
@@ -109,7 +110,7 @@ pub(super) fn regexes(entry: &Entry) -> Result<Vec<Item<Pattern>>, Problem> {
 pub(super) fn conditions(entry: &Entry) -> Result<Vec<Condition>, Problem> {
     let mut conditions: Vec<Condition> = Vec::new();
     for scalar in entry.map()? {
-        let pattern = regex(&scalar, &scalar.path)?;
+        let pattern = regex(&scalar, &scalar.path, "")?;
         match conditions.iter_mut().find(|condition| condition.argument == scalar.path) {
             Some(condition) => condition.any_of.push(pattern),
             None => conditions.push(Condition {
@@ -122,7 +123,7 @@ pub(super) fn conditions(entry: &Entry) -> Result<Vec<Condition>, Problem> {
     Ok(conditions)
 }
 
-fn regex(scalar: &Scalar, key: &str) -> Result<Pattern, Problem> {
+fn regex(scalar: &Scalar, key: &str, flags: &str) -> Result<Pattern, Problem> {
     let bad = |reason: &str, help: &str| {
         Problem::error(scalar.line, format!("bad regex for `{key}`: {reason}"), help)
     };
@@ -133,7 +134,7 @@ fn regex(scalar: &Scalar, key: &str) -> Result<Pattern, Problem> {
         return Err(bad(r"in double quotes, `\b` is a backspace", "use single quotes"));
     }
     let help = r"put `\` before a character that is meant literally; look-around is not supported";
-    Pattern::parse(&scalar.text).map_err(|reason| bad(&reason, help))
+    Pattern::parse(&[flags, &scalar.text].concat()).map_err(|reason| bad(&reason, help))
 }
 
 fn item<T>(

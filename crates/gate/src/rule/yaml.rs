@@ -1,10 +1,8 @@
 //! The value of one front-matter entry: as YAML if it is that, and otherwise as its author plainly
-//! meant it. Scalars stay text, so `no` and `1.10` are not turned into something else, and aliases
-//! are not expanded.
-
-use granit_parser::{Event, Parser, ScalarStyle};
+//! meant it.
 
 use super::front_matter::Entry;
+use super::tree::{Node, Value};
 use crate::problem::Problem;
 
 const QUOTES: [(char, char); 6] =
@@ -104,54 +102,24 @@ impl Entry {
 
     /// Every scalar in the value, or the line and reason why it is not YAML.
     fn scalars(&self, value: &str) -> Result<Vec<Scalar>, (usize, String)> {
-        let lines = value.lines().count().max(1);
-        let line_in_file = |line: usize| self.line + line.clamp(1, lines) - 1;
-        let document = format!("k: {value}");
         let mut scalars = Vec::new();
-        // For each open collection: `None` for a list; for a map, the key whose value comes next.
-        let mut open: Vec<Option<Option<String>>> = Vec::new();
-        for step in Parser::new_from_str(&document) {
-            let (event, span) =
-                step.map_err(|error| (line_in_file(error.marker().line()), error.info()))?;
-            let line = line_in_file(span.start.line());
-            match (event, open.last_mut()) {
-                (Event::Scalar { value: key, .. }, Some(Some(next @ None))) => {
-                    *next = Some(key.into_owned());
-                    continue;
-                }
-                (Event::Scalar { value: text, style, tag, .. }, _) => {
-                    let keys: Vec<&str> =
-                        open.iter().skip(1).flatten().flatten().map(String::as_str).collect();
-                    let is_null = matches!(style, ScalarStyle::Plain { .. })
-                        && matches!(&*text, "" | "~" | "null");
-                    if !is_null || !keys.is_empty() || tag.is_some() {
-                        let text = if is_null { String::new() } else { text.into_owned() };
-                        let path = keys.join(".");
-                        if path.len() > LONGEST_PATH {
-                            return Err((
-                                line,
-                                format!("a key is longer than {LONGEST_PATH} bytes"),
-                            ));
-                        }
-                        scalars.push(Scalar { path, text, line, has_tag: tag.is_some() });
-                    }
-                }
-                (Event::MappingStart { .. }, _) => {
-                    open.push(Some(None));
-                    continue;
-                }
-                (Event::SequenceStart { .. }, _) => open.push(None),
-                (Event::MappingEnd { .. } | Event::SequenceEnd { .. }, _) => _ = open.pop(),
-                (Event::Alias { .. } | Event::UnresolvedAlias { .. }, _) => {
-                    return Err((line, "aliases are not supported".to_owned()));
-                }
-                _ => continue,
-            }
-            if let Some(Some(key)) = open.last_mut() {
-                *key = None;
-            }
-        }
+        flatten(&Node::parse(value, self.line)?, "", &mut scalars)?;
         Ok(scalars)
+    }
+
+    /// The whole value, for a key that has others under it.
+    pub(super) fn tree(&self, example: &str) -> Result<Node, Problem> {
+        let help = format!(
+            "write it as `{example}`, with globs, regexes and shell lines in single quotes"
+        );
+        let invalid = |(line, reason)| {
+            Problem::error(line, format!("`{}` is not valid YAML: {reason}", self.key), &help)
+        };
+        let tree = Node::parse(&straighten_quotes(&self.value), self.line).map_err(invalid)?;
+        match tree.line_of_a_tag() {
+            Some(line) => Err(invalid((line, "a `!` begins a tag".to_owned()))),
+            None => Ok(tree),
+        }
     }
 
     /// A list that is not YAML, most often because a glob begins with an unquoted `*`.
@@ -182,6 +150,25 @@ impl Entry {
             }
             None => Ok(items),
         }
+    }
+}
+
+fn flatten(node: &Node, path: &str, scalars: &mut Vec<Scalar>) -> Result<(), (usize, String)> {
+    if path.len() > LONGEST_PATH {
+        return Err((node.line, format!("a key is longer than {LONGEST_PATH} bytes")));
+    }
+    match &node.value {
+        &Value::Text { has_tag, .. } => {
+            if node.text().is_some() || !path.is_empty() || has_tag {
+                let text = node.text().unwrap_or_default().to_owned();
+                scalars.push(Scalar { path: path.to_owned(), text, line: node.line, has_tag });
+            }
+            Ok(())
+        }
+        Value::List(items) => items.iter().try_for_each(|item| flatten(item, path, scalars)),
+        Value::Map(members) => members.iter().try_for_each(|(key, _, value)| {
+            flatten(value, &[path, key].join(if path.is_empty() { "" } else { "." }), scalars)
+        }),
     }
 }
 

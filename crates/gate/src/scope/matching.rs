@@ -8,7 +8,7 @@ use super::glob::{Glob, Item, first_match};
 use super::paths::{self, PathGlob, Starts};
 use super::regex::Pattern;
 use super::tools::ToolGlob;
-use super::unless::Accused;
+use super::unless::{Accused, is_excused};
 use crate::call::{Call, Form, Root, Value};
 use crate::native::ToolKind;
 
@@ -25,8 +25,30 @@ pub struct Scope {
     pub(crate) deletes: Vec<Item<PathGlob>>,
     pub(crate) adds: Vec<Item<Pattern>>,
     pub(crate) branch: Vec<Item<Glob>>,
+    /// Regexes on the call's result. With these, the rule is judged once the call has run.
+    pub(crate) output: Vec<Item<Pattern>>,
+    /// The line of `at: finish`, with which the rule is judged when the agent ends its turn.
+    pub(crate) finish_line: Option<usize>,
+    /// What must be owed besides. A trial leaves that to `order`.
+    pub(crate) order: Option<Box<Order>>,
     /// Whether a missing argument is judged by its default. That is so for a stop.
     pub(crate) sees_defaults: bool,
+}
+
+/// A rule's `requires` and `since`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub(crate) requires: Vec<Step>,
+    pub(crate) since: Option<Step>,
+}
+
+/// A scope under one of those.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub(crate) scope: Scope,
+    /// The same for as long as its keys are.
+    pub(crate) id: u64,
+    pub(crate) line: usize,
 }
 
 /// One scope, held against one call.
@@ -47,14 +69,38 @@ struct Evidence<'a> {
 
 impl Scope {
     pub fn is_empty(&self) -> bool {
-        self.tools.is_empty()
-            && self.when.is_empty()
-            && self.unless.is_empty()
-            && !self.needs_effects()
+        !self.describes_a_call() && self.is_judged_before_a_call() && self.order.is_none()
+    }
+
+    pub(crate) fn describes_a_call(&self) -> bool {
+        !(self.tools.is_empty() && self.when.is_empty() && self.unless.is_empty())
+            || self.needs_effects()
+    }
+
+    pub(crate) fn is_judged_before_a_call(&self) -> bool {
+        self.output.is_empty() && !self.is_at_finish()
+    }
+
+    pub fn is_at_finish(&self) -> bool {
+        self.finish_line.is_some()
+    }
+
+    /// Whether it has `requires` or `output`, and so depends on how calls end.
+    pub fn needs_outcomes(&self) -> bool {
+        !self.output.is_empty() || self.order.as_ref().is_some_and(|it| !it.requires.is_empty())
+    }
+
+    pub(crate) fn has_since(&self) -> bool {
+        self.order.as_ref().is_some_and(|order| order.since.is_some())
+    }
+
+    /// Those under `requires`, and then that under `since`.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.order.iter().flat_map(|order| order.requires.iter().chain(&order.since))
     }
 
     /// The items of each key that is a list, as they were written.
-    pub fn lists(&self) -> [(&'static str, Vec<&str>); 8] {
+    pub fn lists(&self) -> [(&'static str, Vec<&str>); 9] {
         fn written<T>(items: &[Item<T>]) -> Vec<&str> {
             items.iter().map(|item| item.written.as_str()).collect()
         }
@@ -67,6 +113,7 @@ impl Scope {
             ("deletes", written(&self.deletes)),
             ("adds", written(&self.adds)),
             ("branch", written(&self.branch)),
+            ("output", written(&self.output)),
         ]
     }
 
@@ -120,22 +167,59 @@ impl<'a> Trial<'a> {
             let items = evidence.into_iter().flat_map(|evidence| evidence.items);
             parts.extend(items.map(|(key, item)| format!("`{key}` matches by `{item}`")));
         }
-        parts.extend((!unless.is_empty()).then(|| "`unless` does not exclude it".to_owned()));
+        let further = [
+            (!unless.is_empty(), "`unless` does not exclude it"),
+            (self.scope.order.is_some(), "it applies only while something is owed"),
+            (!self.scope.output.is_empty(), "it comes only with a result that matches `output`"),
+            (self.scope.is_at_finish(), "it is judged only when the agent ends its turn"),
+        ];
+        parts
+            .extend(further.iter().filter(|(is_so, _)| *is_so).map(|(_, part)| (*part).to_owned()));
         parts.into_iter().map(|part| format!("scope: {part}")).collect()
     }
 
-    /// For a call that matches: the command and the path that made it so, as far as there are any.
-    pub(crate) fn culprit(self) -> (Option<String>, Option<String>) {
+    /// The places of the commands that match. There are none where the call matches only as a whole.
+    pub(crate) fn matching_commands(self) -> Vec<usize> {
         let accused = self.accused_commands();
-        let accused = self.accused(&accused);
-        let Some(command) = accused.unexcused_command(&self.scope.unless) else {
-            return (None, None);
-        };
+        let places = accused.iter().enumerate().filter(|(_, is_accused)| **is_accused);
+        let is_unexcused =
+            |&place: &usize| !is_excused(&self.commands()[place], &self.scope.unless);
+        places.map(|(place, _)| place).filter(is_unexcused).collect()
+    }
+
+    /// The file by which a command matches, if it does so by one.
+    pub(crate) fn file_in(self, command: &'a Command) -> Option<&'a File> {
         let file = self.evidence(command).ok().and_then(|evidence| evidence.file);
-        let file = file.or_else(|| Some(self.path_in(command)?.1));
-        let is_shell = !command.words.is_empty();
-        let line = command.source.lines().next().filter(|_| is_shell).map(readable);
-        (line, file.map(|file| self.root.shown(&file.path)))
+        file.or_else(|| Some(self.path_in(command)?.1))
+    }
+
+    /// For a call that matches: each thing that made it so, after the words that say what it is.
+    pub(crate) fn culprit(self) -> Vec<(&'static str, String)> {
+        let Some(&place) = self.matching_commands().first() else { return Vec::new() };
+        let (command, Scope { adds, branch, .. }) = (&self.commands()[place], self.scope);
+        let file = self.file_in(command);
+        let is_added = |line: &&str| adds.iter().any(|item| item.pattern.matches(line));
+        let written = command.source.replace("\\\n", "");
+        let parts = [
+            (
+                "the line",
+                file.and_then(|file| file.added_lines().find(is_added))
+                    .map(|it| readable(it.trim())),
+            ),
+            ("the path", file.map(|file| self.root.shown(&file.path))),
+            (
+                "the command",
+                written.lines().next().filter(|_| !command.words.is_empty()).map(readable),
+            ),
+            (
+                "the branch",
+                command
+                    .branch(self.call.system)
+                    .filter(|_| !branch.is_empty())
+                    .map(|it| readable(&it)),
+            ),
+        ];
+        parts.into_iter().filter_map(|(what, text)| Some((what, text?))).collect()
     }
 
     /// The key of the first part that does not agree with the call, or `None` if all do.

@@ -16,7 +16,7 @@ pub(crate) use condition::Condition;
 pub(crate) use glob::{Glob, Item};
 pub use lint::KnownNames;
 pub use matching::Scope;
-pub(crate) use matching::Trial;
+pub(crate) use matching::{Order, Step, Trial};
 pub(crate) use paths::{GlobStyle, PathGlob};
 pub use reach::KnownTool;
 pub(crate) use tools::ToolGlob;

@@ -17,6 +17,10 @@ pub(super) struct Accused<'a> {
     pub(super) commands: &'a [bool],
 }
 
+pub(super) fn is_excused(command: &Command, unless: &[Condition]) -> bool {
+    !unless.is_empty() && unless.iter().all(|unless| unless.matches(&command.source))
+}
+
 impl Accused<'_> {
     pub(super) fn is_excused_by(&self, unless: &Condition) -> bool {
         let keys = self.arguments.keys();
@@ -59,15 +63,6 @@ impl Accused<'_> {
             }
         }
         is_call_excused
-    }
-
-    /// The command that brought the rule and that no `unless` matches, if there is one.
-    pub(super) fn unexcused_command(&self, unless: &[Condition]) -> Option<&Command> {
-        let mut commands = self.actions.effects.commands.iter().zip(self.commands);
-        let is_excused = |command: &Command| {
-            !unless.is_empty() && unless.iter().all(|unless| unless.matches(&command.source))
-        };
-        commands.find(|(command, is_accused)| **is_accused && !is_excused(command)).map(|it| it.0)
     }
 
     fn is_value_accused(&self, index: usize) -> bool {

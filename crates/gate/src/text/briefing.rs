@@ -76,7 +76,7 @@ impl Briefing {
                 .iter()
                 .filter(|due| !due.sections.is_empty())
                 .map(|due| &rules[due.rule])
-                .filter(|rule| rule.scope.is_empty());
+                .filter(|rule| rule.scope.is_empty() || !rule.scope.is_judged_before_a_call());
             briefing.delivery.owed =
                 unscoped.map(|rule| Owed { rule: rule.id, is_repeat: false }).collect();
         } else if !space.is_reliable {

@@ -73,7 +73,8 @@ impl BriefingContext {
 
     /// What a receipt for this rule adds to a text that has one for `others` already.
     pub(crate) fn receipt_room(self, rule: &Rule, others: usize) -> usize {
-        match (self.receipts, rule.action, others) {
+        // A hold with `since` has a receipt for each change, which only its refusal can give.
+        match (self.receipts.filter(|_| !rule.scope.has_since()), rule.action, others) {
             (Some(_), Action::Hold, 0) => RECEIPT_ROOM + Receipts::BYTES_A_RULE,
             (Some(_), Action::Hold, _) => Receipts::BYTES_A_RULE,
             _ => 0,
@@ -83,7 +84,8 @@ impl BriefingContext {
     /// The paragraph that follows holds which were delivered whole, if receipts are issued.
     pub(super) fn receipt_line(self, rules: &RuleSet, holds: &[usize]) -> Option<String> {
         let receipts = self.receipts.filter(|_| !holds.is_empty())?;
-        let receipt = receipts.issue(holds.iter().map(|&rule| &rules[rule]), self.now);
+        let receipt = receipts
+            .issue(holds.iter().map(|&rule| (rules[rule].id, rules[rule].edition)), self.now);
         Some(format!(
             "Some calls are held until the rules above have been read. To show that, add this \
              argument to them: {RECEIPT_ARGUMENT}: \"{receipt}\""

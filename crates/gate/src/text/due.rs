@@ -66,6 +66,8 @@ pub struct BriefingInput<'a> {
     pub loaded: &'a dyn LoadedByClient,
     /// The rules that the call's result names.
     pub named: &'a [usize],
+    /// The rules whose `output` it matches.
+    pub by_output: &'a [usize],
 }
 
 impl BriefingInput<'_> {
@@ -90,6 +92,8 @@ impl BriefingInput<'_> {
                 due.push(self.due_for(found.rule, is_by_text));
             }
         }
+        let by_output = self.by_output.iter().filter(|&&rule| !self.has_had(rule));
+        due.extend(by_output.map(|&rule| self.due_for(rule, false)));
         for owed in &self.conversation.owed {
             let rule = self.rules.find_id(owed.rule);
             if let Some(rule) = rule.filter(|&rule| !due.iter().any(|due| due.rule == rule)) {

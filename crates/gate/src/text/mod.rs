@@ -8,6 +8,7 @@ mod excerpt;
 mod lines;
 mod notice;
 mod pages;
+mod particulars;
 mod reasons;
 
 pub use briefing::{Briefing, ResultSpace, SentRule};

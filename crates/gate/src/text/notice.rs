@@ -4,22 +4,22 @@ use std::sync::Arc;
 
 use super::context::BriefingContext;
 use super::excerpt::{self, one_line};
+use super::particulars::{particulars, with_particulars};
 use crate::call::Call;
 use crate::conversation::{Delivered, Delivery};
 use crate::decide::{ProofOfReading, Receipts, StopReason};
+use crate::in_scope::ScopeMatches;
 use crate::mark::Mark;
 use crate::rule::{BrokenStop, Rule};
 use crate::rule_set::RuleSet;
 use crate::template::Template;
 
 /// A notice is as large as a briefing, within these bounds. Claude Code cuts an error at 10,000,
-/// and the line on what matched comes on top.
+/// and the particulars of the call come on top.
 const SMALLEST: usize = 2048;
-const LARGEST: usize = 9600;
+const LARGEST: usize = 9000;
 /// Room for the last paragraph, less the receipt and the rule's name.
 const ENDING_ROOM: usize = 320;
-/// The most bytes of a command or a path that are repeated.
-const LONGEST_CULPRIT: usize = 160;
 const DID_NOT_RUN: &str = "This call did not run.";
 
 #[derive(Debug)]
@@ -41,40 +41,31 @@ struct Quotation {
     cut: Option<usize>,
 }
 
-impl RuleSet {
-    /// The refusal of a call that nothing can release: one that is too large to be checked, or that a
-    /// rule stops which its caller may not see.
-    pub fn outright_refusal(&self, call: &Call<'_>, mark: Mark) -> Option<Notice> {
-        if let Some(limit) = self.limit_passed_by(call) {
-            return Some(Notice::past_limit(limit, mark));
-        }
-        self.has_hidden_stop_for(call).then(|| {
-            let why =
-                "This project's rules do not let this caller make it. Repeating it will not help.";
-            let text = format!("{mark} {DID_NOT_RUN} {why}");
-            Notice { reason: StopReason::Denied, text, rules: Vec::new(), shown: Vec::new() }
-        })
-    }
-}
-
 impl Notice {
-    /// The text, with the command or path that matched, so that the agent can leave that part out.
-    pub fn told_of(&self, call: &Call<'_>, rules: &RuleSet) -> String {
-        let (opening, rest) = self.text.split_at(self.text.find("\n\n## Rule").unwrap_or(0));
-        let first = self.shown.first().map(|&rule| rules.trial(&rules[rule].scope, call).culprit());
-        let quoted = |text: String| {
-            let text = one_line(&text).replace('`', "'");
-            let end = text.floor_char_boundary(LONGEST_CULPRIT);
-            format!("`{}{}`", &text[..end], if end < text.len() { "…" } else { "" })
-        };
-        let (command, path) = first.unwrap_or_default();
-        let culprit = match (command.map(quoted), path.map(quoted)) {
-            (Some(command), Some(path)) => format!("the path {path}, in the command {command}"),
-            (Some(command), None) => format!("the command {command}"),
-            (None, Some(path)) => format!("the path {path}"),
-            (None, None) => return self.text.clone(),
-        };
-        format!("{opening}\nWhat matched: {culprit}.{rest}")
+    /// The text with the [`particulars`] of the call, so that the agent can leave that part out.
+    pub fn told_of(&self, call: &Call<'_>, rules: &RuleSet, scoped: &ScopeMatches) -> String {
+        with_particulars(&self.text, &particulars(rules, &self.shown, call, scoped))
+    }
+
+    /// For a call that a rule stops which its caller may not see.
+    pub fn of_hidden_rule(mark: Mark) -> Self {
+        let why =
+            "This project's rules do not let this caller make it. Repeating it will not help.";
+        let text = format!("{mark} {DID_NOT_RUN} {why}");
+        Self { reason: StopReason::Denied, text, rules: Vec::new(), shown: Vec::new() }
+    }
+
+    /// For an agent that has ended its turn while these rules hold that.
+    pub fn sent_back(
+        rules: &RuleSet,
+        holding: Vec<usize>,
+        context: BriefingContext,
+    ) -> (Self, Delivery) {
+        let opening = format!(
+            "{} Before you finish, see to this project's rules below, or tell the user why you have not.",
+            context.mark
+        );
+        Self::quoting(StopReason::Held, &opening, rules, holding, context)
     }
 
     /// For a call that nothing the agent can do will release.
@@ -93,9 +84,21 @@ impl Notice {
                 "This project's rules have a person approve it, and this client has no way to ask \
                  one, so it is denied. Ask the user to do it, or to run the command, themselves."
             }
+            _ if stopping.iter().all(|&rule| rules[rule].scope.needs_outcomes()) => {
+                "This project's team denies it until something else has succeeded. Do that first."
+            }
             _ => "This project's team denies it, by the rules below. Repeating it will not help.",
         };
-        let opening = format!("{mark} {DID_NOT_RUN} {why}");
+        Self::quoting(reason, &format!("{mark} {DID_NOT_RUN} {why}"), rules, stopping, context)
+    }
+
+    fn quoting(
+        reason: StopReason,
+        opening: &str,
+        rules: &RuleSet,
+        stopping: Vec<usize>,
+        context: BriefingContext,
+    ) -> (Self, Delivery) {
         let quoted = Quotation::of(rules, &stopping, size(context) - opening.len(), context);
         let ending = match (quoted.cut, stopping.len() - quoted.shown().len()) {
             (Some(rule), _) => format!("\n\n[The rule goes on in {}.]", source(&rules[rule])),
@@ -109,6 +112,7 @@ impl Notice {
     /// `read` are the call's other holds, which it has proved to have read. A new receipt covers those too.
     pub(crate) fn hold(
         rules: &RuleSet,
+        scoped: &ScopeMatches,
         unread: Vec<usize>,
         read: &[usize],
         proof: ProofOfReading<'_>,
@@ -125,11 +129,15 @@ impl Notice {
             size(context).saturating_sub(opening.len() + read.len() * Receipts::BYTES_A_RULE);
         let quoted = Quotation::of(rules, &unread, room, context);
 
+        // `read_rules` has no receipt for a rule about order, so the beginning of one has to do.
+        let in_part = quoted.cut.filter(|&rule| scoped.debt(rule).is_some());
+        let cut = quoted.cut.filter(|_| in_part.is_none() || context.receipts.is_none());
         let receipt = context.receipts.map(|receipts| {
-            receipts.issue(read.iter().chain(&quoted.whole).map(|&rule| &rules[rule]), context.now)
+            let covered = read.iter().chain(&quoted.whole).chain(&in_part);
+            receipts.issue(covered.map(|&rule| scoped.edition_of(rules, rule)), context.now)
         });
         let receipt = receipt.unwrap_or_default();
-        let ending = match (proof, quoted.cut.map(|rule| &rules[rule])) {
+        let ending = match (proof, cut.map(|rule| &rules[rule])) {
             (ProofOfReading::Receipt { argument, .. }, None) => format!(
                 "If the call is still right, repeat it with this argument added, and keep adding it \
                  to calls like it: {argument}: \"{receipt}\""
@@ -180,16 +188,23 @@ impl Notice {
     }
 
     /// The rules that a person is to see before approving a call.
-    pub fn question(rules: &RuleSet, asking: &[usize], context: BriefingContext) -> String {
+    pub fn question(
+        rules: &RuleSet,
+        asking: &[usize],
+        call: &Call<'_>,
+        scoped: &ScopeMatches,
+        context: BriefingContext,
+    ) -> String {
         let quoted = Quotation::of(rules, asking, size(context), context);
         let unread = asking.iter().filter(|rule| !quoted.whole.contains(rule)).take(10);
         let sources: Vec<String> = unread.map(|&rule| source(&rules[rule])).collect();
         let more = (!sources.is_empty()).then(|| format!("\n\n[More in {}.]", sources.join(", ")));
-        format!(
+        let text = format!(
             "This project's rules have a person approve this call.{}{}",
             quoted.text,
             more.unwrap_or_default()
-        )
+        );
+        with_particulars(&text, &particulars(rules, asking, call, scoped))
     }
 }
 

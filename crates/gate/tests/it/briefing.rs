@@ -1,4 +1,6 @@
-use briefgate_gate::Budget;
+use std::sync::Arc;
+
+use briefgate_gate::{Budget, Root, Rule, RuleFile, RuleSet};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -25,7 +27,7 @@ fn priority_weighs_in_the_ranking() {
     let rules = rules(&[("a", "Kitchen lights."), ("b", "---\npriority: 8\n---\nKitchen lights.")]);
     assert_eq!(
         full(&rules, &first_briefing(&rules, &call("kitchen_lights", &json!({})), 8192)),
-        ["b", "a"]
+        ["b"]
     );
 }
 
@@ -47,12 +49,38 @@ fn the_three_tiers_are_full_text_then_an_index_line_then_a_name() {
 }
 
 #[test]
-fn many_remaining_rules_become_a_count() {
-    let names: Vec<String> = (0..500).map(|n| format!("rule-{n:03}")).collect();
-    let rules = rules(&names.iter().map(|name| (&**name, "Text.")).collect::<Vec<_>>());
+fn many_remaining_rules_become_their_folders_with_counts() {
+    let names: Vec<String> =
+        (0..500).map(|n| format!("{}/rule-{n}", ["db", "web"][n / 300])).collect();
+    let rule = |name: &String| {
+        let source = &format!("{name}.md");
+        Rule::parse(RuleFile { name, source, bytes: b"Text.", ..RuleFile::default() })
+            .0
+            .map(Arc::new)
+    };
+    let rules = RuleSet::new(names.iter().filter_map(rule).collect(), Root::default());
     let text = first_briefing(&rules, &call("t", &json!({})), 8192).text;
-    let named = text.matches("rule-").count();
-    assert!(named > 20 && text.ends_with(&format!(", and {} more", 500 - named)), "{text}");
+    assert!(
+        text.ends_with("Other rules, which read_rules searches: db/ (300), web/ (200)"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_numbered_step_never_comes_without_those_before_it() {
+    let step =
+        |(number, what)| format!("## Step {number}: {what}\n\n{}\n\n", "Look closely. ".repeat(30));
+    let steps: String = [(1, "drain"), (2, "snapshot"), (3, "delete")].map(step).concat();
+    let rule = long_rule("tools: [t]", &["alpha", "bravo", "charlie", "delta"]) + &steps;
+    let text =
+        first_briefing(&rules(&[("r", &rule)]), &call("t", &json!({"a": "delete"})), 2600).text;
+    assert!(["Step 1", "Step 2", "Step 3"].iter().all(|step| text.contains(step)), "{text}");
+}
+
+#[test]
+fn a_line_says_what_a_rule_is_about_where_its_heading_does_not() {
+    let rules = rules(&[("r", "# Introduction\n\nSlots fill the disk. More follows.")]);
+    assert_eq!(rules[0].summary(), "Slots fill the disk");
 }
 
 #[test]
@@ -88,10 +116,10 @@ fn a_projects_own_preambles_replace_ours_and_are_not_rules() {
     ]);
     assert_eq!(
         first_briefing(&rules, &call("t", &json!({})), 8192).text,
-        "Ours {{x}}.\n\nOther rules: a"
+        "[briefgate] xxxxxxxx Ours {{x}}.\n\nOther rules: a"
     );
     let for_task = crate::for_task(&rules, "preamble", context(8192));
-    assert_eq!(for_task.text, "Hello.\n\nOther rules: a");
+    assert_eq!(for_task.text, "[briefgate] xxxxxxxx Hello.\n\nOther rules: a");
 }
 
 #[test]
@@ -139,6 +167,6 @@ proptest! {
         prop_assert_eq!(briefing.text.matches("```").count() % 2, 0);
         let cut = briefing.full.iter().filter(|sent| !briefing.text.contains(&*rules[sent.rule].body));
         prop_assert!(cut.count() <= briefing.text.matches("[This rule has more").count());
-        prop_assert_eq!(briefing.text.contains("Other rules: "), briefing.remaining(&rules).count() > 0);
+        prop_assert_eq!(briefing.text.contains("Other rules"), briefing.remaining(&rules).count() > 0);
     }
 }

@@ -56,7 +56,7 @@ fn a_later_call_brings_only_what_is_new() {
     assert_eq!(agent.call(&rules, "ping"), "");
     assert_eq!(
         agent.call(&rules, "deploy"),
-        "[briefgate] This project's rules for this call.\n\n## Rule: scoped (scoped.md)\nSCOPED"
+        "[briefgate] xxxxxxxx This project's rules for this call.\n\n## Rule: scoped (scoped.md)\nSCOPED"
     );
     assert_eq!(agent.call(&rules, "deploy"), "");
 }
@@ -75,7 +75,7 @@ fn a_keyword_brings_its_rule_in_any_form_of_the_word() {
         assert_eq!(
             agent
                 .call(&rules, &format!("{tool}_with_many_unrelated_extra_words"))
-                .contains("KEYWORD"),
+                .contains("## Rule: keyword"),
             expected,
             "{tool}"
         );
@@ -105,14 +105,13 @@ fn a_rule_that_changed_is_sent_again_also_when_it_changes_back_or_shrinks() {
 }
 
 #[test]
-fn a_long_rules_further_sections_come_only_on_a_strong_match() {
+fn a_rule_that_cannot_fit_has_its_best_sections_sent_once() {
     let rules =
         rules(&[("handbook", &long_rule("always: true", &["alpha", "bravo", "charlie", "delta"]))]);
     let mut agent = Agent::new(2000);
     assert!(agent.call(&rules, "alpha").contains("step-alpha"));
     assert_eq!(agent.call(&rules, "alpha") + &agent.call(&rules, "handbook_other"), "");
-    let briefing = agent.call(&rules, "delta");
-    assert!(briefing.contains("step-delta") && !briefing.contains("step-alpha"), "{briefing}");
+    assert_eq!(agent.call(&rules, "delta"), "");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod briefing;
 mod conversation;
 mod keywords;
+mod order;
 mod pages;
 mod ranking;
 mod rule_files;
@@ -78,7 +79,15 @@ fn briefing(
     context: BriefingContext,
     space: impl FnOnce() -> Option<ResultSpace>,
 ) -> Option<Briefing> {
-    let input = BriefingInput { rules, selection, conversation, context, loaded: &(), named: &[] };
+    let input = BriefingInput {
+        rules,
+        selection,
+        conversation,
+        context,
+        loaded: &(),
+        named: &[],
+        by_output: &[],
+    };
     Briefing::of(&input, space, || false)
 }
 

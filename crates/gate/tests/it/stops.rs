@@ -139,7 +139,10 @@ fn a_caller_with_no_conversation_gathers_one_receipt_for_holds_that_do_not_fit_t
 fn a_project_can_replace_the_preamble_but_not_the_fact_that_the_call_did_not_run() {
     let held =
         notice(&rules(&[("a", HOLD), ("gate-hold-preamble", "Wait.")]), "", at(0, 8192)).unwrap();
-    assert!(held.starts_with("Wait.") && held.contains("did not run"), "{held}");
+    assert!(
+        held.starts_with("[briefgate] xxxxxxxx Wait.") && held.contains("did not run"),
+        "{held}"
+    );
 }
 
 #[test]
