@@ -9,7 +9,7 @@ use crate::recorder::{Mention, Recorder};
 use crate::success::Standing;
 use crate::system::System;
 use crate::walk::Walk;
-use crate::{patch, path, word};
+use crate::{patch, path, programs};
 
 /// Works out what one call does. Every `folder` is the absolute path of where that part runs.
 pub struct Analysis<'a> {
@@ -42,10 +42,9 @@ impl<'a> Analysis<'a> {
     /// The files that a search is narrowed to by a glob such as `.env*`.
     pub fn files_matching(&mut self, folder: &str, glob: &str) {
         let (system, budget) = (self.recorder.system, &self.budget);
-        // Past the limit nothing is found, and recording the glob itself then reports that.
-        let found = word::expand_glob(glob, folder, system, budget).unwrap_or_default();
-        let paths = [glob].into_iter().chain(found.iter().map(String::as_str));
-        self.record(folder, glob, paths.map(|path| Mention::new(path, Access::Read)).collect());
+        // Past the limit nothing is found, and recording the call then reports that.
+        let mentions = programs::filtered_to(glob, folder, system, budget);
+        self.record(folder, glob, mentions);
     }
 
     /// A tool's write, which puts `new` in the place of `old`, or else of the whole file. Lines that

@@ -50,6 +50,8 @@ pub struct File {
     pub target: Option<String>,
     pub access: Access,
     pub extent: Extent,
+    /// Whether it stands for the files of its name in all the folders below its own, as from `find`.
+    pub is_at_any_depth: bool,
     /// The lines that a write adds, as far as they are known.
     pub added: Option<Arc<str>>,
 }

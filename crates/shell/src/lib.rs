@@ -27,7 +27,7 @@ mod syntax;
 mod system;
 mod variables;
 mod walk;
-mod wildcard;
+pub mod wildcard;
 mod word;
 
 pub use analysis::Analysis;
@@ -35,5 +35,6 @@ pub use effects::{Access, Command, Effects, Extent, File, UNKNOWN, readable};
 pub use limits::Limit;
 pub use patch::is_patch;
 pub use pattern::CommandPattern;
+pub use programs::subcommands_of;
 pub use success::Doubt;
 pub use system::{Checkout, Entry, NoSystem, System, UNKNOWN_HOME};

@@ -26,7 +26,8 @@ impl Command {
         let subcommands = (arguments.values.iter())
             .filter(|value| !matches!(value.kind, Kind::OfFlag(_)))
             .filter(|value| {
-                value.kind == Kind::Subcommand || matches!(value.role, Role::Guess | Role::Value)
+                value.kind == Kind::Subcommand
+                    || matches!(value.role, Role::Guess | Role::Target | Role::Value)
             })
             .map(|value| value.text)
             .filter(|text| is_word(text));

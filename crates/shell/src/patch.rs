@@ -26,8 +26,18 @@ pub(crate) fn mentions(patch: &str) -> Vec<Mention> {
     let is_unified = !patch.trim_start().starts_with(BEGIN_PATCH);
     let mut files: Vec<(&str, Access, String)> = Vec::new();
     let mut lines = patch.lines().peekable();
+    let mut is_among_changes = false;
     while let Some(line) = lines.next() {
-        let header = if line.trim_start().starts_with("*** ") { line.trim() } else { line };
+        // A header may be indented, except among changes, where a blank begins a line of context.
+        let header = if !is_among_changes && line.trim_start().starts_with("*** ") {
+            line.trim()
+        } else {
+            line
+        };
+        if header.starts_with("*** ") || header.starts_with("@@") {
+            is_among_changes =
+                ["@@", "*** Update", "*** Move"].iter().any(|it| header.starts_with(it));
+        }
         let named = |(start, access): &(&str, Access)| Some((header.strip_prefix(start)?, *access));
         if let Some((name, access)) = HEADERS.iter().find_map(named) {
             files.push((name.trim(), access, String::new()));

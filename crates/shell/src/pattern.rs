@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::effects::Command;
-use crate::programs::{Arguments, Flag, Flags, Kind, Role, Value, name_of};
+use crate::programs::{Arguments, Flag, Flags, Kind, Role, Value, name_of, names_of};
 use crate::wildcard;
 
 /// Matching tries each of a pattern's words on each of a command's.
@@ -67,7 +67,7 @@ impl CommandPattern {
     pub fn matches(&self, command: &Command, home: Option<&str>) -> bool {
         let is_program = |word: &String| {
             let name = name_of(word);
-            self.programs.iter().any(|program| wildcard::matches(program, &name))
+            names_of(&name).any(|name| self.programs.iter().any(|it| wildcard::matches(it, name)))
         };
         let candidates = if command.is_parsed { 1 } else { command.words.len() };
         let Some(start) = command.words.iter().take(candidates).position(is_program) else {
@@ -109,6 +109,16 @@ impl CommandPattern {
     }
 }
 
+impl Term {
+    /// No subcommand is spelt like a path or an address, or begins with a wildcard.
+    fn may_be_a_subcommand(&self) -> bool {
+        let is_name = |word: &String| {
+            word.starts_with(char::is_alphabetic) && !word.contains(['/', '.', '=', '@'])
+        };
+        self.operands.iter().all(is_name)
+    }
+}
+
 impl Subject<'_> {
     fn has_flag(&self, written: &str) -> bool {
         let (spelling, value) =
@@ -123,7 +133,7 @@ impl Subject<'_> {
         let is_cluster =
             !spelling.starts_with("--") && self.arguments.program.flags != Flags::OneDash;
         let is_one_word = is_cluster
-            && (value.is_some() && spelling.len() > 2
+            && (spelling.len() > 2 && (value.is_some() || spelling[1..].parse::<u64>().is_ok())
                 || !spelling[1..].chars().all(char::is_alphanumeric));
         if spelling.contains('*') || is_one_word {
             // The flags of one cluster share a word.
@@ -144,9 +154,13 @@ impl Subject<'_> {
         let Arguments { words, flags, values, .. } = &self.arguments;
         let patterns = [pattern.to_owned()];
         if is_flag(pattern) {
-            flags
-                .chunk_by(|a, b| a.word == b.word)
-                .any(|flags| self.is_among(&words[flags[0].word], &patterns))
+            flags.chunk_by(|a, b| a.word == b.word).any(|cluster| {
+                let word = &words[cluster[0].word];
+                let has_letter = cluster.len() > 1
+                    && !word.contains('=')
+                    && cluster.iter().any(|flag| flag.is(pattern));
+                has_letter || self.is_among(word, &patterns)
+            })
         } else {
             values
                 .iter()
@@ -155,36 +169,32 @@ impl Subject<'_> {
     }
 
     fn has_operands(&self, terms: &[&Term]) -> bool {
-        let Some((first, others)) = terms.split_first() else { return true };
         let values = &self.arguments.values;
-        let is_match = |value: &Value<'_>, term: &Term| {
-            self.is_operand(value) && self.is_among(value.text, &term.operands)
-        };
-        let start = if self.is_subcommand(first) {
-            self.subcommands().find(|&index| is_match(&values[index], first))
-        } else {
-            values.iter().position(|value| is_match(value, first))
-        };
-        start.is_some_and(|start| {
-            let mut rest = values[start + 1..].iter();
-            others.iter().all(|term| rest.any(|value| is_match(value, term)))
+        // The row whose subcommand is due next, if one is.
+        let mut row = Some(self.arguments.program).filter(|_| self.is_parsed);
+        let mut next = 0;
+        terms.iter().all(|term| {
+            let is_match = |&index: &usize| {
+                let value = &values[index];
+                self.is_operand(value)
+                    && !is_setting(value)
+                    && self.is_among(value.text, &term.operands)
+            };
+            let parent = row.filter(|row| row.subcommands.is_some() && term.may_be_a_subcommand());
+            let found = match parent {
+                Some(_) => self.subcommands(next).find(is_match),
+                None => (next..values.len()).find(is_match),
+            };
+            let Some(index) = found else { return false };
+            (row, next) = (parent.and_then(|row| row.subcommand(values[index].text)), index + 1);
+            true
         })
     }
 
-    /// No subcommand is spelt like a path or an address, or begins with a wildcard.
-    fn is_subcommand(&self, term: &Term) -> bool {
-        let is_name = |word: &String| {
-            word.starts_with(char::is_alphabetic) && !word.contains(['/', '.', '=', '@'])
-        };
-        self.is_parsed
-            && self.arguments.program.subcommands.is_some()
-            && term.operands.iter().all(is_name)
-    }
-
-    /// The indices of the values that may be the subcommand: the first operand, and those before it
-    /// that could also be a flag's value. A toolchain such as `+nightly` comes before it.
-    fn subcommands(&self) -> impl Iterator<Item = usize> {
-        let values = self.arguments.values.iter().enumerate();
+    /// From `start` on, the indices of the values that may be a subcommand: the first operand, and
+    /// those before it that could also be a flag's value. A toolchain such as `+nightly` comes before it.
+    fn subcommands(&self, start: usize) -> impl Iterator<Item = usize> {
+        let values = self.arguments.values.iter().enumerate().skip(start);
         let candidates = values.filter(|(_, value)| {
             !matches!(value.kind, Kind::OfFlag(_)) && !value.text.starts_with('+')
         });
@@ -205,7 +215,7 @@ impl Subject<'_> {
         }
     }
 
-    /// A folder is the same with and without a final slash.
+    /// A folder is the same with and without a final slash, and a path with and without `./`.
     fn is_among(&self, word: &str, patterns: &[String]) -> bool {
         let trimmed = Some(word.trim_end_matches('/'))
             .filter(|rest| !rest.is_empty())
@@ -228,9 +238,17 @@ impl Subject<'_> {
                 .any(|pattern| {
                     wildcard::matches(pattern, word)
                         || trimmed != word && wildcard::matches(pattern, trimmed)
+                        || trimmed
+                            .strip_prefix("./")
+                            .is_some_and(|rest| wildcard::matches(pattern, rest))
                 })
         })
     }
+}
+
+/// Whether it is known to be the value of a flag, and is no file or command.
+fn is_setting(value: &Value<'_>) -> bool {
+    matches!((value.kind, value.role), (Kind::OfFlag(_), Role::Value | Role::Folder))
 }
 
 fn is_flag(word: &str) -> bool {

@@ -16,6 +16,10 @@ const MOST_LINKS: usize = 40;
 /// Paths that stand for a stream, and are no file.
 const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"];
 
+/// Stands between the folder that a search starts in and a name that it may find at any depth. It
+/// changes nothing in a path, and so can pass through words and pipes.
+pub(crate) const AT_ANY_DEPTH: &str = "/./";
+
 /// A path as a call spells it, and what the call does to it.
 #[derive(Debug, Clone)]
 pub(crate) struct Mention {
@@ -85,7 +89,12 @@ impl<'a> Recorder<'a> {
             let is_file = || self.system.entry(&path).map_or(has_ending, |e| e == Entry::File);
             let extent =
                 if extent == Extent::Itself || is_file() { Extent::Itself } else { extent };
-            files.push(File { path, target, access, extent, added });
+            // A folder has no content of its own, so `cat *` sees nothing of one.
+            let sees_nothing = (access, extent) == (Access::Read, Extent::Itself)
+                && self.system.entry(&path) == Some(Entry::Folder);
+            let access = if sees_nothing { Access::Name } else { access };
+            let is_at_any_depth = written.contains(AT_ANY_DEPTH);
+            files.push(File { path, target, access, extent, is_at_any_depth, added });
         }
         Ok(files)
     }

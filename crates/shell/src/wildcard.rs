@@ -2,7 +2,7 @@
 //! once.
 
 /// Whether all of `text` matches. A backslash in the pattern makes the next character plain.
-pub(crate) fn matches(mut pattern: &str, mut text: &str) -> bool {
+pub fn matches(mut pattern: &str, mut text: &str) -> bool {
     // Only the latest `*` ever needs to take more text, so there is no deeper backtracking.
     let mut latest_star = None;
     loop {

@@ -2,6 +2,7 @@
 
 use super::row::{Flags, Habit, Prints, Program, Role};
 use super::table::{UNLISTED, name_of, row_of};
+use crate::effects::UNKNOWN;
 
 /// Flags that many programs have, so that they abbreviate no longer flag, as `--force` does not
 /// abbreviate `--force-with-lease`.
@@ -9,7 +10,8 @@ const WHOLE_FLAGS: &str = "--force --all --delete --prune --no-verify --no-edit 
     --merge --ignore --include --exclude --file --files --quiet --verbose --version --help --list";
 
 /// Flags whose value can only be attached, as in `sed -i.bak`. They end a cluster.
-const ENDS_CLUSTER: &[(&str, char)] = &[("sed", 'i'), ("perl", 'i'), ("xargs", 'i')];
+const ENDS_CLUSTER: &[(&str, char)] =
+    &[("sed", 'i'), ("perl", 'i'), ("xargs", 'i'), ("commit", 'u'), ("commit", 'S')];
 
 /// With one of these, a wrapper may not wait for its command, or not run it.
 const DETACHING_FLAGS: &str = "-b --background -d --detach -f --dry-run --help --version";
@@ -55,7 +57,8 @@ pub(crate) enum Kind {
     /// A subcommand that the table knows.
     Subcommand,
     Operand,
-    /// An operand, unless it is the value of a flag before it that the table does not know.
+    /// An operand, unless it is the value of a flag before it that the table does not know, or is
+    /// unknown itself.
     OperandOrValue,
     /// The value of the flag with this index.
     OfFlag(usize),
@@ -148,7 +151,9 @@ impl<'a> Arguments<'a> {
                 flag.word + 1 == index
                     && flag.value.is_some_and(|value| std::ptr::eq(value, &**word))
             });
-            let mut kind = if follows_flag { Kind::OperandOrValue } else { Kind::Operand };
+            let is_switch = !word.is_empty() && self.row.switches.split(' ').any(|it| it == word);
+            let is_doubtful = follows_flag || is_switch || word == UNKNOWN;
+            let mut kind = if is_doubtful { Kind::OperandOrValue } else { Kind::Operand };
             if self.rest.is_none()
                 && operands == 0
                 && let Some(row) = self.row.subcommand(word)
@@ -159,7 +164,7 @@ impl<'a> Arguments<'a> {
                 if role.takes_the_rest() && word != "-" {
                     (self.rest, has_flags_left) = (Some(index), true);
                 }
-                let may_precede_subcommand = follows_flag && self.row.subcommands.is_some();
+                let may_precede_subcommand = is_doubtful && self.row.subcommands.is_some();
                 operands += usize::from(operands > 0 || !may_precede_subcommand);
             }
             self.values.push(Value { text: word, role: Role::Value, kind, word: index });
@@ -182,12 +187,14 @@ impl<'a> Arguments<'a> {
     fn flag_word(&mut self, index: usize, next: &mut usize) {
         let word = self.words[index].as_str();
         let is_one_dash = self.rest.is_none() && self.program.flags == Flags::OneDash;
-        if word.starts_with("--") || is_one_dash {
+        // `-19` is a number, and no cluster.
+        let is_number = word.len() > 2 && word[1..].bytes().all(|byte| byte.is_ascii_digit());
+        if word.starts_with("--") || is_one_dash || is_number {
             let flag = word[1..].strip_prefix('-').unwrap_or(&word[1..]);
             let (name, value) = flag.split_once('=').map_or((flag, None), |(n, v)| (n, Some(v)));
             return self.push_flag(name, !is_one_dash || name.len() != 1, value, index, next);
         }
-        let first_name = self.program.names.split(' ').next().unwrap_or_default();
+        let first_name = self.row.names.split(' ').next().unwrap_or_default();
         for (at, letter) in word.char_indices().skip(1) {
             let (name, after) = word[at..].split_at(letter.len_utf8());
             let flag =
@@ -228,7 +235,7 @@ impl<'a> Arguments<'a> {
         let mut value_word = word;
         if role.is_some() && following.is_some() {
             (flag.value, value_word) = (following, *next);
-            *next += 1;
+            *next += if role == Some(Role::NameAndText) { 2 } else { 1 };
         }
         if let Some(text) = flag.value {
             let role = role.unwrap_or(if is_long { Role::Guess } else { Role::Value });
@@ -279,6 +286,7 @@ impl<'a> Arguments<'a> {
         // An empty word is the suffix that BSD's `sed -i ''` asks for, and `-` is the input.
         let is_counted = |value: &Value<'_>| value.is_operand() && !matches!(value.text, "" | "-");
         let last = self.values.iter().rposition(is_counted);
+        let is_sed_in_place = self.row.habit == Some(Habit::Sed) && self.mode.is_some();
         let mut position = 0;
         for (index, value) in self.values.iter_mut().enumerate().skip(subcommand.unwrap_or(0)) {
             if is_passed_on && self.rest.is_some_and(|rest| value.word >= rest) {
@@ -286,7 +294,7 @@ impl<'a> Arguments<'a> {
             } else if let Some((text, role)) = keyed_operand(row, value) {
                 (value.text, value.role) = (text, role);
             } else if is_counted(value)
-                || value.is_operand() && value.text.is_empty() && self.row.habit != Some(Habit::Sed)
+                || value.is_operand() && value.text.is_empty() && !is_sed_in_place
             {
                 let as_last = last_role.filter(|_| Some(index) == last && position > 0);
                 value.role = as_last.unwrap_or(nth_or_last(roles, position));

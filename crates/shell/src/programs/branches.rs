@@ -1,11 +1,13 @@
 //! The git commands that leave a working tree on another branch.
 
 use super::arguments::Arguments;
+use super::files::rewritten;
 use super::output::Setting;
-use super::row::Habit;
-use crate::effects::{Access, Extent};
+use super::row::{Habit, Role};
+use crate::effects::UNKNOWN;
 use crate::path;
 use crate::recorder::Mention;
+use crate::system::Entry;
 
 pub(crate) struct BranchChange {
     /// The path of a working tree that the command adds. `None` for the one that it runs in.
@@ -36,13 +38,12 @@ pub(super) fn change(
             paths if paths.is_empty() => value("-b -B --orphan").or(operands().next()),
             paths => {
                 mentions.extend(
-                    paths
-                        .iter()
-                        .map(|path| Mention::new(path, Access::Write).reaching(Extent::Part)),
+                    paths.iter().flat_map(|path| rewritten(path, Role::RewriteAll, setting)),
                 );
                 return None;
             }
         },
+        Habit::ChecksOutRequest => value("-b --branch").or(Some(UNKNOWN)),
         Habit::Rebase => Some(operands().nth(1)?),
         Habit::RenamesBranch => match (operands().next(), operands().nth(1)) {
             (new, None) => new,
@@ -85,5 +86,9 @@ fn is_path(name: &str, setting: &Setting<'_>) -> bool {
     let extension = path::file_name(name).rsplit_once('.').map(|(_, extension)| extension);
     let has_extension =
         extension.is_some_and(|text| text.len() > 1 && text.chars().all(char::is_alphabetic));
-    has_extension || name.contains('*') || setting.entry(name).is_some()
+    // Git prefers a branch to a folder of the same name.
+    let is_branch =
+        |top| setting.entry(&format!("{top}/.git/refs/heads/{name}")) == Some(Entry::File);
+    (has_extension || name.contains('*') || setting.entry(name).is_some())
+        && !setting.top_of_checkout.is_some_and(is_branch)
 }

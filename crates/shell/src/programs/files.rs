@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::arguments::{Arguments, Value};
+use super::listing::names_for;
 use super::output::Setting;
 use super::row::{Habit, Role};
 use super::sed;
 use crate::effects::{Access, Extent};
+use crate::limits::Budget;
 use crate::recorder::Mention;
-use crate::system::Entry;
-use crate::{patch, path};
+use crate::system::{Entry, NoSystem, System};
+use crate::{patch, path, word};
 
 pub(super) fn mentions(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Vec<Mention> {
     let mut mentions = Vec::new();
@@ -32,6 +34,9 @@ pub(super) fn mentions(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Vec<
 
     match arguments.habit() {
         Habit::Tee => add_to_writes(&mut mentions, setting.input),
+        Habit::Replaces => {
+            add_to_writes(&mut mentions, arguments.with_role(Role::Text).nth(1).unwrap_or_default())
+        }
         Habit::Sed => {
             let edits = sed::read(arguments);
             add_to_writes(&mut mentions, &edits.added);
@@ -71,11 +76,19 @@ fn by_role(value: &Value<'_>, arguments: &Arguments<'_>, setting: &Setting<'_>) 
     let (access, extent) = match value.role {
         // An option's `-` is a stream, and a glob that starts with `!` leaves files out.
         _ if text == "-" || text.starts_with('!') && !value.is_operand() => return Vec::new(),
-        Role::Text | Role::Value | Role::Expression => return Vec::new(),
+        Role::Text | Role::Value | Role::Expression | Role::NameAndText => return Vec::new(),
         Role::Command | Role::Script | Role::JoinedScript => return Vec::new(),
-        Role::Guess => {
+        Role::Address if !text.starts_with("file:") => return Vec::new(),
+        Role::Query if text.starts_with('.') && !text.contains('/') => return Vec::new(),
+        Role::Target if !text.contains(['/', '.']) && setting.entry(text) != Some(Entry::File) => {
+            return Vec::from_iter((!text.contains(' ')).then(|| Mention::new(text, Access::Name)));
+        }
+        Role::Guess | Role::Target | Role::Address | Role::Query => {
             return paths_in_word(text).filter_map(|path| guess(path, setting)).collect();
         }
+        Role::Filter => return filtered_to(text, setting.folder, setting.system, setting.budget),
+        Role::Edit => return [Access::Read, Access::Write].map(|it| Mention::new(text, it)).into(),
+        Role::Rewrite | Role::RewriteAll => return rewritten(text, value.role, setting),
         Role::Attachment => return Vec::from_iter(attachment(text)),
         Role::Revision => return revision(text, setting),
         Role::Destination | Role::DestinationFolder => {
@@ -86,15 +99,51 @@ fn by_role(value: &Value<'_>, arguments: &Arguments<'_>, setting: &Setting<'_>) 
         Role::Write if !value.is_operand() && arguments.program.names.starts_with("tar ") => {
             return vec![Mention::new(&path::join(setting.started_in, text), Access::Write)];
         }
+        Role::Create if setting.entry(text).is_some() => (Access::Name, Extent::Itself),
         Role::Name => (Access::Name, Extent::Itself),
         Role::Read | Role::ExpressionFile | Role::CommandFile => (Access::Read, Extent::Itself),
         Role::Search => (Access::Read, Extent::Part),
-        Role::Write => (Access::Write, Extent::Itself),
-        Role::Rewrite => (Access::Write, Extent::Part),
+        Role::Write | Role::Create => (Access::Write, Extent::Itself),
         Role::Delete => (Access::Delete, Extent::Itself),
         Role::DeleteAll | Role::Move => (Access::Delete, Extent::Whole),
     };
     vec![Mention::new(text, access).reaching(extent)]
+}
+
+/// The files that a search is narrowed to. A glob such as `**/*` names none.
+pub(crate) fn filtered_to(
+    glob: &str,
+    folder: &str,
+    system: &dyn System,
+    budget: &Budget,
+) -> Vec<Mention> {
+    if !glob.contains(char::is_alphanumeric) {
+        return Vec::new();
+    }
+    let expand = |system| word::expand_glob(glob, folder, system, budget).unwrap_or_default();
+    let (globs, on_disk) = (expand(&NoSystem), expand(system));
+    let paths =
+        globs.iter().flat_map(|glob| names_for(glob)).chain(on_disk.iter().map(String::as_str));
+    paths.map(|path| Mention::new(path, Access::Read)).collect()
+}
+
+/// Formatters and git expand a quoted glob themselves.
+pub(super) fn rewritten(text: &str, role: Role, setting: &Setting<'_>) -> Vec<Mention> {
+    let paths = word::expand_glob(text, setting.folder, setting.system, setting.budget);
+    let write = |path: &String| {
+        let extent = if role == Role::RewriteAll { all_of(path, setting) } else { Extent::Part };
+        Mention::new(path, Access::Write).reaching(extent)
+    };
+    // Brackets may as well be part of a name.
+    let as_written = (!text.contains(['*', '{'])).then(|| text.to_owned());
+    let others = paths.unwrap_or_default().into_iter().filter(|it| Some(it) != as_written.as_ref());
+    as_written.iter().map(write).chain(others.map(|path| write(&path))).collect()
+}
+
+/// Changing a whole working tree, as `git restore .` does, is aimed at none of its folders.
+fn all_of(folder: &str, setting: &Setting<'_>) -> Extent {
+    let top = setting.top_of_checkout.unwrap_or(setting.folder);
+    if path::join(setting.folder, folder) == top { Extent::Part } else { Extent::Whole }
 }
 
 /// The word itself, and the paths that it may hold, as in `key=path`, `@path`, `HEAD:path`,
@@ -182,14 +231,15 @@ fn destination(
         let extent = match source.role {
             _ if is_file => Extent::Itself,
             Role::Move => Extent::Whole,
+            _ if is_folder && !name.is_empty() && !source.text.ends_with('/') => {
+                all_of(&path, setting)
+            }
             _ => Extent::Part,
         };
-        let is_input = source.text == "/dev/stdin";
-        Mention::new(&path, Access::Write).reaching(extent).adding(if is_input {
-            setting.input
-        } else {
-            ""
-        })
+        let text = (source.text == "/dev/stdin")
+            .then_some(setting.input)
+            .or_else(|| setting.text_written_to(source.text));
+        Mention::new(&path, Access::Write).reaching(extent).adding(text.unwrap_or_default())
     };
     sources
         .iter()

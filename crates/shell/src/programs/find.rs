@@ -1,10 +1,11 @@
 //! `find`, whose arguments are an expression. No folder is walked: what it finds is taken to be its
 //! starting points, with the names that it asks for below them.
 
+use super::listing::names_for;
 use super::runs::Run;
 use crate::effects::{Access, Extent, UNKNOWN};
 use crate::limits::{Budget, Limit};
-use crate::recorder::Mention;
+use crate::recorder::{AT_ANY_DEPTH, Mention};
 
 /// Options and tests that leave out no file.
 const UNSELECTIVE: &[&str] =
@@ -19,9 +20,11 @@ pub(super) struct Search {
 #[derive(Default)]
 struct Expression<'a> {
     /// What `-name` and `-path` ask for. The second is a whole path.
-    names: Vec<&'a str>,
+    names: Vec<String>,
     paths: Vec<&'a str>,
     is_selective: bool,
+    /// Whether it leaves some folders out, or stays near its starting points.
+    is_confined: bool,
     deletes: bool,
     commands: Vec<&'a [String]>,
     written: Vec<&'a str>,
@@ -39,10 +42,11 @@ pub(super) fn search(words: &[String], budget: &Budget) -> Result<Search, Limit>
     let mut mentions =
         Vec::from_iter(starts.clone().map(|start| Mention::new(start, Access::Name)));
     let mut found = Vec::from_iter(expression.paths.iter().map(|path| path.replace('*', UNKNOWN)));
+    let between = if expression.is_confined { "/" } else { AT_ANY_DEPTH };
     for start in starts {
-        for name in &expression.names {
+        for name in expression.names.iter().flat_map(|glob| names_for(glob)) {
             budget.spend_on_text(start.len() + name.len())?;
-            found.push(format!("{start}/{}", name.replace('*', UNKNOWN)));
+            found.push(format!("{start}{between}{}", name.replace('*', UNKNOWN)));
         }
         match (expression.is_selective, expression.names.len() + expression.paths.len()) {
             (false, _) => found.extend([start.to_owned(), format!("{start}/{UNKNOWN}")]),
@@ -52,9 +56,10 @@ pub(super) fn search(words: &[String], budget: &Budget) -> Result<Search, Limit>
     }
     mentions.extend(expression.written.iter().map(|path| Mention::new(path, Access::Write)));
     if expression.deletes {
-        mentions.extend(
-            found.iter().map(|path| Mention::new(path, Access::Delete).reaching(Extent::Whole)),
-        );
+        // `-delete` leaves a folder that still has files.
+        let extent = if expression.names.is_empty() { Extent::Whole } else { Extent::Itself };
+        mentions
+            .extend(found.iter().map(|path| Mention::new(path, Access::Delete).reaching(extent)));
     }
     let mut runs = Vec::new();
     for command in expression.commands {
@@ -88,8 +93,17 @@ impl<'a> Expression<'a> {
                 test if test.starts_with('-') && !UNSELECTIVE.contains(&test) => {
                     expression.is_selective = true;
                     let wanted = value.filter(|_| !is_negated && !is_pruned);
+                    expression.is_confined |=
+                        matches!(test, "-maxdepth" | "-prune" | "-path" | "-ipath");
                     match test {
-                        "-name" | "-iname" => expression.names.extend(wanted),
+                        "-name" => expression.names.extend(wanted.map(str::to_owned)),
+                        "-iname" => {
+                            let lower =
+                                wanted.map(str::to_lowercase).filter(|it| Some(&**it) != wanted);
+                            expression
+                                .names
+                                .extend(wanted.into_iter().map(str::to_owned).chain(lower));
+                        }
                         "-path" | "-ipath" | "-wholename" => expression.paths.extend(wanted),
                         _ => {}
                     }

@@ -5,6 +5,8 @@ mod arguments;
 mod branches;
 mod files;
 mod find;
+mod implied;
+mod listing;
 mod output;
 mod row;
 mod runs;
@@ -13,11 +15,12 @@ mod table;
 
 pub(crate) use arguments::{Arguments, Flag, Kind, Value};
 pub(crate) use branches::{BranchChange, NewBranch};
-pub(crate) use files::paths_in_word;
-pub(crate) use output::Setting;
+pub(crate) use files::{filtered_to, paths_in_word};
+pub(crate) use output::{Setting, TEMPORARY_PATH};
 pub(crate) use row::{Flags, Habit, Role};
 pub(crate) use runs::Run;
-pub(crate) use table::{name_of, row_of};
+pub use table::subcommands_of;
+pub(crate) use table::{name_of, names_of, row_of};
 
 use crate::effects::UNKNOWN;
 use crate::limits::Limit;
@@ -53,6 +56,7 @@ pub(crate) fn behaviour(
         return Ok(Behaviour { mentions, runs, output, branch_change: None });
     }
     let mut mentions = files::mentions(arguments, setting);
+    mentions.extend(implied::writes(arguments));
     let branch_change = branches::change(arguments, setting, &mut mentions);
     let runs = runs::runs(arguments, setting)?;
     let output = if runs.is_empty() { output::printed(arguments, setting)? } else { String::new() };

@@ -1,7 +1,10 @@
 //! What a program prints, where that follows from its words and its input. It decides what a
 //! substitution stands for, what a redirection adds to a file, and what a shell in a pipe runs.
 
+use foldhash::HashMap;
+
 use super::arguments::Arguments;
+use super::listing::listed;
 use super::row::{Habit, Prints, Role};
 use super::sed;
 use crate::effects::UNKNOWN;
@@ -9,12 +12,17 @@ use crate::limits::{Budget, Limit};
 use crate::system::{Entry, System};
 use crate::{escapes, path};
 
+/// What `mktemp` makes.
+pub(crate) const TEMPORARY_PATH: &str = "/tmp/\0";
+
 /// What a program finds when it starts.
 pub(crate) struct Setting<'a> {
     /// The folder that the shell is in, and the one that the program works in.
     pub(crate) started_in: &'a str,
     pub(crate) folder: &'a str,
     pub(crate) input: &'a str,
+    /// What the line has redirected into each file so far.
+    pub(crate) written: &'a HashMap<String, String>,
     pub(crate) top_of_checkout: Option<&'a str>,
     pub(crate) branch: Option<&'a str>,
     pub(crate) system: &'a dyn System,
@@ -22,6 +30,12 @@ pub(crate) struct Setting<'a> {
 }
 
 impl Setting<'_> {
+    pub(super) fn text_written_to(&self, written: &str) -> Option<&str> {
+        let text = self.written.get(&path::join(self.folder, written))?;
+        // Past the limit, recording the command reports that.
+        self.budget.spend_on_text(text.len()).ok().map(|()| text.as_str())
+    }
+
     pub(super) fn entry(&self, written: &str) -> Option<Entry> {
         (!written.contains(UNKNOWN))
             .then(|| self.system.entry(&path::join(self.folder, written)))?
@@ -32,7 +46,11 @@ pub(super) fn printed(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Resul
     let first = arguments.operands().next().map_or("", |operand| operand.text);
     let line = match arguments.prints() {
         Prints::Nothing => return Ok(String::new()),
-        Prints::Input => return Ok(filtered(arguments, setting.input)),
+        Prints::Matches if arguments.flag("-l --files-with-matches --files").is_none() => {
+            return Ok(filtered(arguments, setting));
+        }
+        Prints::Matches | Prints::Paths => listed(arguments, setting)?.join("\n"),
+        Prints::Input => return Ok(filtered(arguments, setting)),
         Prints::Echo => return Ok(echo(&arguments.words[1..])),
         Prints::Printf => return printf(&arguments.words[1..], setting.budget),
         Prints::Operands if !first.is_empty() => {
@@ -51,7 +69,7 @@ pub(super) fn printed(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Resul
             None => if first.contains(UNKNOWN) { UNKNOWN } else { "." }.to_owned(),
         },
         Prints::AbsolutePath => path::join(setting.folder, first),
-        Prints::TemporaryPath => format!("/tmp/{UNKNOWN}"),
+        Prints::TemporaryPath => TEMPORARY_PATH.to_owned(),
         Prints::TopOfCheckout => setting.top_of_checkout.unwrap_or(UNKNOWN).to_owned(),
         Prints::Branch if matches!(first, "" | "HEAD") => {
             setting.branch.unwrap_or(UNKNOWN).to_owned()
@@ -62,12 +80,14 @@ pub(super) fn printed(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Resul
 }
 
 /// A filter is taken to let everything through, which errs toward a stop.
-fn filtered(arguments: &Arguments<'_>, input: &str) -> String {
-    let mut files =
+fn filtered(arguments: &Arguments<'_>, setting: &Setting<'_>) -> String {
+    let files =
         arguments.operands().filter(|value| matches!(value.role, Role::Read | Role::Search));
-    let has_files = files.any(|file| !file.text.starts_with("/dev/"));
+    let files = Vec::from_iter(files.filter(|file| !file.text.starts_with("/dev/")));
+    let has_files = !files.is_empty();
     let has_input = !has_files || arguments.operands().any(|operand| operand.text == "-");
-    let mut output = if has_input { input.to_owned() } else { String::new() };
+    let mut output = if has_input { setting.input.to_owned() } else { String::new() };
+    output.extend(files.iter().filter_map(|file| setting.text_written_to(file.text)));
     if has_files {
         output.extend([UNKNOWN, "\n"]);
     }

@@ -13,6 +13,16 @@ pub(crate) enum Role {
     ExpressionFile,
     /// A word that may be a path or contain one, which would be read.
     Guess,
+    /// The same, but a plain word is the name of a task or a resource, whatever folders there are.
+    Target,
+    /// An address, which is a path only with `file:`.
+    Address,
+    /// A filter's program if it starts with a dot, as `.a.b` does, and otherwise a file.
+    Query,
+    /// A name, and then text in a word of its own.
+    NameAndText,
+    /// A glob that narrows a search to some files.
+    Filter,
     /// Data, in which `@file` stands for a file's content.
     Attachment,
     /// A git revision with or without `:path`, or a path to search.
@@ -25,6 +35,12 @@ pub(crate) enum Role {
     Write,
     /// A file to change, or a folder to change files in.
     Rewrite,
+    /// The same, where any file in the folder may change, however deep it lies.
+    RewriteAll,
+    /// A file to read and to change.
+    Edit,
+    /// A folder to make, unless it is there.
+    Create,
     Delete,
     /// A file or a whole folder to delete.
     DeleteAll,
@@ -70,6 +86,10 @@ pub(crate) enum Prints {
     Nothing,
     /// Its input, or some of it, unless it reads files.
     Input,
+    /// The paths that it finds.
+    Paths,
+    /// `Paths` if it is asked for the names of files, and otherwise `Input`.
+    Matches,
     Echo,
     Printf,
     Operands,
@@ -94,6 +114,20 @@ pub(crate) enum Habit {
     /// It gives its input to its command, as arguments.
     Xargs,
     Find,
+    /// It gives each path that it finds to its command.
+    Fd,
+    /// Each of its operands is a script.
+    RunsEach,
+    /// It writes into the folder that it runs in, unless it is given another.
+    Unpacks,
+    /// It writes files that are named as its addresses end.
+    Downloads,
+    /// It writes its files without their endings.
+    Decompresses,
+    /// With one operand, it makes a link of that name in the folder that it runs in.
+    Links,
+    /// Its second operand is the text that it puts into its files.
+    Replaces,
     /// It writes its input to its files.
     Tee,
     /// Its expressions are sed's, or substitutions that look like them.
@@ -108,6 +142,8 @@ pub(crate) enum Habit {
     Checkout,
     /// It switches to its second operand, if it has one.
     Rebase,
+    /// It switches to a branch that only a server knows.
+    ChecksOutRequest,
     RenamesBranch,
     AddsWorktree,
 }
@@ -119,6 +155,7 @@ pub(crate) struct Program {
     /// The options that take a value. One such as `of=` is a prefix of an operand.
     pub(crate) options: &'static [(&'static str, Role)],
     /// Flags known to take no value. They matter before a subcommand, and among abbreviations.
+    /// One with no dash is a word that may come before the subcommand.
     pub(crate) switches: &'static str,
     /// The role of each operand. The last of these repeats.
     pub(crate) operands: &'static [Role],

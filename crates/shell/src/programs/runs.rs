@@ -1,6 +1,7 @@
 //! The commands and scripts that a wrapper or a shell runs.
 
 use super::arguments::Arguments;
+use super::listing::listed;
 use super::output::Setting;
 use super::row::{Habit, Role};
 use crate::effects::UNKNOWN;
@@ -19,7 +20,7 @@ pub(crate) enum Run {
 }
 
 pub(super) fn runs(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Result<Vec<Run>, Limit> {
-    let mut runs = Vec::from_iter(git_alias(arguments));
+    let mut runs = Vec::from_iter(git_alias(arguments).or_else(|| new_script(arguments, setting)));
     let is_shell = matches!(arguments.habit(), Habit::Shell | Habit::RemoteShell);
     for value in arguments.values.iter().filter(|value| value.role.takes_the_rest()) {
         let after = &arguments.words[value.word + 1..];
@@ -29,6 +30,20 @@ pub(super) fn runs(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Result<V
         match value.role {
             Role::Command if arguments.habit() == Habit::Xargs => {
                 runs.extend(xargs(words(), arguments, setting)?)
+            }
+            Role::Command if arguments.habit() == Habit::Fd => {
+                let mut words = words();
+                words.extend(
+                    (!words.iter().any(|word| word.contains("{}"))).then(|| "{}".to_owned()),
+                );
+                for path in listed(arguments, setting)? {
+                    runs.push(Run::with_marker_replaced(&words, "{}", &path, setting.budget)?);
+                }
+            }
+            Role::Script if value.is_operand() && arguments.habit() == Habit::RunsEach => {
+                runs.extend(
+                    arguments.operands().map(|it| Run::Script(it.text.to_owned(), Vec::new())),
+                );
             }
             Role::CommandFile if is_shell && INPUTS.contains(&value.text) => {
                 runs.push(Run::Input(words()))
@@ -81,6 +96,15 @@ impl Run {
         };
         words.iter().map(replace).collect::<Result<_, _>>().map(Self::Words)
     }
+}
+
+/// A shell script that the line itself has written.
+fn new_script(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Option<Run> {
+    let name = arguments.words.first()?;
+    let text = setting.text_written_to(name)?;
+    let interpreter = text.lines().next().filter(|line| line.starts_with("#!"));
+    let is_shell = interpreter.unwrap_or(name).split(' ').any(|word| word.ends_with("sh"));
+    is_shell.then(|| Run::Script(text.to_owned(), arguments.words.to_vec()))
 }
 
 /// `git -c alias.up='push -f' up` runs `git push -f`. An alias that starts with `!` is a script.

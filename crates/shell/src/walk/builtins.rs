@@ -6,7 +6,7 @@ use super::state::Walk;
 use crate::effects::UNKNOWN;
 use crate::limits::Limit;
 use crate::place::{Outcome, Place};
-use crate::programs::Arguments;
+use crate::programs::{Arguments, TEMPORARY_PATH};
 use crate::system::Entry;
 use crate::variables::{as_assignment, unknown_value};
 
@@ -90,8 +90,9 @@ impl Walk<'_, '_> {
             Some(written) => written.to_owned(),
         };
         let moved = from.moved_to(&written);
-        let is_there = !moved.folder.contains(UNKNOWN)
-            && self.recorder.system.entry(&moved.folder) == Some(Entry::Folder);
+        let is_there = *moved.folder == *TEMPORARY_PATH
+            || !moved.folder.contains(UNKNOWN)
+                && self.recorder.system.entry(&moved.folder) == Some(Entry::Folder);
         // A folder of which nothing is known may well be the one that we are in.
         let stayed = (written == UNKNOWN).then(|| from.clone());
         let failed = Vec::from_iter((!is_there).then(|| on_failure.clone()));

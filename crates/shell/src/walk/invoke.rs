@@ -45,6 +45,7 @@ impl Walk<'_, '_> {
             started_in: &place.folder,
             folder: &inside.folder,
             input: &input,
+            written: &self.written,
             top_of_checkout: top.as_deref(),
             branch: branch.as_deref(),
             system,

@@ -13,16 +13,20 @@ use crate::effects::{Access, UNKNOWN};
 use crate::limits::Limit;
 use crate::place::Place;
 use crate::recorder::Mention;
+use crate::{patch, path};
 
 /// The path that bash gives a command for a `<(…)`.
 const SUBSTITUTED_PATH: &str = "/dev/fd/63";
+
+/// Of the files that a line replaces, this many are read to see which lines they had already.
+const MOST_FILES_COMPARED: usize = 16;
 
 /// What a command's redirections come to.
 #[derive(Default)]
 pub(super) struct Streams<'c> {
     input: Option<String>,
-    /// The files that its output goes to, and the `>(…)` that read it.
-    output_files: Vec<String>,
+    /// The files that its output goes to, each with whether it is appended, and the `>(…)` that read it.
+    output_files: Vec<(String, bool)>,
     output_readers: Vec<&'c ast::SubshellCommand>,
     /// Whether its output no longer goes where it would have.
     is_diverted: bool,
@@ -82,7 +86,8 @@ impl Walk<'_, '_> {
                 kind,
                 Target::Filename(word) | Target::Duplicate(word),
             ) => (*descriptor, kind, word),
-            IoRedirect::OutputAndError(word, _) => (None, &Kind::Write, word),
+            IoRedirect::OutputAndError(word, true) => (None, &Kind::Append, word),
+            IoRedirect::OutputAndError(word, false) => (None, &Kind::Write, word),
         };
         let is_output = descriptor.is_none_or(|descriptor| descriptor == 1);
         for path in self.expanding(place.clone(), |expander| expander.words(&word.value))? {
@@ -105,7 +110,7 @@ impl Walk<'_, '_> {
                 _ if !is_output => streams.mentions.push(Mention::new(&path, Access::Write)),
                 _ => {
                     streams.is_diverted |= path != "/dev/stdout";
-                    streams.output_files.push(path);
+                    streams.output_files.push((path, matches!(kind, Kind::Append)));
                 }
             }
         }
@@ -146,11 +151,11 @@ impl Walk<'_, '_> {
             self.print(&output)?;
         }
         if !streams.output_files.is_empty() || !streams.mentions.is_empty() {
-            let added = Arc::<str>::from(output.as_str());
-            let written = streams
-                .output_files
-                .iter()
-                .map(|path| Mention::new(path, Access::Write).adding(Arc::clone(&added)));
+            let mut written = Vec::new();
+            for (file, is_appended) in &streams.output_files {
+                let added = self.write(path::join(&place.folder, file), &output, *is_appended)?;
+                written.push(Mention::new(file, Access::Write).adding(added));
+            }
             let files = self.recorder.locate(
                 &place.folder,
                 streams.mentions.into_iter().chain(written),
@@ -171,6 +176,23 @@ impl Walk<'_, '_> {
             self.output_of_subshell(reader, output.as_str().into(), place)?;
         }
         Ok(outcome)
+    }
+
+    /// Notes what a file now holds. Gives the lines that it gains.
+    fn write(&mut self, path: String, text: &str, is_appended: bool) -> Result<String, Limit> {
+        self.budget.spend_on_text(path.len() / 4 + text.len())?;
+        if path.starts_with("/dev/") {
+            return Ok(text.to_owned());
+        }
+        let is_compared = !is_appended
+            && text.contains(char::is_alphanumeric)
+            && self.written.len() < MOST_FILES_COMPARED
+            && !self.written.contains_key(&path);
+        let old = is_compared.then(|| self.recorder.system.text(&path)).flatten();
+        let held = self.written.entry(path).or_default();
+        held.truncate(if is_appended { held.len() } else { 0 });
+        held.push_str(text);
+        Ok(old.map_or_else(|| text.to_owned(), |old| patch::added_lines(&old, text)))
     }
 
     fn output_of_subshell(

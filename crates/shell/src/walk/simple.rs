@@ -180,6 +180,7 @@ impl Walk<'_, '_> {
             "OLDPWD" => place.previous_folder.as_deref()?,
             _ if assigned.is_some() => return assigned.cloned(),
             "HOME" => self.recorder.system.home().unwrap_or(UNKNOWN_HOME),
+            "SHELL" => "sh",
             "IFS" => " \t\n",
             _ => return None,
         };

@@ -27,6 +27,8 @@ pub(crate) struct Walk<'w, 'a> {
     /// What the command at hand would read from its input, and what has been printed so far.
     pub(super) input: Rc<str>,
     pub(super) output: String,
+    /// What has been redirected into each file, by its absolute path.
+    pub(super) written: HashMap<String, String>,
     /// Set while a command is expanded.
     pub(super) choice: Option<Choice>,
     /// How the last command ended, and the last `$(…)` in the command at hand.
@@ -59,6 +61,7 @@ impl<'w, 'a> Walk<'w, 'a> {
             functions: HashMap::default(),
             input: UNKNOWN.into(),
             output: String::new(),
+            written: HashMap::default(),
             choice: None,
             status: Status::success(Some(Known::default())),
             substituted: None,

@@ -21,14 +21,18 @@ pub(crate) struct Expander<'a> {
     pub(crate) folder: &'a str,
 }
 
-/// The paths that a glob matches, where no shell has read it first.
+/// The paths that a glob with braces matches, where no shell has read it first.
 pub(crate) fn expand_glob(
     glob: &str,
     folder: &str,
     system: &dyn System,
     budget: &Budget,
 ) -> Result<Vec<String>, Limit> {
-    globs::expand(&Vec::from_iter(glob.chars().map(Letter::Bare)), folder, system, budget)
+    let mut paths = Vec::new();
+    for glob in braces::expand(glob.chars().map(Letter::Bare).collect(), budget)? {
+        paths.extend(globs::expand(&glob, folder, system, budget)?);
+    }
+    Ok(paths)
 }
 
 impl Expander<'_> {

@@ -80,6 +80,24 @@ fn readers_and_searchers_read() {
                 "curl -d @.env -F f=@a -F 'g=<b;type=x' -T c -d me@x=1 http://h/.env",
                 "read .env; read a; read b; read c; read x=1",
             ),
+            (
+                "sed '' .env; cat app; grep a docs; yq .a.b b.yml; jq --arg a b .c c.json",
+                "read .env; read b.yml; read c.json",
+            ),
+            ("curl h/.env; git log -- .env; git diff --stat .env; make app; kubectl get app", ""),
+            (
+                "git log -p .env; git diff --stat -p Makefile; kubectl apply -f app",
+                "read .env; read Makefile; read app/+",
+            ),
+            ("fd . app -x cat; fd -H '^\\.env$' -x cat {}", "read app/…; read .env"),
+            (
+                "find . -iname '.ENV*' -exec cat {} +",
+                "read .ENV…; read .ENV; read .env…; read .env",
+            ),
+            (
+                "grep -r a --include='{b,c}*' app; rg a -g '**/*' app",
+                "read b*; read b; read c*; read c; read app/+",
+            ),
             ("curl file:///etc/hosts", "read /etc/hosts/+"),
             ("echo .env | xargs cat; find . -name key -exec cat {} \\;", "read .env; read key"),
             (
@@ -116,7 +134,7 @@ fn writers_write_and_removers_delete() {
                 "touch a; mkdir -pm 700 b; truncate -s 0 c; tee -a d; dd if=e of=f",
                 "write a; write b; write c; write d; read e; write f",
             ),
-            ("chmod 600 a; chmod -x b; chown -R me app", "write a/+; write b/+; write app/+"),
+            ("chmod 600 a; chmod -x b; chown -R me app", "write a/+; write b/+; write app/*"),
             (
                 "sed -i s/a/b/ a; sed -i '' -e p b; sed -Ei.elf p c; sed --in-pl p d",
                 "write a; write b; write c; write d",
@@ -147,7 +165,7 @@ fn writers_write_and_removers_delete() {
                 "write a; write b; read c.zip; write docs/+",
             ),
             ("find app -delete", "delete app/*; delete app/…/*"),
-            ("find . -name '*.o' -not -name a.o -delete", "delete ….o/*"),
+            ("find . -name '*.o' -not -name a.o -delete", "delete ….o"),
             ("find app -mtime +1 | xargs rm", "delete app/…"),
             (
                 "git rm -r app; git rm --cached .env; git mv Makefile m",
@@ -155,13 +173,40 @@ fn writers_write_and_removers_delete() {
             ),
             (
                 "git checkout -- .env; git checkout dev app; git restore Makefile; git restore --staged a",
-                "write .env; write app/+; write Makefile",
+                "write .env; write app/*; write Makefile",
             ),
             (
                 "prettier --check .env; npx prettier --write Makefile; black --check app",
                 "read .env; write Makefile; read app/+",
             ),
             ("sudo tee /etc/hosts", "write /etc/hosts"),
+            (
+                "mkdir -p app new; rsync -an --delete app/ docs; vim .env",
+                "write new; read .env; write .env",
+            ),
+            (
+                "chmod 755 app; chmod -R 755 docs; git restore . vendor",
+                "write app/+; write docs/*; write ./+; write vendor/*",
+            ),
+            (
+                "cp -r /tmp/app .; prettier --write 'app/**/*.rs'",
+                "read /tmp/app/+; write app/*; write app/a.rs; write app/b.rs",
+            ),
+            (
+                "cd app; tar xf /a.tar; cd ../docs; unzip -l /a.zip",
+                "read /a.tar; write app/+; read /a.zip",
+            ),
+            (
+                "curl -O h/a; wget -P app 'https://h/b?c'; wget -qO- h/d",
+                "write a; write app/+; write app/b",
+            ),
+            ("gunzip a.gz; ln -s /b.c", "delete a.gz; write a; read /b.c; write b.c"),
+            (
+                "aws s3 cp /a.c app/; docker cp /b.c app",
+                "read /a.c; write app/a.c; read /b.c; write app/b.c",
+            ),
+            ("grep -rl a app | xargs sed -i s/a/b/", "read app/+; write app/…"),
+            ("rm $(git ls-files app Makefile)", "delete app/…; delete Makefile"),
         ],
     );
 }
@@ -207,7 +252,8 @@ fn added_lines_follow_the_text_to_its_file() {
             ("echo \"key=$KEY\" > f; x > g", "f: key=…"),
             ("sed -i 's/old/new\\/er/g; s|gone||; /x/d' f", "f: new/er"),
             ("sed -i -e '2a one' -e '/s/i\\' -e two f; sed s/a/b/ q > g", "f: one; f: two; g: b"),
-            ("perl -pi -e 's/a/b/' f", "f: b"),
+            ("perl -pi -e 's/a/b/' f; sd a c g", "f: b; g: c"),
+            ("echo a > t; echo b >> t; mv t f; cat t > g", "t: a; t: b; f: a; f: b; g: a; g: b"),
             ("git apply <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\nE", "f: b"),
             ("apply_patch <<E\n*** Begin Patch\n*** Add File: f\n+a\n*** End Patch\nE", "f: a"),
         ],
@@ -222,7 +268,7 @@ fn a_patch_gives_each_file_its_own_lines() {
         let effects = analysis.finish();
         [files(&effects), added(&effects)].concat().join("; ")
     };
-    let codex = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n--- z\n+++ w\n\
+    let codex = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n *** Delete File: f\n+y\n--- z\n+++ w\n\
                  *** Delete File: c\n*** Add File: d\n+*** Delete File: e\n*** End Patch";
     assert_eq!(
         patched(codex),

@@ -32,6 +32,8 @@ fn the_program_goes_by_its_file_name() {
         &["npx prisma@6 migrate dev", "pnpm prisma migrate"],
         &["pnpm add prisma migrate"],
     );
+    check("pip install", &["pip3 install a", "pip3.11 install a"], &["pipx install a"]);
+    check("python3 manage.py", &["python3.13 ./manage.py"], &["python2 manage.py"]);
     check("mkfs*", &["mkfs.ext4 a"], &["fsck a"]);
     check("* --no-verify", &["git commit --no-verify", "$X --no-verify"], &["git commit"]);
 }
@@ -63,7 +65,7 @@ fn a_flag_is_found_anywhere_before_two_dashes() {
     check(
         "git commit --no-verify|-n",
         &["git commit -anm x", "git commit --no-veri"],
-        &["git commit -m -n", "git commit -mn", "git commit -m 'a -n'"],
+        &["git commit -m -n", "git commit -mn", "git commit -uno", "git commit -m 'a -n'"],
     );
     check("x --force", &["x --force"], &["x --forc", "x -force"]);
     check("x --no-*", &["x --no-a"], &["x --a", "x -- --no-a"]);
@@ -73,7 +75,8 @@ fn a_flag_is_found_anywhere_before_two_dashes() {
 #[test]
 fn a_cluster_is_its_letters_in_any_order() {
     check("rm -rf", &["rm -fr a", "rm -r a -f", "rm -vrf a"], &["rm -r a", "rm --force -r a"]);
-    check("kill -9", &["kill -9 1"], &["kill 9"]);
+    check("kill -9", &["kill -9 1"], &["kill 9", "kill -19 1"]);
+    check("kill -15", &["kill -15 1"], &["kill -51 1"]);
     check("x -auto-approve", &["x -auto-approve", "x -auto-approve=true"], &["x -auto"]);
 }
 
@@ -109,6 +112,7 @@ fn the_first_other_word_is_the_subcommand_where_there_are_any() {
             "git -C app push",
             "git -c a=b --no-pager push",
             "git --git-dir=a push",
+            "git $OPTIONS push",
             "git -c alias.p=push p",
         ],
         &[
@@ -125,7 +129,15 @@ fn the_first_other_word_is_the_subcommand_where_there_are_any() {
         &["x help deploy", "x --region=eu help deploy"],
     );
     check("cargo publish", &["cargo +nightly publish"], &["cargo -q test publish"]);
-    check("make deploy", &["make build deploy"], &["make build"]);
+    check("make deploy", &["make build deploy"], &["make build", "make -C deploy build"]);
+    check("gh pr merge --admin", &["gh pr -R a/b merge -d --admin"], &["gh pr view merge --admin"]);
+    check("git stash drop|clear", &["git stash -q drop"], &["git stash save clear"]);
+    check("npm run deploy", &["npm run -s deploy"], &["npm run build -- deploy"]);
+    check(
+        "gcloud projects delete",
+        &["gcloud beta projects delete a"],
+        &["gcloud help projects delete"],
+    );
     check("x *.pem", &["x show a.pem"], &["x show a"]);
 }
 
@@ -135,8 +147,9 @@ fn further_words_are_operands_in_order() {
     check(
         "git push +*",
         &["git push origin +main", "git push origin +$B"],
-        &["git push origin main", "git push origin $B"],
+        &["git push origin main", "git push origin $B", "git push -o +a origin"],
     );
+    check("kubectl delete ns", &["kubectl -n a delete ns b"], &["kubectl delete pod a -n ns"]);
     check("git push *", &["git push $REMOTE"], &["git push"]);
     check("git push -f|+*", &["git push -f", "git push o +a"], &["git push o a"]);
     check(
@@ -158,7 +171,7 @@ fn a_negated_word_must_be_absent_exactly_as_written() {
             "git push -f # --dry-run",
             "git push -f --dry-run; git push -f",
         ],
-        &["git push -f --dry-run", "git push -n -f"],
+        &["git push -f --dry-run", "git push -n -f", "git push -fun"],
     );
     check("git push !origin", &["git push fork"], &["git push origin"]);
 }

@@ -18,25 +18,29 @@ pub(super) const ROWS: &[Program] = &[
     gnu("realpath readlink pwd", &[Name]).prints(Prints::AbsolutePath),
     program("which type whereis", &[Value]).prints(Prints::Operands),
     one_dash("find gfind", &[Name]).habit(Habit::Find).hides_status(),
-    program("fd fdfind", &[Text, Name]).hides_status()
+    program("fd fdfind", &[Text, Name]).hides_status().habit(Habit::Fd).prints(Prints::Paths)
         .options(&[("-x --exec -X --exec-batch", Command), ("-e --extension -t --type -d --max-depth -E --exclude", Value)]),
 
     // They create and change.
     gnu("touch", &[Write]).options(&[("-d --date -t", Value), ("-r --reference", Name)]).prints(Prints::Nothing),
-    gnu("mkdir mkfifo", &[Write]).options(&[("-m --mode", Value)]).prints(Prints::Nothing),
+    gnu("mkdir mkfifo", &[Create]).options(&[("-m --mode", Value)]).prints(Prints::Nothing),
     gnu("mktemp", &[Value]).prints(Prints::TemporaryPath),
     gnu("truncate", &[Write]).options(&[("-s --size", Value), ("-r --reference", Name)]),
     program("fallocate", &[Write]).options(&[("-l --length -o --offset", Value)]),
     // Permissions such as `-x` look like a flag, and then every operand is a file.
-    gnu("chmod", &[Value, Rewrite]).options(&[("--reference", Name)]).modes(&[mode("-r -w -x --reference", &[Rewrite])]),
-    gnu("chown chgrp", &[Value, Rewrite]).options(&[("--reference", Name)]).modes(&[mode("--reference", &[Rewrite])]),
+    gnu("chmod", &[Value, Rewrite])
+        .options(&[("--reference", Name)])
+        .modes(&[mode("-r -w -x --reference", &[Rewrite]), mode("-R --recursive", &[Value, RewriteAll])]),
+    gnu("chown chgrp", &[Value, Rewrite])
+        .options(&[("--reference", Name)])
+        .modes(&[mode("--reference", &[Rewrite]), mode("-R --recursive", &[Value, RewriteAll])]),
     program("chattr setfacl", &[Rewrite]).options(&[("-m -x", Value)]),
     program("dd", &[Value]).options(&[("if=", Read), ("of=", Write)]).prints(Prints::Input).habit(Habit::Tee),
     gnu("split csplit", &[Read, Value]).options(&[("-a -b -C -l -n --bytes --lines --number", Value)]),
 
     // They copy and move. A link's target counts as read, since the link shows its content.
     gnu("cp gcp ditto", &[Search]).last(Destination).options(COPY_OPTIONS),
-    gnu("ln link", &[Search]).last(Destination).options(COPY_OPTIONS),
+    gnu("ln link", &[Search]).last(Destination).options(COPY_OPTIONS).habit(Habit::Links),
     gnu("mv gmv", &[Move]).last(Destination).options(COPY_OPTIONS),
     gnu("install", &[Search]).last(Destination)
         .options(&[("-t --target-directory", DestinationFolder), ("-m --mode -o --owner -g --group -S --suffix", Value)])
@@ -50,6 +54,7 @@ pub(super) const ROWS: &[Program] = &[
             ("--exclude-from --include-from --files-from --password-file", Read),
         ])
         .modes(&[
+            mode("-n --dry-run --list-only", &[Name]),
             mode("--remove-source-files", &[Move]).last(Destination),
             mode("--delete --del --delete-before --delete-during --delete-after --delete-excluded", &[Search]).last(DeleteAll),
         ]),
@@ -67,17 +72,21 @@ pub(super) const ROWS: &[Program] = &[
             mode("--remove-files", &[DeleteAll]).options(&[("-f --file", Write), ("-C --directory", Folder)]),
             mode("-c --create -r --append -u --update", &[Search]).options(&[("-f --file", Write), ("-C --directory", Folder)]),
             mode("-O --to-stdout", &[Read]),
-            mode("-x --extract --get", &[Rewrite]).options(&[("-C --directory", Rewrite)]),
+            mode("-x --extract --get", &[Rewrite]).options(&[("-C --directory", Rewrite)]).habit(Habit::Unpacks),
         ]),
     program("zip", &[Write, Search]).options(&[("-x --exclude -P", Text)]).modes(&[mode("-m --move", &[Write, DeleteAll])]),
-    program("unzip", &[Read, Name]).options(&[("-d", Rewrite), ("-x -P", Text)]),
+    program("unzip", &[Read, Name])
+        .options(&[("-d", Rewrite), ("-x -P", Text)])
+        .modes(&[mode("-l -t -v -p -c -Z", &[Read, Name]).habit(Habit::None)])
+        .habit(Habit::Unpacks),
     gnu("gzip gunzip bzip2 bunzip2 xz unxz lzma pigz", &[Delete])
         .options(&[("-S --suffix -T --threads", Value)])
-        .modes(&[mode("-c --stdout --to-stdout -k --keep -l --list -t --test", &[Read])]),
+        .modes(&[mode("-c --stdout --to-stdout -l --list -t --test", &[Read]).habit(Habit::None), mode("-k --keep", &[Read])])
+        .habit(Habit::Decompresses),
     program("zstd unzstd", &[Read]).options(&[("-o", Write)]).modes(&[mode("--rm", &[Delete])]),
 
     // They fetch and send.
-    program("curl", &[Guess]).options(&[
+    program("curl", &[Address]).modes(&[mode("-O --remote-name --remote-name-all", &[Address]).habit(Habit::Downloads)]).options(&[
         ("-d --data --data-ascii --data-binary --data-urlencode --json -F --form -H --header -w --write-out --url-query --variable", Attachment),
         ("-T --upload-file -K --config -b --cookie -E --cert --key --cacert --netrc-file", Read),
         ("-o --output -D --dump-header -c --cookie-jar --trace --stderr", Write),
@@ -85,7 +94,7 @@ pub(super) const ROWS: &[Program] = &[
         ("--data-raw --form-string", Text),
         ("-X --request -u --user -A --user-agent -e --referer -m --max-time -x --proxy --retry --connect-timeout", Value),
     ]),
-    gnu("wget", &[Guess]).options(&[
+    gnu("wget", &[Address]).habit(Habit::Downloads).modes(&[mode("-O --output-document --spider", &[Address]).habit(Habit::None)]).options(&[
         ("-O --output-document -o --output-file -a --append-output", Write),
         ("-P --directory-prefix", Rewrite),
         ("-i --input-file --post-file --body-file --load-cookies", Read),

@@ -16,6 +16,11 @@ const HISTORY_OPTIONS: &[(&str, Role)] = &[
     ("--output", Write),
 ];
 
+const WITH_PATCH: Program = mode(
+    "-p -u -U -c --patch --unified --cc --word-diff --color-words --patch-with-stat",
+    &[Revision],
+);
+
 #[rustfmt::skip]
 pub(super) const ROWS: &[Program] = &[
     gnu("git", &[Guess]).hides_status()
@@ -27,21 +32,27 @@ pub(super) const ROWS: &[Program] = &[
 #[rustfmt::skip]
 const SUBCOMMANDS: &[Program] = &[
     // They look.
-    gnu("status ls-files ls-tree check-ignore check-attr", &[Name]),
-    gnu("show diff log blame annotate cat-file whatchanged shortlog difftool", &[Revision])
+    gnu("status ls-tree check-ignore check-attr update-index", &[Name]),
+    gnu("ls-files", &[Name]).prints(Prints::Paths),
+    gnu("log whatchanged shortlog rev-list", &[Name]).options(HISTORY_OPTIONS).modes(&[WITH_PATCH]),
+    gnu("diff", &[Revision])
+        .options(HISTORY_OPTIONS)
+        .modes(&[WITH_PATCH, mode("--name-only --name-status --stat --numstat --shortstat --quiet", &[Name])]),
+    gnu("show blame annotate cat-file difftool", &[Revision])
         .options(HISTORY_OPTIONS)
         .modes(&[mode("--name-only --name-status", &[Name])]),
     gnu("archive", &[Value, Search]).options(&[("-o --output", Write)]),
     gnu("grep", &[Expression, Revision])
         .options(&[("-e", Expression), ("-f", ExpressionFile), ("-A -B -C -m", Value)])
-        .habit(Habit::SearchesHere),
+        .habit(Habit::SearchesHere)
+        .prints(Prints::Matches),
     gnu("rev-parse", &[Value]).modes(&[
         mode("--show-toplevel", &[Value]).prints(Prints::TopOfCheckout),
         mode("--abbrev-ref", &[Value]).prints(Prints::Branch),
     ]),
 
     // They record.
-    gnu("add stage hash-object", &[Read]),
+    gnu("add stage hash-object", &[Search]),
     gnu("commit", &[Name]).options(MESSAGE_OPTIONS).switches("--amend --allow-empty --no-edit"),
     gnu("tag notes", &[Value]).options(&[("-m --message", Text), ("-F --file", Read)]),
     gnu("merge cherry-pick revert pull", &[Value])
@@ -56,9 +67,9 @@ const SUBCOMMANDS: &[Program] = &[
     gnu("rm", &[DeleteAll]).modes(&[mode("--cached -n --dry-run", &[Name])]),
     gnu("mv", &[Move]).last(Destination).modes(&[mode("-n --dry-run", &[Name])]),
     gnu("clean", &[Rewrite]).options(&[("-e --exclude", Text)]).modes(&[mode("-n --dry-run", &[Name]), mode("-f --force", &[DeleteAll])]),
-    gnu("restore", &[Rewrite])
+    gnu("restore", &[RewriteAll])
         .options(&[("-s --source", Value)])
-        .modes(&[mode("-W --worktree", &[Rewrite]), mode("-S --staged", &[Name])]),
+        .modes(&[mode("-W --worktree", &[RewriteAll]), mode("-S --staged", &[Name])]),
     gnu("stash", &[Rewrite]).options(&[("-m --message", Text)]).subcommands(&[
         gnu("push", &[Rewrite]).options(&[("-m --message", Text)]),
         gnu("save", &[Text]),
@@ -78,7 +89,8 @@ const SUBCOMMANDS: &[Program] = &[
     ]),
     gnu("worktree", &[Value]).subcommands(&[
         gnu("add", &[Write, Value]).options(&[("-b -B", Value)]).habit(Habit::AddsWorktree),
-        gnu("remove", &[DeleteAll]),
+        // The files in it are copies of the project's.
+        gnu("remove", &[Delete]),
     ]),
 
     // They run commands.

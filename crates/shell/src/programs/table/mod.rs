@@ -16,8 +16,12 @@ use crate::path;
 
 /// Stands in for a program that is not in the table. It may have subcommands.
 pub(crate) static UNLISTED: Program = program("", &[Role::Guess])
-    .options(&[("--message --body --title --description --exclude --ignore", Role::Text)])
-    .subcommands(&[]);
+    .options(&[(
+        "--message --body --title --description --exclude --exclude-dir --ignore --ignore-dir",
+        Role::Text,
+    )])
+    .subcommands(&[])
+    .hides_status();
 
 static BY_NAME: LazyLock<HashMap<&str, &Program>> = LazyLock::new(|| {
     let rows =
@@ -35,9 +39,21 @@ pub(crate) fn name_of(word: &str) -> String {
 
 /// The row for a name. `python3.13` has that of `python`.
 pub(crate) fn row_of(name: &str) -> Option<&'static Program> {
-    let unversioned =
-        || BY_NAME.get(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
-    BY_NAME.get(name).or_else(unversioned).copied()
+    names_of(name).find_map(|name| BY_NAME.get(name)).copied()
+}
+
+/// A name, and the same with less of its version: `pip3.11`, `pip3` and `pip`.
+pub(crate) fn names_of(name: &str) -> impl Iterator<Item = &str> {
+    let plain = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let is_versioned = !BY_NAME.contains_key(name) && BY_NAME.contains_key(plain);
+    let shorter = [name.split('.').next().unwrap_or(name), plain];
+    [name].into_iter().chain(shorter.into_iter().filter(move |_| is_versioned))
+}
+
+/// The subcommands that the table knows of a program, which may have more.
+pub fn subcommands_of(program: &str) -> impl Iterator<Item = &'static str> + Clone + use<> {
+    let rows = row_of(program).and_then(|row| row.subcommands).unwrap_or_default();
+    rows.iter().flat_map(|row| row.names.split(' '))
 }
 
 #[cfg(test)]

@@ -28,28 +28,29 @@ pub(super) const ROWS: &[Program] = &[
     gnu("diff diff3 sdiff colordiff", &[Search]).options(&[("-x --exclude -I --ignore-matching-lines --label", Text), ("-U -C", Value)]),
 
     // They search.
-    gnu("grep egrep fgrep zgrep ggrep rgrep", &[Expression, Search])
+    gnu("grep egrep fgrep zgrep ggrep", &[Expression, Read])
         .options(&[
             ("-e --regexp", Expression),
             ("-f --file", ExpressionFile),
-            ("--include", Read),
+            ("--include", Filter),
             ("--exclude --exclude-dir --label", Text),
             ("-A -B -C -m -d -D --after-context --before-context --context --max-count --directories", Value),
         ])
-        .modes(&[mode("-r -R --recursive --dereference-recursive", &[Expression, Search]).habit(Habit::SearchesHere)])
-        .prints(Prints::Input),
+        .modes(&[mode("-r -R --recursive --dereference-recursive -d --directories", &[Expression, Search]).habit(Habit::SearchesHere)])
+        .prints(Prints::Matches),
     program("rg", &[Expression, Search])
         .options(&[
             ("-e --regexp", Expression),
             ("-f --file", ExpressionFile),
-            ("-g --glob --iglob --ignore-file", Read),
+            ("-g --glob --iglob", Filter),
+            ("--ignore-file", Read),
             ("-r --replace", Text),
             ("-A -B -C -m -M -d -j -t -T -E --type --type-not --max-count --max-depth --context --after-context --before-context --color --sort", Value),
         ])
         .modes(&[mode("--files", &[Name])])
         .habit(Habit::SearchesHere)
-        .prints(Prints::Input),
-    program("ag ack", &[Expression, Search])
+        .prints(Prints::Matches),
+    program("ag ack rgrep", &[Expression, Search])
         .options(&[("-A -B -C -m", Value), ("-G -g --ignore --ignore-dir", Text)])
         .habit(Habit::SearchesHere),
 
@@ -66,15 +67,15 @@ pub(super) const ROWS: &[Program] = &[
         .options(&[("-e --source", Expression), ("-f --file", ExpressionFile), ("-F --field-separator -v --assign", Text), ("-i --include", Value)])
         .modes(&[mode("-i --include", &[Expression, Write])])
         .prints(Prints::Input),
-    program("jq", &[Expression, Guess]).options(&[("-f --from-file", ExpressionFile), ("--indent", Value)]),
-    program("yq", &[Guess]).modes(&[mode("-i --inplace --in-place", &[Text, Write])]),
-    program("sd", &[Text, Text, Write]).modes(&[mode("-p --preview", &[Text, Text, Read])]),
+    program("jq", &[Expression, Guess]).options(&[("-f --from-file", ExpressionFile), ("--indent", Value), ("--arg --argjson", NameAndText)]),
+    program("yq", &[Query]).modes(&[mode("-i --inplace --in-place", &[Text, Write])]),
+    program("sd", &[Text, Text, Write]).modes(&[mode("-p --preview", &[Text, Text, Read])]).habit(Habit::Replaces),
 
     // They write.
     gnu("tee gtee", &[Write]).habit(Habit::Tee).prints(Prints::Input),
     program("sponge", &[Write]).habit(Habit::Tee),
     program("dos2unix unix2dos sudoedit", &[Write]),
-    program("ed ex vi vim nvim nano pico emacs micro hx", &[Write]).options(&[("-c --cmd --eval", Text)]).modes(&[mode("-R", &[Read])]),
+    program("ed ex vi vim nvim nano pico emacs micro hx", &[Edit]).options(&[("-c --cmd --eval", Text)]).modes(&[mode("-R", &[Read])]),
     gnu("patch", &[Write, Read])
         .options(&[("-i --input", Read), ("-o --output -r --reject-file", Write), ("-d --directory", Folder), ("-p --strip", Value)])
         .modes(&[mode("--dry-run", &[Read]).habit(Habit::None)])

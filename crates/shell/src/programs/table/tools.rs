@@ -36,6 +36,15 @@ const CONTAINER_OPTIONS: &[(&str, Role)] = &[
 const IN_CONTAINER: Program =
     program("exec run", &[Value, Command]).options(CONTAINER_OPTIONS).habit(Habit::Remote);
 
+const COPY: Program = program("cp sync rsync", &[Search])
+    .last(Destination)
+    .options(&[("--exclude --include -n --namespace -c --container --profile --region", Value)]);
+
+const GH_OPTIONS: &[(&str, Role)] = &[
+    ("-t --title -b --body -n --notes -m --message -d --description -q --jq -S --search", Text),
+    ("-R --repo --label", Value),
+];
+
 const COMPOSE: Program = program("compose docker-compose podman-compose", &[Value])
     .options(&[
         ("-f --file --env-file", Read),
@@ -57,10 +66,10 @@ pub(super) const ROWS: &[Program] = &[
 
     // Package managers, and their ways to run a program.
     program("npx pnpx bunx", &[Command]).options(NPX_OPTIONS),
-    program("npm", &[Guess])
+    program("npm", &[Target])
         .options(&[("--prefix", Folder), ("-w --workspace --registry --loglevel", Value)])
         .switches("-g --global -s --silent -q --quiet -y --yes")
-        .subcommands(&[program("exec x", &[Command]).options(NPX_OPTIONS), program("run run-script", &[Value, Guess])]),
+        .subcommands(&[program("exec x", &[Command]).options(NPX_OPTIONS), program("run run-script", &[Value, Guess]).subcommands(&[])]),
     // These run any installed program whose name is none of their subcommands.
     program("pnpm yarn bun", &[Command])
         .options(NODE_PACKAGE_OPTIONS)
@@ -68,10 +77,10 @@ pub(super) const ROWS: &[Program] = &[
         .subcommands(&[
             program("exec dlx x run", &[Command]).options(NODE_PACKAGE_OPTIONS),
             program("workspace", &[Value, Command]),
-            program("add install i ci remove rm uninstall update up upgrade link ln unlink list ls why info init create publish pack patch test audit outdated config set env", &[Guess]),
+            program("add install i ci remove rm uninstall update up upgrade link ln unlink list ls why info init create publish pack patch test audit outdated config set env", &[Target]),
         ]),
     program("uvx", &[Command]).options(UV_OPTIONS),
-    program("uv pipx", &[Guess]).options(UV_OPTIONS).subcommands(&[
+    program("uv pipx", &[Target]).options(UV_OPTIONS).subcommands(&[
         program("run", &[Command]).options(UV_OPTIONS),
         program("tool", &[Guess]).subcommands(&[program("run", &[Command]).options(UV_OPTIONS)]),
     ]),
@@ -81,19 +90,21 @@ pub(super) const ROWS: &[Program] = &[
     program("bundle bundler rbenv pyenv asdf composer", &[Guess]).subcommands(&[program("exec", &[Command])]),
     program("direnv", &[Guess]).subcommands(&[program("exec", &[Name, Command])]),
     program("rustup", &[Value]).subcommands(&[program("run", &[Value, Command])]),
-    gnu("pip", &[Guess]).subcommands(&[]),
+    gnu("pip", &[Target]).subcommands(&[]),
 
     // Builders.
-    gnu("make gmake", &[Guess]).options(&[("-C --directory", Folder), ("-f --file --makefile", Read)]),
-    program("cargo", &[Guess])
+    gnu("make gmake", &[Target]).options(&[("-C --directory", Folder), ("-f --file --makefile", Read)]),
+    program("cargo", &[Target])
         .options(&[("-C", Folder), ("-Z --config --color", Value)])
         .switches("-q --quiet -v --verbose --locked --offline --frozen")
         .subcommands(&[]),
-    one_dash("go", &[Guess]).options(&[("-C", Folder), ("-o", Write), ("-run", Text)]).subcommands(&[]),
+    one_dash("go", &[Target]).options(&[("-C", Folder), ("-o", Write), ("-run", Text)]).subcommands(&[]),
     one_dash("gcc g++ cc c++ clang clang++", &[Guess]).options(&[("-o", Write)]),
     one_dash("xcodebuild ffmpeg", &[Guess]),
-    program("mvn mvnw gradle gradlew rake just tox nox", &[Guess]),
-    program("pytest", &[Guess]).options(&[("-k -m", Text)]),
+    program("mvn mvnw gradle gradlew rake just tox nox", &[Target]),
+    program("pytest", &[Guess]).options(&[("-k -m --ignore --ignore-glob --deselect", Text)]),
+    program("coverage", &[Guess]).subcommands(&[program("run", &[CommandFile]).options(&[("-m", Command), ("--source --include --omit --rcfile", Value)])]),
+    program("venv virtualenv", &[Create]).options(&[("-p --python --prompt", Value)]),
 
     // Formatters, which write when they are told to or unless they are told not to.
     program("prettier eslint stylelint biome rubocop", &[Guess]).modes(&[mode("-w --write --fix --autocorrect", &[Rewrite])]),
@@ -108,20 +119,31 @@ pub(super) const ROWS: &[Program] = &[
     ]),
 
     // Clients for services.
-    program("docker podman nerdctl", &[Guess])
+    program("docker podman nerdctl", &[Target])
         .options(&[("-H --host -c --context -l --log-level --config", Value)])
         .switches("-D --debug --tls")
-        .subcommands(&[IN_CONTAINER, COMPOSE, program("container", &[Guess]).subcommands(&[IN_CONTAINER])]),
+        .subcommands(&[IN_CONTAINER, COPY, COMPOSE, program("container", &[Target]).subcommands(&[IN_CONTAINER])]),
     COMPOSE,
-    program("kubectl oc", &[Guess])
-        .options(&[("-n --namespace --context --cluster --user -s --server --as", Value), ("--kubeconfig", Read)])
+    program("kubectl oc", &[Target])
+        .options(&[("-n --namespace --context --cluster --user -s --server --as", Value), ("--kubeconfig", Read), ("-f --filename -k --kustomize --from-file", Guess)])
         .subcommands(&[
+            COPY,
+            program("logs", &[Target]),
             program("exec", &[Value, Command]).options(&[("-c --container -n --namespace --context", Value)]).habit(Habit::Remote),
         ]),
-    one_dash("terraform tofu terragrunt packer vault consul nomad", &[Guess]).options(&[("-chdir", Folder)]).subcommands(&[]),
-    program("gh glab", &[Guess])
-        .options(&[("-t --title -b --body -n --notes -m --message -d --description -q --jq -S --search", Text), ("-R --repo", Value)])
-        .subcommands(&[]),
+    one_dash("terraform tofu terragrunt packer vault consul nomad", &[Target]).options(&[("-chdir", Folder)]).subcommands(&[]),
+    program("gh glab", &[Target])
+        .options(GH_OPTIONS)
+        .subcommands(&[
+            program("pr mr", &[Target]).options(GH_OPTIONS).subcommands(&[
+                program("checkout", &[Value]).options(&[("-b --branch -R --repo", Value)]).habit(Habit::ChecksOutRequest),
+                program("merge", &[Value]).options(&[("-t --subject -b --body", Text), ("-F --body-file", Read), ("-R --repo", Value)]),
+            ]),
+            program("issue repo release run workflow secret", &[Target]).options(GH_OPTIONS).subcommands(&[]),
+        ]),
+    program("aws", &[Target]).subcommands(&[program("s3", &[Target]).subcommands(&[COPY])]),
+    program("gcloud gsutil", &[Target]).switches("alpha beta").subcommands(&[COPY, program("storage", &[Target]).subcommands(&[COPY])]),
+    program("az helm heroku fly flyctl wrangler vercel supabase firebase pulumi", &[Target]).options(&[("--message --description", Text)]).subcommands(&[]),
     one_dash("openssl", &[Guess]).options(&[("-out -keyout", Write)]).subcommands(&[]),
     gnu("psql", &[Guess]).options(&[("-c --command", Value), ("-f --file", Read), ("-o --output", Write)]),
     gnu("pg_dump pg_dumpall", &[Value]).options(&[("-f --file", Write)]),

@@ -1,7 +1,8 @@
 //! Shells, and programs whose job is to run another.
 
+use crate::effects::UNKNOWN;
 use crate::programs::row::Role::*;
-use crate::programs::row::{Habit, Prints, Program, gnu, mode, program};
+use crate::programs::row::{Habit, Prints, Program, gnu, mode, one_dash, program};
 
 #[rustfmt::skip]
 pub(super) const ROWS: &[Program] = &[
@@ -11,6 +12,8 @@ pub(super) const ROWS: &[Program] = &[
         .modes(&[mode("-n", &[Read]).habit(Habit::None), mode("-c", &[Script]), mode("-s", &[Value])])
         .habit(Habit::Shell),
     program("source .", &[CommandFile]).habit(Habit::Shell),
+    one_dash("pwsh powershell", &[CommandFile]).options(&[("-c -Command -command", JoinedScript), ("-ExecutionPolicy", Value)]).hides_status(),
+    program("cmd", &[Guess]).subcommands(&[program("/c /C /k /K", &[JoinedScript])]).hides_status(),
     program("eval", &[JoinedScript]),
     program("trap", &[Script]).hides_status(),
 
@@ -26,13 +29,21 @@ pub(super) const ROWS: &[Program] = &[
         .modes(&[mode("-u --user", &[Command])]),
     program("gosu su-exec", &[Value, Command]),
 
-    // They change how it runs.
+    // They change how it runs. An unknown word, such as `$SUDO`, may be one of them or be empty.
+    program(UNKNOWN, &[CommandFile]).hides_status(),
+    one_dash("arch", &[Command]).options(&[("-arch -e", Value)]),
+    program("wsl", &[Command]).options(&[("-d --distribution -u --user --cd", Value)]),
+    program("ssh-agent", &[Command]).options(&[("-a -t", Value)]),
+    program("screen", &[Command]).options(&[("-S -c -p -r -x -X", Value)]).hides_status(),
+    program("tmux", &[Value]).options(&[("-L -S -f", Value)]).hides_status().subcommands(&[
+        program("new new-session new-window neww split-window splitw", &[JoinedScript]).options(&[("-s -n -t -e -x -y -l -F", Value), ("-c", Folder)]),
+    ]),
     program("command", &[Command]).modes(&[mode("-v -V", &[Value]).prints(Prints::Operands)]),
     program("exec", &[Command]).options(&[("-a", Value)]),
     program("builtin noglob nocorrect nohup busybox toybox chronic unbuffer fakeroot cross-env corepack shx torsocks proxychains xcrun", &[Command]),
     program("coproc setsid", &[Command]).hides_status(),
     gnu("env genv", &[Command]).options(&[("-C --chdir", Folder), ("-S --split-string", JoinedScript), ("-u --unset -a --argv0", Value)]),
-    program("dotenv", &[Command]).options(&[("-e -f --file", Read), ("-v", Value)]).subcommands(&[program("run", &[Command])]),
+    program("dotenv dotenv-cli", &[Command]).options(&[("-e -f --file", Read), ("-v", Value)]).subcommands(&[program("run", &[Command])]),
     gnu("time gtime", &[Command]).options(&[("-f --format", Text), ("-o --output", Write)]),
     gnu("timeout gtimeout", &[Value, Command]).options(&[("-s --signal -k --kill-after", Value)]),
     gnu("nice ionice", &[Command]).options(&[("-n --adjustment -c --class --classdata", Value)]),
@@ -57,7 +68,8 @@ pub(super) const ROWS: &[Program] = &[
         .habit(Habit::Xargs),
     gnu("watch", &[JoinedScript]).hides_status().options(&[("-n --interval", Value)]),
     program("parallel", &[JoinedScript]).hides_status().options(&[("-j --jobs -n -N -I", Value), ("-a --arg-file", Read)]).habit(Habit::Shell),
-    program("hyperfine", &[Script]).hides_status().options(&[("-w --warmup -r --runs", Value), ("-p --prepare -s --setup -c --cleanup", Script)]),
+    program("hyperfine", &[Script]).hides_status().options(&[("-w --warmup -r --runs", Value), ("-p --prepare -s --setup -c --cleanup", Script)]).habit(Habit::RunsEach),
+    program("concurrently", &[Script]).hides_status().options(&[("-n --names -c --prefix-colors -p --prefix -s --success", Value)]).habit(Habit::RunsEach),
 
     // They run it elsewhere.
     program("ssh", &[Value, JoinedScript])
