@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use briefgate_gate::{RuleSet, Severity};
+use briefgate_shell::{Analysis, CommandPattern, NoSystem};
 use serde_json::json;
 
 use super::console::{exit_code, say, say_json};
@@ -36,10 +37,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = args.project.resolve(Purpose::Read)?;
-    let (tool, arguments) = as_call(args.tool, args.arguments);
-    let arguments = parse_arguments(&arguments, &config)?;
     let loaded = rules::load(&config)?;
     let rules = &loaded.rules;
+    let (tool, arguments) = as_call(args.tool, args.arguments, rules);
+    let arguments = parse_arguments(&arguments, &config)?;
     let asked: Vec<usize> =
         args.why.iter().map(|name| find(rules, name)).collect::<Result<_, _>>()?;
 
@@ -58,7 +59,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// The tool, and its arguments as JSON. No tool's name has a blank or a shell's operator in it.
-fn as_call(first: Option<String>, second: Option<String>) -> (Option<String>, String) {
+fn as_call(
+    first: Option<String>,
+    second: Option<String>,
+    rules: &RuleSet,
+) -> (Option<String>, String) {
     let is_shell = |tool: &str| {
         let name = tool.strip_prefix("native/").unwrap_or_default();
         agents::tool_kind(name).is_some_and(|kind| kind.name() == "shell")
@@ -71,7 +76,8 @@ fn as_call(first: Option<String>, second: Option<String>) -> (Option<String>, St
     let as_json = |line| json!({"command": line}).to_string();
     match (first, second) {
         (Some(line), None)
-            if line.contains(|c: char| c.is_whitespace() || ";|&<>$`".contains(c)) =>
+            if line.contains(|c: char| c.is_whitespace() || ";|&<>$`".contains(c))
+                || is_a_known_command(&line, rules) =>
         {
             (Some("native/shell".to_owned()), as_json(line))
         }
@@ -80,6 +86,17 @@ fn as_call(first: Option<String>, second: Option<String>) -> (Option<String>, St
         }
         (tool, arguments) => (tool, arguments.unwrap_or_else(|| "{}".to_owned())),
     }
+}
+
+/// A single word may be a tool or a command. It is taken for a command if a rule is about that.
+fn is_a_known_command(word: &str, rules: &RuleSet) -> bool {
+    let mut analysis = Analysis::new(&NoSystem);
+    analysis.shell_line("/", word);
+    let commands = analysis.finish().commands;
+    let lists = rules.rules().iter().flat_map(|rule| rule.scope.lists());
+    let written = lists.filter(|(key, _)| *key == "commands").flat_map(|(_, patterns)| patterns);
+    let mut patterns = written.filter_map(|pattern| CommandPattern::parse(pattern).ok());
+    patterns.any(|pattern| commands.iter().any(|command| pattern.matches(command, None)))
 }
 
 fn find(rules: &RuleSet, name: &str) -> Result<usize, Error> {

@@ -33,30 +33,51 @@ impl<'a> Defaults<'a, '_> {
         let Some(room) = self.room.checked_sub(1).filter(|_| depth > 0) else { return };
         self.room = room;
         let choices = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key));
-        for other in self.referred_to(schema).into_iter().chain(choices.flat_map(Json::elements)) {
-            self.add(other, given, key, depth - 1);
-        }
+        let mut objects = Vec::new();
         for (name, property) in schema.get("properties").into_iter().flat_map(Json::members) {
             let name = name.as_str().unwrap_or_default();
             let value = given.and_then(|given| given.get(&name)).filter(|value| !value.is_null());
-            let default =
-                property.get("default").or_else(|| self.referred_to(property)?.get("default"));
-            match (value, default) {
-                (Some(value), _) if value.is_object() => {
-                    let key = self.arguments.push_key(key, name);
-                    self.add(property, Some(value), Some(key), depth - 1);
-                }
+            match (value, default_of(property, self.document)) {
                 (None, Some(default)) => {
                     let key = self.arguments.push_key(key, name);
                     push(default, Some(key), &mut self.room, self.arguments);
                 }
+                _ if has_defaults_inside(property) => objects.push((name, property, value)),
                 _ => {}
             }
         }
+        let referred = referred_to(schema, self.document);
+        for other in referred.into_iter().chain(choices.flat_map(Json::elements)) {
+            self.add(other, given, key, depth - 1);
+        }
+        // These come last, so that a long list cannot use up the room of the defaults beside it.
+        for (name, property, value) in objects {
+            let own =
+                self.arguments.given_under(key).find(|(_, it)| *it == Some(&name)).map(|it| it.0);
+            let key = own.unwrap_or_else(|| self.arguments.push_key(key, name));
+            self.add(property, value, Some(key), depth - 1);
+        }
+        // A default joins its own element, so that it excuses no other.
+        if let Some((items, list)) = schema.get("items").zip(given) {
+            let keys = Vec::from_iter(self.arguments.given_under(key).take(room).map(|it| it.0));
+            for (key, element) in keys.into_iter().zip(list.elements()) {
+                self.add(items, Some(element), Some(key), depth - 1);
+            }
+        }
     }
+}
 
-    fn referred_to(&self, schema: Json<'a>) -> Option<Json<'a>> {
-        let pointer = schema.text("$ref")?;
-        pointer.strip_prefix("#/")?.split('/').try_fold(self.document, Json::get)
-    }
+/// `document` is the whole schema.
+pub(crate) fn default_of<'a>(property: Json<'a>, document: Json<'a>) -> Option<Json<'a>> {
+    property.get("default").or_else(|| referred_to(property, document)?.get("default"))
+}
+
+fn has_defaults_inside(schema: Json<'_>) -> bool {
+    let has = |key: &[u8]| memchr::memmem::find(schema.bytes(), key).is_some();
+    has(br#""$ref""#) || has(br#""default""#) && has(br#""properties""#)
+}
+
+fn referred_to<'a>(schema: Json<'a>, document: Json<'a>) -> Option<Json<'a>> {
+    let pointer = schema.text("$ref")?;
+    pointer.strip_prefix("#/")?.split('/').try_fold(document, Json::get)
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use pollster::FutureExt;
 
 use super::installed::file_that_lacks;
-use super::names::{Reading, readings};
+use super::names::{Reading, only_reads, readings};
 use crate::agents::{Answer, Event, HookClient, Moment, Phase, Stop, Tool};
 use crate::config::Config;
 use crate::enforce::{
@@ -261,6 +261,7 @@ impl Handled {
 fn call_as<'a>((server, name): &'a Reading, tool: &Tool<'a>, event: &'a Event<'_>) -> Call<'a> {
     let mut call = local_call(Some(server), name, flatten(tool.arguments));
     call.folder = event.folder.as_deref();
+    call.is_read_only = tool.is_mcp && only_reads(name);
     call
 }
 

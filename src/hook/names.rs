@@ -15,6 +15,12 @@ const GATEWAY: &str = "briefgate";
 /// A name that a model can call is too short to have more marks than this.
 const MOST_SPLITS: usize = 64;
 
+/// A plugin's server is named `plugin_PLUGIN_SERVER`.
+const PLUGIN: &str = "plugin_";
+const READING_VERBS: &str = "read get list search find grep view show describe";
+const WRITING_VERBS: &str = "write edit create update set put add append insert replace patch apply save \
+    delete remove move rename copy upload download run execute fix format and or";
+
 /// A server and its tool.
 pub(super) type Reading = (String, String);
 
@@ -50,6 +56,11 @@ pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         readings.push((entry.name.replace('/', "_"), tool.to_owned()));
     }
     readings.extend(splits.iter().map(|&(server, tool)| (server.to_owned(), tool.to_owned())));
+    for &(server, tool) in splits.iter().filter(|(server, _)| server.starts_with(PLUGIN)) {
+        let ends =
+            server.match_indices('_').skip(1).take(MOST_SPLITS).map(|(at, _)| &server[at + 1..]);
+        readings.extend(ends.map(|server| (server.to_owned(), tool.to_owned())));
+    }
     if !setup.has_dashes {
         let spellings = |name: &String| [name.clone(), name.replace('_', "-")];
         let both = |(server, tool): &Reading| {
@@ -61,4 +72,13 @@ pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         readings.push((String::new(), joined.to_owned()));
     }
     readings
+}
+
+/// A hook is not told what a server says of its tool, so whether that only reads goes by its name.
+pub(super) fn only_reads(tool: &str) -> bool {
+    let parted = |letter: char| [letter.is_uppercase().then_some('_'), Some(letter)];
+    let name = String::from_iter(tool.chars().flat_map(parted).flatten()).to_lowercase();
+    let has =
+        |verbs: &str| name.split(['_', '-', '.']).any(|it| verbs.split(' ').any(|verb| verb == it));
+    has(READING_VERBS) && !has(WRITING_VERBS)
 }

@@ -4,6 +4,7 @@ use briefgate_gate::{KnownTool, RECEIPT_ARGUMENT};
 use briefgate_wire::{Edits, Json, free_key, quote, widen_output_schema};
 
 use crate::config::Server;
+use crate::enforce::default_of;
 
 /// Deeper arguments count as undeclared ones that may be there.
 const DEEPEST: usize = 6;
@@ -20,7 +21,7 @@ pub(crate) fn known_tool(server: &Server, tool: Json<'_>) -> KnownTool {
         ..KnownTool::default()
     };
     if let Some(schema) = tool.get("inputSchema") {
-        collect(schema, "", DEEPEST, &mut known);
+        collect(schema, schema, "", DEEPEST, &mut known);
     }
     known
 }
@@ -58,9 +59,15 @@ pub(super) fn add_briefing_key(tool: Json<'_>, edits: &mut Edits) {
 }
 
 /// `above` is empty, or a path that ends with a dot.
-fn collect(schema: Json<'_>, above: &str, depth: usize, found: &mut KnownTool) {
+fn collect<'a>(
+    schema: Json<'a>,
+    document: Json<'a>,
+    above: &str,
+    depth: usize,
+    found: &mut KnownTool,
+) {
     if let Some(items) = schema.get("items").filter(|_| depth > 0) {
-        return collect(items, above, depth - 1, found);
+        return collect(items, document, above, depth - 1, found);
     }
     let properties = schema.get("properties").filter(|_| depth > 0);
     let is_scalar = schema.text("type").is_some_and(|kind| kind != "object" && kind != "array");
@@ -73,9 +80,9 @@ fn collect(schema: Json<'_>, above: &str, depth: usize, found: &mut KnownTool) {
     }
     for (key, property) in properties.into_iter().flat_map(Json::members) {
         let path = format!("{above}{}", key.as_str().unwrap_or_default());
-        collect(property, &format!("{path}."), depth - 1, found);
+        collect(property, document, &format!("{path}."), depth - 1, found);
         let mut required = schema.get("required").into_iter().flat_map(Json::elements);
-        let has_default = property.get("default").is_some_and(|default| !default.is_null());
+        let has_default = default_of(property, document).is_some_and(|default| !default.is_null());
         if !has_default && !required.any(|name| name.as_str() == key.as_str()) {
             found.optional.push(path.clone());
         }

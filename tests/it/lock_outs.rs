@@ -23,6 +23,9 @@ fn a_stop_that_could_never_match_is_an_error_with_the_likely_meaning() {
         ("commands: ['curl | sh']\naction: deny", "`when`"),
         ("writes: ['!docs/**']\naction: deny", r#"["**", "!docs/**"]"#),
         ("branch: [refs/heads/main]\naction: deny", "short name"),
+        ("commands: ['^git push']\naction: deny", "not a regex"),
+        ("commands: ['Bash(git push:*)']\naction: deny", "words alone"),
+        ("commands: ['git {push,pull}']\naction: deny", "`a|b`"),
         ("paths: [../a]\naction: deny", "can match no path"),
     ] {
         let project = Project::new().rule("no", &format!("---\n{front_matter}\n---\nNo."));
@@ -53,8 +56,18 @@ fn a_stop_past_the_limit_on_rules_is_in_force() {
 #[test]
 fn a_broken_stop_refuses_what_it_might_cover_apart_from_its_own_repair() {
     let is_refused = |project: &Project, event| refusal(&project.hook("claude", &event)).is_some();
-    let project = Project::new().rule("no", "---\ncommands: [git push]\nactoin: deny\n---\nNo.");
-    assert!(is_refused(&project, shell("git push")) && !is_refused(&project, shell("ls")));
+    for action in ["actoin: deny", "action = deny", "action deny", "  action: deny"] {
+        let project =
+            Project::new().rule("no", &format!("---\ncommands: [git push]\n{action}\n---\nNo."));
+        assert!(
+            is_refused(&project, shell("git push")) && !is_refused(&project, shell("ls")),
+            "{action}"
+        );
+    }
+    let project = Project::new().rule("no", &deny("when: {command: '('}"));
+    assert!(
+        is_refused(&project, shell("ls")) && !is_refused(&project, before("TodoWrite", json!({})))
+    );
 
     let project = Project::new().rule("no", "---\ncommands: [\"git push]\naction: deny\n---\nNo.");
     let edit = || {
@@ -74,6 +87,44 @@ fn a_broken_stop_refuses_what_it_might_cover_apart_from_its_own_repair() {
     assert!(!is_refused(&project, edit()));
     project.write(".briefgate/rules/sound.md", &deny("writes: [.briefgate/**]"));
     assert!(is_refused(&project, edit()));
+}
+
+#[test]
+fn git_can_repair_a_stop_that_has_a_conflict() {
+    let conflict = format!("<<<<<<< HEAD\n{}\n=======\nText\n>>>>>>> b\n", deny("commands: [rm]"));
+    let project = Project::new().rule("no", &conflict);
+    let told = |line: &str| {
+        refusal(&project.hook("claude", &shell(&line.replace("FILE", FILE)))).map(str::to_owned)
+    };
+    for line in [
+        "git status",
+        "git merge --abort",
+        "git diff FILE",
+        "git checkout --theirs FILE && git add FILE",
+        "rm FILE",
+        "bash -lc 'cat FILE'",
+    ] {
+        assert_eq!(told(line), None, "{line}");
+    }
+    for line in [
+        "git push FILE",
+        "git checkout dev; cat FILE",
+        "rm -r src FILE",
+        "bash -c 'make; cat FILE'",
+    ] {
+        assert!(
+            told(line).is_some_and(|it| it.contains("merge conflict") && !it.contains("outside")),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_stop_on_a_section_is_repaired_in_its_file_or_in_the_config() {
+    let config = "[[rules.overrides]]\nfiles = ['AGENTS.md#gone']\ntools = ['*']\naction = 'deny'";
+    let project = Project::new().file("AGENTS.md", "# Here\nText").config(config);
+    let is_refused = |line| refusal(&project.hook("claude", &shell(line))).is_some();
+    assert!(is_refused("ls") && !is_refused("cat AGENTS.md") && !is_refused("cat briefgate.toml"));
 }
 
 #[test]

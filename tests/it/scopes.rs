@@ -104,6 +104,26 @@ fn a_folder_is_compared_with_a_globs_fixed_beginning() {
     );
     check("writes: ['**/*.lock']", &["rm a.lock"], &["rm -rf node_modules"]);
     check("reads: ['src/**/*.pem']", &["grep -r x src"], &["grep x src/a.rs", "grep x src/new.rs"]);
+    check(
+        "deletes: [src/*.py]",
+        &["rm -r src"],
+        &["rm -rf src/__pycache__", "find src -name '*.pyc' -delete"],
+    );
+    check("writes: [app/*/dist/**]", &["rm -r app/vault"], &["rm -r app/vault/node_modules"]);
+    check(
+        "writes: [app/vault/**]",
+        &[
+            "git restore app",
+            "find . -name 'k*' | xargs sed -i s/a/b/",
+            "find app -name key -delete",
+        ],
+        &["git restore .", "find . -name '*.pyc' -delete", "find src -name key -delete"],
+    );
+    check(
+        "reads: [secrets/**]",
+        &["git add secrets", "grep -r a *"],
+        &["cat *", "grep a *", "make secrets"],
+    );
     check("paths: [secrets]", &["cat secrets/key"], &["cat secrets.txt"]);
     check("paths: ['app/[id]/**']", &["cat 'app/[id]/a'"], &["cat app/i/a"]);
     check(
@@ -129,8 +149,16 @@ fn reads_writes_deletes_and_added_lines_are_told_apart() {
     let scope = "adds: 'console\\.log'\nwrites: ['**/*.js']";
     check(
         scope,
-        &["echo 'console.log(2)' >> a.js", "cat > a.js <<END\nconsole.log(2)\nEND"],
-        &["echo 'console.log(2)' > a.md", "grep console.log a.js > b.txt; touch a.js"],
+        &[
+            "echo 'console.log(2)' >> a.js",
+            "cat > a.js <<END\nconsole.log(2)\nEND",
+            "echo 'console.log(1)' >> old.js",
+        ],
+        &[
+            "echo 'console.log(2)' > a.md",
+            "grep console.log a.js > b.txt; touch a.js",
+            "echo 'console.log(1)' > old.js",
+        ],
     );
     let write = |text| before("Write", json!({"file_path": "ROOT/old.js", "content": text}));
     let edit = |old, new| {
@@ -159,8 +187,24 @@ fn each_clients_tools_are_read_for_what_they_do() {
         &[
             grep(json!({"pattern": "KEY", "path": ".env"})),
             grep(json!({"pattern": "a", "glob": ".en*"})),
+            grep(json!({"pattern": "a", "glob": "{.env,a}"})),
         ],
         &[grep(json!({"pattern": ".env"}))],
+    );
+    let all = grep(json!({"pattern": "a", "glob": "**/*"}));
+    check_events(&project("reads: [secrets/**]"), "claude", &[], &[all]);
+    let file = |tool| before(tool, json!({"path": "src/a.rs"}));
+    check_events(
+        &project("writes: [src/**]"),
+        "claude",
+        &["mcp__fs__put", "mcp__fs__find_and_replace"].map(file),
+        &["mcp__fs__read_file", "mcp__fs__getFileContents"].map(file),
+    );
+    check_events(
+        &project("tools: [git/drop]"),
+        "claude",
+        &[file("mcp__plugin_my_kit_git__drop")],
+        &[file("mcp__my_git__drop")],
     );
     let ignore = before("Write", json!({"file_path": ".gitignore", "content": ".env"}));
     check_events(&project("paths: ['**/.env']"), "claude", &[], &[ignore]);
@@ -225,7 +269,7 @@ fn unless_excuses_only_the_command_or_element_that_it_matches() {
             "terraform apply staging && terraform apply",
             "terraform apply # staging",
         ],
-        &["cd a && terraform apply -var env=staging"],
+        &["cd a && terraform apply -var env=staging", "E=staging; terraform apply -var e=$E"],
     );
     check(
         "when: {command: 'curl.*\\| *sh'}\nunless: {command: trusted}",
@@ -295,6 +339,7 @@ fn explain_takes_a_line_as_it_is_typed_and_shows_how_it_was_understood() {
     project
         .run(&["explain", "native/shell", line])
         .expect(0, &["Writes:   app/a.txt", "Action: deny"]);
+    project.run(&["explain", "bin/rm"]).expect(0, &["Action: deny"]);
 }
 
 fn server_with(scope: &str, tools: Value) -> Pair {
@@ -311,7 +356,10 @@ fn a_servers_path_is_read_and_written_unless_its_tool_says_that_it_only_reads() 
         tool("view", true),
         tool("put", false),
         tool("move_file", false),
-        tool("run", false)
+        tool("run", false),
+        tool("remove_label", false),
+        tool("delete_file", false),
+        tool("replace_symbol", false)
     ]);
     for (scope, tool, arguments, is_denied) in [
         ("writes: [src/**]", "view", json!({"path": "src/a.rs"}), false),
@@ -325,6 +373,24 @@ fn a_servers_path_is_read_and_written_unless_its_tool_says_that_it_only_reads() 
             true,
         ),
         ("deletes: [b]", "move_file", json!({"source": "app", "destination": "b"}), false),
+        ("deletes: [src/**]", "remove_label", json!({"label": "src"}), false),
+        ("deletes: [src/**]", "delete_file", json!({"repo_path": ".", "path": "a.txt"}), false),
+        (
+            "deletes: [app/vault/**]",
+            "delete_file",
+            json!({"repo_path": "app", "files": ["vault/key"]}),
+            true,
+        ),
+        ("writes: [src/**]", "run", json!({"command": "ls", "cwd": "src"}), false),
+        ("writes: [src/**]", "put", json!({"body": "--- a/src/a.rs\n+++ b/src/a.rs\n+a"}), false),
+        (
+            "adds: TODO",
+            "replace_symbol",
+            json!({"name_path": "f", "path": "a", "body": "TODO"}),
+            true,
+        ),
+        ("commands: [rm -r]", "run", json!({"commands": ["ls", "rm -r a"]}), true),
+        ("commands: [rm -r]", "run", json!({"command_line": "rm -r a"}), true),
         ("adds: TODO", "put", json!({"files": [{"path": "a", "content": "TODO"}]}), true),
         ("commands: [rm -r]", "run", json!({"command": "rm", "args": ["-rf", "a b"]}), true),
         ("commands: [rm -r]", "run", json!({"command": ["sh", "-c", "rm -r a"]}), true),
@@ -346,6 +412,25 @@ fn in_the_gateway_a_stop_judges_a_missing_argument_by_its_default() {
         assert!(stopped(&pair.client.call("t", arguments)).contains("NEVER"));
     }
     assert!(pair.client.call("t", json!({"namespace": "dev"})).text().ends_with("ok"));
+}
+
+#[test]
+fn a_default_counts_in_each_element_and_in_an_object_that_is_left_out() {
+    let item = json!({"properties": {"op": {"default": "drop"}, "env": {"default": "dev"}}});
+    let schema =
+        json!({"properties": {"all": {"items": {"$ref": "#/item"}}, "one": item}, "item": item});
+    let listed = "when: {all.op: drop}\nunless: {all.env: dev}";
+    for (scope, arguments, is_denied) in [
+        ("when: {one.op: drop}", json!({}), true),
+        ("when: {one.op: drop}", json!({"one": {"op": "get"}}), false),
+        (listed, json!({"all": [{"env": "prod"}]}), true),
+        (listed, json!({"all": [{}, {"op": "drop", "env": "prod"}]}), true),
+        (listed, json!({"all": [{}, {"op": "get", "env": "prod"}]}), false),
+    ] {
+        let mut pair = server_with(scope, json!([{"name": "t", "inputSchema": schema}]));
+        let response = pair.client.call("t", arguments.clone());
+        assert_eq!(response.json["result"]["isError"] == true, is_denied, "{scope} {arguments}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use briefgate_shell::{Access, Analysis, Effects, Extent, System, is_patch, path};
+use briefgate_shell::{Access, Analysis, Effects, Entry, Extent, System, is_patch, path};
 use foldhash::HashMap;
 
 use super::arguments::{Arguments, KeyId, Value};
@@ -18,6 +18,11 @@ use crate::words::words;
 const MOST_FOLDERS: usize = 2;
 /// A server's tool takes its paths away if its name has one of these words.
 const REMOVING: &[&str] = &["delete", "remove", "rm", "rmdir", "unlink", "trash", "move", "rename"];
+/// With one of these it is about files, so a plain word that it is given may be a folder.
+const ABOUT_FILES: &[&str] =
+    &["file", "files", "dir", "directory", "folder", "path", "rm", "rmdir", "move", "copy"];
+/// With one of these it changes text, so its `body` is new text and its prose may be a patch.
+const EDITING: &[&str] = &["edit", "write", "replace", "insert", "append", "apply", "patch"];
 
 #[derive(Debug)]
 pub(crate) struct Actions {
@@ -51,6 +56,8 @@ struct Reader<'c> {
     /// That of each value.
     meanings: Vec<Meaning>,
     has_a_path: bool,
+    /// Whether it has a command or a path, beside which a working folder only says where that is.
+    has_a_subject: bool,
     /// The old and the new text for the file in each element of a list, and for one in no list.
     texts: HashMap<Option<KeyId>, (Option<String>, String)>,
     /// The words of a command that is given as a list, quoted and joined.
@@ -102,12 +109,21 @@ impl Actions {
     }
 }
 
+impl Input<'_> {
+    fn is_named(&self, with_one_of: &[&str]) -> bool {
+        words(self.tool).any(|word| with_one_of.contains(&&*word))
+    }
+}
+
 impl<'c> Reader<'c> {
     fn new(input: Input<'c>, root: &Root) -> Self {
         let (arguments, mut known) = (input.arguments, HashMap::default());
         let mut meaning_of = |value: &Value<'_>| {
             let name = arguments.keys_of(value).next().unwrap_or_default();
-            *known.entry(name).or_insert_with(|| Meaning::of(name))
+            *known.entry(name).or_insert_with(|| match name {
+                "body" if input.is_named(EDITING) => Meaning::NewText,
+                _ => Meaning::of(name),
+            })
         };
         let meanings = Vec::from_iter(arguments.values().iter().map(&mut meaning_of));
         let with = |wanted: &'static [Meaning]| {
@@ -143,13 +159,16 @@ impl<'c> Reader<'c> {
         let words = with(&[Meaning::Command, Meaning::CommandArguments]);
         let words_as_line = as_line(&Vec::from_iter(words), arguments);
         let analysis = Analysis::new(input.system);
-        Self { input, meanings, has_a_path, texts, words_as_line, folders, analysis }
+        let has_a_subject = with(&[Meaning::Command, Meaning::Path]).next().is_some();
+        Self { input, meanings, has_a_path, has_a_subject, texts, words_as_line, folders, analysis }
     }
 
     fn read(&mut self, value: &Value<'_>, meaning: Meaning) -> Form {
         let (text, kind) = (value.text.trim(), self.input.kind);
         let may_be_patch = match meaning {
-            Meaning::NewText | Meaning::Prose => !self.has_a_path && is_patch(text),
+            Meaning::NewText | Meaning::Prose => {
+                !self.has_a_path && is_patch(text) && self.input.is_named(EDITING)
+            }
             Meaning::Command => text.starts_with("*** Begin Patch") || kind == Some(ToolKind::Edit),
             Meaning::Unknown => text.contains('\n'),
             _ => false,
@@ -202,13 +221,19 @@ impl<'c> Reader<'c> {
     }
 
     fn access_to(&self, written: &str, meaning: Meaning) -> (&'static [Access], Extent) {
-        let Input { tool, kind, is_native, is_read_only, system, .. } = self.input;
+        let Input { kind, is_native, is_read_only, system, .. } = self.input;
         // A value such as `open` or `utf8` is a path only if something says so.
-        let is_path = meaning.is_path()
-            || !is_native
-                && (written.contains(['/', '\\', '.']) && !written.contains(' ')
-                    || system.entry(&path::join(&self.folders[0], written)).is_some());
-        let removes = || words(tool).any(|word| REMOVING.contains(&&*word));
+        let is_about_files = || self.input.is_named(ABOUT_FILES);
+        let is_on_disk = || {
+            let entry = system.entry(&path::join(&self.folders[0], written));
+            entry.is_some_and(|entry| {
+                entry == Entry::File || written.contains('/') || is_about_files()
+            })
+        };
+        let looks_like_one = written.contains(['/', '\\', '.']) && !written.contains(' ');
+        let is_path = meaning.is_path() || !is_native && (looks_like_one || is_on_disk());
+        let is_working_folder = meaning == Meaning::WorkingFolder;
+        let removes = || self.input.is_named(REMOVING) && (!is_working_folder || is_about_files());
         match kind {
             _ if !is_path => (&[Access::Name], Extent::Itself),
             Some(ToolKind::Shell | ToolKind::PowerShell | ToolKind::List) => {
@@ -216,6 +241,7 @@ impl<'c> Reader<'c> {
             }
             Some(ToolKind::Read) => (&[Access::Read], Extent::Part),
             Some(ToolKind::Edit) => (&[Access::Write], Extent::Itself),
+            None if is_working_folder && self.has_a_subject => (&[Access::Name], Extent::Itself),
             None if is_read_only => (&[Access::Read], Extent::Part),
             None if meaning != Meaning::Destination && removes() => {
                 (&[Access::Read, Access::Delete], Extent::Whole)
@@ -231,8 +257,9 @@ fn as_line(values: &[(&Value<'_>, Meaning)], arguments: &Arguments<'_>) -> Optio
     values.sort_by_key(|&(_, meaning)| meaning != Meaning::Command);
     let [(program, Meaning::Command), others @ ..] = &values[..] else { return None };
     let is_listed = |value| arguments.element_of(value).is_some();
-    // A list whose first element has blanks is a list of whole lines.
-    let is_list_of_words = is_listed(program) && !program.text.contains(' ');
+    // A list is of whole lines if its name says so, or if its first element has blanks.
+    let is_plural = arguments.keys_of(program).next().is_some_and(|name| name == "commands");
+    let is_list_of_words = is_listed(program) && !is_plural && !program.text.contains(' ');
     let is_a_word = |&(value, meaning): &(_, Meaning)| {
         is_listed(value) && (is_list_of_words || meaning == Meaning::CommandArguments)
     };

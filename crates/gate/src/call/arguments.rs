@@ -57,6 +57,17 @@ impl<'a> Arguments<'a> {
         self.given.get_or_insert((self.keys.len(), self.values.len()));
     }
 
+    /// The members or elements that the call has directly under a key, in order, with their names.
+    pub fn given_under(&self, key: Option<KeyId>) -> impl Iterator<Item = (KeyId, Option<&str>)> {
+        let given = self.given.map_or(self.keys.len(), |(keys, _)| keys);
+        let first = key.map_or(0, |key| key.0 + 1);
+        let is_inside =
+            move |at: &usize| self.keys[*at].parent.map(|it| it.0) >= key.map(|it| it.0);
+        let children =
+            (first..given).take_while(is_inside).filter(move |at| self.keys[*at].parent == key);
+        children.map(|at| (KeyId(at), self.keys[at].name.as_deref()))
+    }
+
     /// The values that the call has, and then the defaults.
     pub(crate) fn values(&self) -> &[Value<'a>] {
         &self.values

@@ -34,16 +34,16 @@ pub(crate) enum Meaning {
 /// A name's last word decides, unless the whole name is here.
 #[rustfmt::skip]
 const NAMES: &[(Meaning, &[&str])] = &[
-    (Meaning::Command, &["command", "commands", "cmd", "script", "shell", "argv"]),
+    (Meaning::Command, &["command", "commands", "cmd", "script", "shell", "argv", "command_line", "commandLine", "cmdline"]),
     (Meaning::CommandArguments, &["args", "arguments"]),
-    (Meaning::WorkingFolder, &["cwd", "workdir", "working_directory", "workingDirectory", "dir_path", "directory"]),
+    (Meaning::WorkingFolder, &["cwd", "workdir", "working_directory", "workingDirectory", "dir_path", "directory", "repo_path", "repoPath"]),
     (Meaning::Destination, &["destination", "dest", "dst", "new_path", "newPath", "destination_path", "target_path"]),
     (Meaning::Path, &["path", "paths", "file", "files", "filename", "filepath", "dir", "folder"]),
     (Meaning::Glob, &["glob", "globs", "include", "includes", "include_pattern"]),
-    (Meaning::NewText, &["content", "contents", "text", "string", "str", "code", "new_source"]),
+    (Meaning::NewText, &["content", "contents", "text", "string", "str", "code", "new_source", "repl", "replacement"]),
     (Meaning::Prose, &[
         "body", "message", "description", "title", "comment", "prompt", "query", "sql", "summary", "note",
-        "instruction", "pattern", "regex", "exclude", "excludes", "patterns", "ignore",
+        "instruction", "pattern", "regex", "exclude", "excludes", "patterns", "ignore", "name_path",
     ]),
 ];
 

@@ -50,12 +50,12 @@ pub(super) fn split<'a>(text: &'a str, problems: &mut Vec<Problem>) -> Document<
         problems.extend(stray_settings(text));
         return whole;
     }
-    let entries = entries(&block, first.map_or(0, |(line, _)| indentation(line)));
+    let mut entries = entries(&block, first.map_or(0, |(line, _)| indentation(line)));
     match closing {
         Some((_, number)) => {
             // With the opening line doubled, the keys come after an empty front matter.
             problems.extend(entries.is_empty().then(|| stray_settings(text)).flatten());
-            problems.extend(entries.iter().find_map(swallowed_action));
+            problems.extend(entries.iter_mut().find_map(swallowed_action));
             let length = text.split_inclusive('\n').take(number).map(str::len).sum();
             Document { entries, body: &text[length..] }
         }
@@ -95,7 +95,7 @@ fn conflict(text: &str) -> Option<Problem> {
     is_inside.then(|| Problem::new(severity, line, "there is a merge conflict here", "resolve it"))
 }
 
-fn sets_a_stop(line: &str) -> bool {
+pub(super) fn sets_a_stop(line: &str) -> bool {
     let setting = line.split_once([':', '：', '=']).or_else(|| line.trim().split_once(' '));
     setting
         .is_some_and(|(key, value)| key.trim().eq_ignore_ascii_case("action") && stops_calls(value))
@@ -144,24 +144,34 @@ fn key_of(line: &str) -> Option<(&str, &str)> {
     (is_name && !value.starts_with("//")).then_some((key, value))
 }
 
-/// An `action` that is indented by mistake, or has no colon, becomes part of the value above it.
-fn swallowed_action(entry: &Entry) -> Option<Problem> {
+/// An `action` that is indented by mistake, or has no colon, becomes part of the value above it. It is
+/// taken out again, so that the value can still say which calls the stop is for.
+fn swallowed_action(entry: &mut Entry) -> Option<Problem> {
     let is_condition = ["when", "unless"].iter().any(|key| entry.key.eq_ignore_ascii_case(key));
-    // In a block under those two, it may well be a tool's argument.
-    let is_in_block = is_condition && entry.value.starts_with('\n');
-    let severity = if is_in_block { Severity::Warning } else { Severity::Fatal };
     let (offset, line) = entry.value.lines().enumerate().skip(1).find(|(_, it)| sets_a_stop(it))?;
-    let (mistake, help) = match line.contains([':', '：']) {
+    let has_colon = line.contains([':', '：']);
+    // In a block under those two, it may well be a tool's argument.
+    let is_argument = is_condition && has_colon && entry.value.starts_with('\n');
+    let severity = if is_argument { Severity::Warning } else { Severity::Fatal };
+    let (mistake, help) = match has_colon {
         true => ("is indented", "to stop calls, remove the spaces before it"),
         false => ("has no colon", "write it as `action: deny`, with a colon"),
     };
     let message = format!("`action` {mistake}, so it is part of `{}`", entry.key);
+    if !is_argument {
+        let lines = entry.value.split_inclusive('\n').enumerate();
+        entry.value = lines.map(|(at, line)| if at == offset { "\n" } else { line }).collect();
+    }
     Some(Problem::new(severity, entry.line + offset, message, help))
 }
 
 /// Settings at the top of a file that will be read as text, because they are not between two lines
 /// of `---` at its very start. If they were meant to stop calls, that must not pass unnoticed.
 fn stray_settings(text: &str) -> Option<Problem> {
+    // Markers of a conflict may be all that stands before the front matter.
+    if conflict(text).is_some_and(|problem| problem.severity == Severity::Fatal) {
+        return None;
+    }
     // A code block further down holds an example. One at the very top came with a paste.
     let is_code = |line: &str| line.trim_start().starts_with("```");
     let is_pasted = text.lines().find(|line| !is_fence(line)).is_some_and(is_code);

@@ -1,5 +1,6 @@
 //! Scopes that load but can match no call. Such a rule is silent for ever, and nobody notices.
 
+use foldhash::HashSet;
 use regex_syntax::hir::{Hir, HirKind, Look};
 
 use super::condition::Condition;
@@ -7,6 +8,7 @@ use super::glob::Item;
 use super::matching::Scope;
 use super::paths::PathGlob;
 use super::regex::Pattern;
+use super::slips::{self, misspelt_subcommand, slips};
 use super::tools::ToolGlob;
 use crate::native::{NATIVE, NativeTools};
 use crate::problem::{Problem, nearest};
@@ -27,15 +29,45 @@ impl Scope {
         let regexes = conditions.flat_map(|it| it.any_of.iter().map(|regex| (regex, it.line)));
         let regexes = regexes.chain(self.adds.iter().map(|item| (&item.pattern, item.line)));
         let names = [only_negated(&self.tools, "*"), only_negated(&self.branch, "*")];
-        (self.tools.iter().filter_map(|item| lint_tool(item, known)))
-            .chain(files.into_iter().flatten().filter_map(lint_path))
-            .chain(files.into_iter().filter_map(|globs| only_negated(globs, "**")))
-            .chain(names.into_iter().flatten())
-            .chain(regexes.filter_map(|(regex, line)| lint_regex(regex, line)))
-            .chain(self.branch.iter().filter_map(lint_branch))
-            .chain(self.lint_against_native(known.native))
-            .chain(self.contradiction())
-            .collect()
+        let mut problems: Vec<Problem> =
+            (self.tools.iter().filter_map(|item| lint_tool(item, known)))
+                .chain(files.into_iter().flatten().filter_map(lint_path))
+                .chain(files.into_iter().filter_map(|globs| only_negated(globs, "**")))
+                .chain(names.into_iter().flatten())
+                .chain(regexes.filter_map(|(regex, line)| lint_regex(regex, line)))
+                .chain(self.branch.iter().filter_map(lint_branch))
+                .chain(self.lint_against_native(known.native))
+                .chain(self.contradiction())
+                .chain(files.into_iter().filter_map(|globs| cancelled(globs)))
+                .chain(self.adds.iter().filter_map(lint_added_line))
+                .chain(self.commands.iter().filter_map(misspelt_subcommand))
+                .chain(self.misplaced_conditions())
+                .collect();
+        problems.extend(files.into_iter().flat_map(|globs| slips(globs, slips::IN_PATHS)));
+        problems.extend(slips(&self.commands, slips::IN_COMMANDS));
+        problems.extend(slips(&self.tools, slips::IN_TOOLS));
+        problems.extend(slips(&self.adds, slips::IN_ADDS));
+        problems.extend(slips(&self.branch, slips::IN_BRANCH));
+        problems
+    }
+
+    /// Conditions that are most likely meant for a shell line, which has no such argument.
+    fn misplaced_conditions(&self) -> impl Iterator<Item = Problem> {
+        let conditions = self.when.iter().chain(&self.unless).filter(|_| self.tools.is_empty());
+        conditions.filter_map(|Condition { argument, line, .. }| {
+            let is_a_key = self.lists().iter().any(|(key, _)| key == argument);
+            let help = match argument.as_str() {
+                "cmd" => "did you mean `command`? If it is a server's, name the tool in `tools`"
+                    .to_owned(),
+                _ if self.commands.is_empty() || !is_a_key => return None,
+                key => format!("`{key}` is a key of its own, in which `!` rules something out"),
+            };
+            Some(Problem::warning(
+                *line,
+                format!("a shell line has no argument `{argument}`"),
+                help,
+            ))
+        })
     }
 
     /// What a scope that names only built-in tools asks for, and none of those tools has or does.
@@ -106,6 +138,27 @@ fn only_negated<T>(items: &[Item<T>], all: &str) -> Option<Problem> {
     let message = format!("`{}` only takes matches away, and there are none", first.written);
     let help = format!(r#"for everything else, write `["{all}", "{}"]`"#, first.written);
     Some(Problem::error(first.line, message, help))
+}
+
+fn cancelled<T>(items: &[Item<T>]) -> Option<Problem> {
+    let negated = HashSet::from_iter(items.iter().filter_map(|it| it.written.strip_prefix('!')));
+    let mut others = items.iter().filter(|item| !item.is_negated);
+    let first =
+        others.clone().next().filter(|_| others.all(|it| negated.contains(&*it.written)))?;
+    let message = format!("`!{0}` takes away all that `{0}` matches", first.written);
+    Some(Problem::error(first.line, message, "narrow the glob that starts with `!`"))
+}
+
+fn lint_added_line(Item { written, line, .. }: &Item<Pattern>) -> Option<Problem> {
+    let needs_a_break =
+        |part: &Hir| matches!(part.kind(), HirKind::Literal(text) if text.0.contains(&b'\n'));
+    let regex = regex_syntax::parse(written).ok()?;
+    let is_dead = match regex.kind() {
+        HirKind::Concat(parts) => parts.iter().any(needs_a_break),
+        _ => needs_a_break(&regex),
+    };
+    let help = "`adds` sees one line at a time, so leave out the line break";
+    is_dead.then(|| Problem::error(*line, format!("the regex `{written}` can match no line"), help))
 }
 
 fn lint_tool(

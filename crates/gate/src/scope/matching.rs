@@ -330,7 +330,7 @@ impl<'a> Trial<'a> {
         let system = self.call.system;
         files.find_map(|file| {
             let roots = self.call.actions(self.root).roots(self.root, system);
-            let starts = Starts { roots, home: system.home().unwrap_or(UNKNOWN_HOME) };
+            let starts = Starts { roots, home: system.home().unwrap_or(UNKNOWN_HOME), system };
             Some((paths::matching(globs, file, starts)?.written.as_str(), file))
         })
     }

@@ -8,6 +8,7 @@ mod matching;
 mod paths;
 mod reach;
 mod regex;
+mod slips;
 mod tools;
 mod unless;
 

@@ -3,10 +3,13 @@
 //! A folder is never walked. It is compared with the glob's fixed beginning.
 
 use briefgate_shell::path::below;
-use briefgate_shell::{Extent, File};
+use briefgate_shell::{Access, Extent, File, System, UNKNOWN, wildcard};
 use serde::{Deserialize, Serialize};
 
 use super::glob::{Glob, Item, first_match};
+
+/// Of the names in the folder at which a glob begins, this many are looked at.
+const MOST_NAMES: usize = 256;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct PathGlob {
@@ -45,6 +48,7 @@ pub(super) struct Starts<'a> {
     /// The innermost first, since a linked worktree may lie inside the project.
     pub(super) roots: &'a [String],
     pub(super) home: &'a str,
+    pub(super) system: &'a dyn System,
 }
 
 /// The glob of these that a file falls under, with its links resolved or not.
@@ -56,7 +60,13 @@ pub(super) fn matching<'g>(
     file.spellings().find_map(|path| {
         // An exception for some of a folder's files does not except the folder.
         let extent = |item: &Item<_>| if item.is_negated { Extent::Itself } else { file.extent };
-        first_match(globs, |item| item.pattern.matches(path, extent(item), starts))
+        let changes_namesakes = file.is_at_any_depth && file.access >= Access::Write;
+        first_match(globs, |item| {
+            item.pattern.matches(path, extent(item), starts)
+                || changes_namesakes
+                    && !item.is_negated
+                    && item.pattern.has_namesake_of(path, starts)
+        })
     })
 }
 
@@ -107,7 +117,7 @@ impl PathGlob {
             && self.glob.as_str().split('/').all(is_wild)
     }
 
-    fn matches(&self, path: &str, extent: Extent, Starts { roots, home }: Starts<'_>) -> bool {
+    fn matches(&self, path: &str, extent: Extent, Starts { roots, home, .. }: Starts<'_>) -> bool {
         let inside = roots.iter().find_map(|root| below(path, root));
         let rests = match self.start {
             Start::Project => [inside, None],
@@ -127,7 +137,9 @@ impl PathGlob {
     fn matches_from_start(&self, path: &str, extent: Extent) -> bool {
         let beginning = &self.glob.as_str()[..self.fixed];
         let reaches_in = !beginning.is_empty()
-            && (extent != Extent::Itself && below(path, beginning).is_some()
+            && (extent != Extent::Itself
+                && below(path, beginning).is_some()
+                && self.may_match_below(path)
                 || extent == Extent::Whole
                     && (path.is_empty() || below(beginning, path).is_some()));
         let mut folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
@@ -136,6 +148,41 @@ impl PathGlob {
             || self.glob.as_str().is_empty()
             || self.glob.matches(path)
             || self.covers_folders && folders.any(|folder| self.glob.matches(folder))
+    }
+
+    /// Whether each part of a folder's path fits the glob's part at that depth, with some to spare.
+    fn may_match_below(&self, folder: &str) -> bool {
+        let mut parts = self.glob.as_str().split('/');
+        for name in folder.split('/') {
+            match parts.next() {
+                // A group may have slashes in it, and unknown text may too.
+                Some(part) if part == "**" || part.contains('{') || name == UNKNOWN => return true,
+                Some(part) if wildcard::matches(part, name) => {}
+                _ => return false,
+            }
+        }
+        parts.next().is_some()
+    }
+
+    /// Whether a search from the path's folder would find a file of that name where the glob begins.
+    /// So `find . -name '*.sql'` reaches into `db/migrations`, and `-name '*.pyc'` does not.
+    fn has_namesake_of(&self, path: &str, starts: Starts<'_>) -> bool {
+        let Some((folder, name)) = path.rsplit_once('/').filter(|_| self.fixed > 0) else {
+            return false;
+        };
+        let root = starts.roots.iter().find(|root| below(folder, root).is_some());
+        let Some(root) = root.filter(|_| self.start == Start::Project) else { return false };
+        let beginning = format!("{root}/{}", &self.glob.as_str()[..self.fixed]);
+        let pattern = name.replace(UNKNOWN, "*");
+        let is_namesake = |path: &String| {
+            path.rsplit('/').next().is_some_and(|name| wildcard::matches(&pattern, name))
+                && self.matches(path, Extent::Itself, starts)
+        };
+        below(&beginning, folder).is_some() && {
+            let names = starts.system.names_in(&beginning, MOST_NAMES);
+            let paths = names.iter().map(|name| format!("{beginning}/{name}"));
+            paths.chain([beginning.clone()]).any(|path| is_namesake(&path))
+        }
     }
 }
 

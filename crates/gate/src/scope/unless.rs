@@ -18,7 +18,7 @@ pub(super) struct Accused<'a> {
 }
 
 pub(super) fn is_excused(command: &Command, unless: &[Condition]) -> bool {
-    !unless.is_empty() && unless.iter().all(|unless| unless.matches(&command.source))
+    !unless.is_empty() && unless.iter().all(|unless| excuses(unless, command))
 }
 
 impl Accused<'_> {
@@ -84,7 +84,7 @@ impl Accused<'_> {
         let accused = &self.commands[range.clone()];
         let counts_all = !accused.contains(&true);
         let mut counted = commands.iter().zip(accused).filter(|(_, is_it)| **is_it || counts_all);
-        counted.all(|(command, _)| unless.matches(&command.source))
+        counted.all(|(command, _)| excuses(unless, command))
     }
 
     fn when_matching(&self, index: usize) -> impl Iterator<Item = &Condition> {
@@ -93,4 +93,12 @@ impl Accused<'_> {
             .iter()
             .filter(|when| when.is_about(value, self.arguments) && when.matches(&value.text))
     }
+}
+
+/// A command goes by its text, and by its words once its variables are resolved. Not so with a
+/// wildcard, since one of the files that it stands for would then excuse the others.
+fn excuses(unless: &Condition, command: &Command) -> bool {
+    let has_variables =
+        || command.source.contains('$') && !command.source.contains(['*', '?', '[']);
+    unless.matches(&command.source) || has_variables() && unless.matches(&command.words.join(" "))
 }

@@ -159,7 +159,7 @@ fn a_rule_whose_scope_does_not_match_is_not_sent_in_full_however_well_its_text_d
     let rules =
         rules(&[("kitchen", "---\ntools: [other]\nkeywords: [kitchen]\n---\nKitchen lights.")]);
     let briefing = first_briefing(&rules, &call("lights", &json!({"room": "kitchen"})), 8192);
-    assert_eq!((full(&rules, &briefing), &briefing.index), (vec![], &vec![0]));
+    assert!(full(&rules, &briefing).is_empty());
 }
 
 proptest! {

@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::files::rewritten;
-use super::output::Setting;
 use super::row::{Habit, Role};
+use super::setting::Setting;
 use crate::effects::UNKNOWN;
 use crate::path;
 use crate::recorder::Mention;

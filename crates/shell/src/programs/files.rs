@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::arguments::{Arguments, Value};
 use super::listing::names_for;
-use super::output::Setting;
 use super::row::{Habit, Role};
 use super::sed;
+use super::setting::Setting;
 use crate::effects::{Access, Extent};
 use crate::limits::Budget;
 use crate::recorder::Mention;

@@ -2,8 +2,8 @@
 //! points, with the names that it asks for below them.
 
 use super::arguments::Arguments;
-use super::output::Setting;
 use super::row::{Habit, Role};
+use super::setting::Setting;
 use crate::effects::UNKNOWN;
 use crate::limits::Limit;
 use crate::recorder::AT_ANY_DEPTH;

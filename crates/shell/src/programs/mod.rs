@@ -11,14 +11,16 @@ mod output;
 mod row;
 mod runs;
 mod sed;
+mod setting;
 mod table;
 
 pub(crate) use arguments::{Arguments, Flag, Kind, Value};
 pub(crate) use branches::{BranchChange, NewBranch};
 pub(crate) use files::{filtered_to, paths_in_word};
-pub(crate) use output::{Setting, TEMPORARY_PATH};
+pub(crate) use output::TEMPORARY_PATH;
 pub(crate) use row::{Flags, Habit, Role};
 pub(crate) use runs::Run;
+pub(crate) use setting::Setting;
 pub use table::subcommands_of;
 pub(crate) use table::{name_of, names_of, row_of};
 

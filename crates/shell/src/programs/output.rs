@@ -1,46 +1,18 @@
 //! What a program prints, where that follows from its words and its input. It decides what a
 //! substitution stands for, what a redirection adds to a file, and what a shell in a pipe runs.
 
-use foldhash::HashMap;
-
 use super::arguments::Arguments;
 use super::listing::listed;
 use super::row::{Habit, Prints, Role};
 use super::sed;
+use super::setting::Setting;
 use crate::effects::UNKNOWN;
 use crate::limits::{Budget, Limit};
-use crate::system::{Entry, System};
+use crate::system::Entry;
 use crate::{escapes, path};
 
 /// What `mktemp` makes.
 pub(crate) const TEMPORARY_PATH: &str = "/tmp/\0";
-
-/// What a program finds when it starts.
-pub(crate) struct Setting<'a> {
-    /// The folder that the shell is in, and the one that the program works in.
-    pub(crate) started_in: &'a str,
-    pub(crate) folder: &'a str,
-    pub(crate) input: &'a str,
-    /// What the line has redirected into each file so far.
-    pub(crate) written: &'a HashMap<String, String>,
-    pub(crate) top_of_checkout: Option<&'a str>,
-    pub(crate) branch: Option<&'a str>,
-    pub(crate) system: &'a dyn System,
-    pub(crate) budget: &'a Budget,
-}
-
-impl Setting<'_> {
-    pub(super) fn text_written_to(&self, written: &str) -> Option<&str> {
-        let text = self.written.get(&path::join(self.folder, written))?;
-        // Past the limit, recording the command reports that.
-        self.budget.spend_on_text(text.len()).ok().map(|()| text.as_str())
-    }
-
-    pub(super) fn entry(&self, written: &str) -> Option<Entry> {
-        (!written.contains(UNKNOWN))
-            .then(|| self.system.entry(&path::join(self.folder, written)))?
-    }
-}
 
 pub(super) fn printed(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Result<String, Limit> {
     let first = arguments.operands().next().map_or("", |operand| operand.text);

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
+use super::known::Status;
 use super::state::{Function, Walk, Walked};
-use super::status::Status;
 use crate::effects::UNKNOWN;
 use crate::limits::Limit;
 use crate::place::{Outcome, Place};

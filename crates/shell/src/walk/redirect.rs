@@ -7,8 +7,8 @@ use brush_parser::ast::{
     self, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect,
 };
 
+use super::known::Status;
 use super::state::{Walk, Walked};
-use super::status::Status;
 use crate::effects::{Access, UNKNOWN};
 use crate::limits::Limit;
 use crate::place::Place;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use brush_parser::ast;
 use foldhash::HashMap;
 
-use super::status::{Frame, Known, Status};
+use super::known::{Frame, Known, Status};
 use crate::effects::UNKNOWN;
 use crate::limits::{Budget, Limit};
 use crate::place::{Outcome, Place};
