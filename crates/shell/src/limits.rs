@@ -56,9 +56,10 @@ impl Budget {
         self.steps_left.get()
     }
 
+    /// A failure leaves no step, so the next caller reports it if this one cannot.
     pub(crate) fn spend(&self, steps: usize) -> Result<(), Limit> {
-        self.steps_left.set(self.steps_left().checked_sub(steps).ok_or(Limit::Expansion)?);
-        Ok(())
+        let before = self.steps_left.replace(self.steps_left().saturating_sub(steps));
+        if steps <= before { Ok(()) } else { Err(Limit::Expansion) }
     }
 
     /// Pays for making or reading a text of this length.

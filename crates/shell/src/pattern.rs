@@ -192,7 +192,7 @@ impl Subject<'_> {
     }
 
     /// From `start` on, the indices of the values that may be a subcommand: the first operand, and
-    /// those before it that could also be a flag's value. A toolchain such as `+nightly` comes before it.
+    /// those before it that could also be a flag's value. A toolchain such as `+nightly` is none.
     fn subcommands(&self, start: usize) -> impl Iterator<Item = usize> {
         let values = self.arguments.values.iter().enumerate().skip(start);
         let candidates = values.filter(|(_, value)| {

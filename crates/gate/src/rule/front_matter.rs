@@ -144,8 +144,8 @@ fn key_of(line: &str) -> Option<(&str, &str)> {
     (is_name && !value.starts_with("//")).then_some((key, value))
 }
 
-/// An `action` that is indented by mistake, or has no colon, becomes part of the value above it. It is
-/// taken out again, so that the value can still say which calls the stop is for.
+/// An `action` that is indented by mistake, or has no colon, becomes part of the value above it.
+/// It is taken out again, so that the value can still say which calls the stop is for.
 fn swallowed_action(entry: &mut Entry) -> Option<Problem> {
     let is_condition = ["when", "unless"].iter().any(|key| entry.key.eq_ignore_ascii_case(key));
     let (offset, line) = entry.value.lines().enumerate().skip(1).find(|(_, it)| sets_a_stop(it))?;

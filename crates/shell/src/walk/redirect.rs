@@ -25,8 +25,9 @@ const MOST_FILES_COMPARED: usize = 16;
 #[derive(Default)]
 pub(super) struct Streams<'c> {
     input: Option<String>,
-    /// The files that its output goes to, each with whether it is appended, and the `>(…)` that read it.
+    /// The files that its output goes to, each with whether it is appended.
     output_files: Vec<(String, bool)>,
+    /// The `>(…)` that read its output.
     output_readers: Vec<&'c ast::SubshellCommand>,
     /// Whether its output no longer goes where it would have.
     is_diverted: bool,

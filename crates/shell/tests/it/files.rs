@@ -200,6 +200,10 @@ fn writers_write_and_removers_delete() {
                 "curl -O h/a; wget -P app 'https://h/b?c'; wget -qO- h/d",
                 "write a; write app/+; write app/b",
             ),
+            (
+                "prettier --write app --ignore-path .env --ignore-pattern docs",
+                "write app/+; read .env",
+            ),
             ("gunzip a.gz; ln -s /b.c", "delete a.gz; write a; read /b.c; write b.c"),
             (
                 "aws s3 cp /a.c app/; docker cp /b.c app",

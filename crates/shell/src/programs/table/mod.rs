@@ -17,7 +17,7 @@ use crate::path;
 /// Stands in for a program that is not in the table. It may have subcommands.
 pub(crate) static UNLISTED: Program = program("", &[Role::Guess])
     .options(&[(
-        "--message --body --title --description --exclude --exclude-dir --ignore --ignore-dir",
+        "--message --body --title --description --exclude --exclude-dir --extend-exclude --ignore --ignore-dir",
         Role::Text,
     )])
     .subcommands(&[])

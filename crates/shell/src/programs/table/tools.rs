@@ -107,7 +107,9 @@ pub(super) const ROWS: &[Program] = &[
     program("venv virtualenv", &[Create]).options(&[("-p --python --prompt", Value)]),
 
     // Formatters, which write when they are told to or unless they are told not to.
-    program("prettier eslint stylelint biome rubocop", &[Guess]).modes(&[mode("-w --write --fix --autocorrect", &[Rewrite])]),
+    program("prettier eslint stylelint biome rubocop", &[Guess])
+        .options(&[("--config --ignore-path", Read), ("--ignore-pattern", Text)])
+        .modes(&[mode("-w --write --fix --autocorrect", &[Rewrite])]),
     one_dash("gofmt goimports gofumpt shfmt", &[Search]).modes(&[mode("-w", &[Rewrite])]),
     one_dash("clang-format", &[Read]).modes(&[mode("-i", &[Write])]),
     program("black isort rustfmt", &[Rewrite])
