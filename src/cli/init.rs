@@ -32,16 +32,30 @@ pub(super) struct Args {
     files: Vec<PathBuf>,
 }
 
+#[derive(PartialEq)]
+enum Answer {
+    No,
+    Yes,
+    WithPacks,
+}
+
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let root = find_root(&std::env::current_dir().context("cannot find the working directory")?);
     if args.undo {
         return undo(&root, args.dry_run);
     }
-    let Plan { changes, moves, notes } = Plan::new(&root, &args.files, &args.client)?;
+    let Plan { changes, moves, mut notes } = Plan::new(&root, &args.files, &args.client)?;
     changes.iter().for_each(|change| say(&change.diff()));
     if !moves.is_empty() {
         say(&format!("Servers that go behind briefgate:\n  {}\n", moves.join("\n  ")));
     }
+    // Only a person's own answer turns the packs on.
+    let offers_packs = !changes.is_empty() && with_packs(&root).is_ok_and(|it| !it.is_empty());
+    notes.extend(offers_packs.then(|| format!(
+        "built-in packs can ask you before an agent loses work in git, reads credentials or deletes a home folder; `packs = {:?}` under [rules] in {FILE_NAME} turns them on",
+        packs::names()
+    )));
+    let answer_to = |question: &str| if args.yes { Ok(Answer::Yes) } else { ask(question, offers_packs) };
     notes.iter().for_each(|note| say(&format!("note: {note}")));
     let gap = if notes.is_empty() { "" } else { "\n" };
     let files = format!("{} in {}", count(changes.len(), "file"), root.display());
@@ -53,10 +67,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         say(&format!("{gap}This would change {files}. Nothing was written."));
         let help = "run `briefgate init --yes` to make these changes";
         return Err(Error::Usage(format!("there is no terminal to ask on; {help}")).into());
-    } else if args.yes || agrees(&format!("{gap}Change {files}?"))? {
-        Record::open(&root)?.apply(&changes)?;
+    } else if let answer @ (Answer::Yes | Answer::WithPacks) = answer_to(&format!("{gap}Change {files}?"))? {
+        let mut record = Record::open(&root)?;
+        record.apply(&changes)?;
+        if answer == Answer::WithPacks {
+            record.apply(&with_packs(&root)?)?;
+        }
         say(&format!("{gap}Changed {files}; `briefgate init --undo` takes that back."));
-        offer_packs(&root, !args.yes)?;
         let next =
             if moves.is_empty() { "check` to see the rules" } else { "doctor` to try the servers" };
         say(&format!("Next, run `briefgate {next}, and restart your agent."));
@@ -65,26 +82,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Only a person's own answer turns them on.
-fn offer_packs(root: &Path, may_ask: bool) -> anyhow::Result<()> {
-    let changes = with_packs(root).unwrap_or_default();
-    if changes.is_empty() {
-        return Ok(());
-    }
-    say(
-        "\nThe built-in packs ask you before an agent loses work in git, reads credentials or deletes a home folder.",
-    );
-    if may_ask && agrees("Turn them on?")? {
-        Record::open(root)?.apply(&changes)?;
-    } else {
-        say(&format!(
-            "To turn them on, add `packs = {:?}` under [rules] in {FILE_NAME}.\n",
-            packs::names()
-        ));
-    }
-    Ok(())
 }
 
 fn undo(root: &Path, is_dry_run: bool) -> anyhow::Result<ExitCode> {
@@ -137,9 +134,14 @@ fn report(undo: &Undo, is_dry_run: bool) {
     }
 }
 
-fn agrees(question: &str) -> anyhow::Result<bool> {
-    write!(std::io::stderr(), "{} [y/N] ", crate::report::printable(question))?;
+fn ask(question: &str, offers_packs: bool) -> anyhow::Result<Answer> {
+    let or_packs = if offers_packs { ", or p for yes with the packs:" } else { "" };
+    write!(std::io::stderr(), "{} [y/N]{or_packs} ", crate::report::printable(question))?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+    Ok(match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Answer::Yes,
+        "p" | "packs" if offers_packs => Answer::WithPacks,
+        _ => Answer::No,
+    })
 }

@@ -64,7 +64,8 @@ fn through_the_gateway_it_comes_with_a_tools_error_or_the_protocols_if_the_other
 fn an_observed_rule_is_in_the_journal_and_no_agent_hears_of_it() {
     let project = Project::new().rule("watched", &deny("commands: [rm]"));
     assert!(refusal(&project.hook("claude", &shell("rm a"))).is_some());
-    let mut pair = Pair::new(project.rule("watched", &deny("commands: [rm]\nobserve: true")));
+    let watched = deny("commands: [rm]\nobserve: true");
+    let mut pair = Pair::new(project.rule("watched", &watched));
     assert_eq!(pair.project.hook("claude", &shell("rm a")), Value::Null);
     assert_eq!(pair.project.hook("gemini", &shell("rm a")), Value::Null);
     assert_eq!(pair.project.hook("claude", &shell("ls")), Value::Null);
@@ -75,7 +76,7 @@ fn an_observed_rule_is_in_the_journal_and_no_agent_hears_of_it() {
     assert_eq!(pair.project.run(&["log"]).stdout.matches("[watched would deny]").count(), 3);
     pair.project.run(&["check"]).expect(0, &["watched  observed only"]);
 
-    let mut beside = Pair::new(pair.project.rule("other", "Text."));
+    let mut beside = Pair::new(Project::new().rule("watched", &watched).rule("other", "Text."));
     assert!(!beside.call("t", json!({"command": "rm a"})).text().contains("watched"));
     assert!(!beside.client.call("read_rules", json!({})).text().contains("watched"));
 }

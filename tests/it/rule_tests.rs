@@ -28,7 +28,7 @@ fn a_test_that_fails_or_cannot_be_read_is_an_error_on_its_line_and_the_rule_stil
     for (tests, phrases) in [
         ("matches:\n    - mv a", ["r.md:6", "`commands` does not match"]),
         ("ignores:\n    - sudo rm a", ["r.md:6", "should ignore this"]),
-        ("match: [rm a]", ["r.md:5", "did you mean `matches`?"]),
+        ("matchs: [rm a]", ["r.md:5", "did you mean `matches`?"]),
         ("matches:\n    - rm fix: a", ["r.md:6", "in single quotes"]),
     ] {
         let rule = format!("---\ncommands: [rm]\naction: deny\ntests:\n  {tests}\n---\nNo.");

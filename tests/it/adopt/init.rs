@@ -324,7 +324,7 @@ fn on_a_terminal_it_asks_and_only_a_yes_writes() {
         ours, theirs = pty.openpty()\n\
         os.write(ours, sys.argv[1].encode() + b'\\n')\n\
         sys.exit(subprocess.call(sys.argv[2:], stdin=theirs))";
-    for (answer, code) in [("", 1), ("no", 1), ("Y", 0)] {
+    for (answer, code) in [("", 1), ("no", 1), ("Y", 0), ("p", 0)] {
         let project = project().file(".mcp.json", &servers(json!({"a": server("a")})));
         let init = command(&project, &[]);
         let mut python = std::process::Command::new("python3");
@@ -332,6 +332,7 @@ fn on_a_terminal_it_asks_and_only_a_yes_writes() {
         python.envs(init.get_envs().filter_map(|(name, value)| Some((name, value?))));
         Output::of(python.current_dir(project.path(""))).expect(code, &["[y/N]"]);
         assert_eq!(project.path("briefgate.toml").exists(), code == 0);
+        assert_eq!(code == 0 && read(&project, "briefgate.toml").contains("packs"), answer == "p");
     }
 }
 
