@@ -55,7 +55,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         "built-in packs can ask you before an agent loses work in git, reads credentials or deletes a home folder; `packs = {:?}` under [rules] in {FILE_NAME} turns them on",
         packs::names()
     )));
-    let answer_to = |question: &str| if args.yes { Ok(Answer::Yes) } else { ask(question, offers_packs) };
+    let answer_to =
+        |question: &str| if args.yes { Ok(Answer::Yes) } else { ask(question, offers_packs) };
     notes.iter().for_each(|note| say(&format!("note: {note}")));
     let gap = if notes.is_empty() { "" } else { "\n" };
     let files = format!("{} in {}", count(changes.len(), "file"), root.display());
@@ -67,7 +68,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         say(&format!("{gap}This would change {files}. Nothing was written."));
         let help = "run `briefgate init --yes` to make these changes";
         return Err(Error::Usage(format!("there is no terminal to ask on; {help}")).into());
-    } else if let answer @ (Answer::Yes | Answer::WithPacks) = answer_to(&format!("{gap}Change {files}?"))? {
+    } else if let answer @ (Answer::Yes | Answer::WithPacks) =
+        answer_to(&format!("{gap}Change {files}?"))?
+    {
         let mut record = Record::open(&root)?;
         record.apply(&changes)?;
         if answer == Answer::WithPacks {

@@ -83,8 +83,8 @@ fn explain_shows_exactly_the_briefing_that_the_gateway_sends() {
 
     let for_task = team().run(&["explain", "--task", "drop some tables", "--json"]).json();
     assert_eq!(
-        pair.client.call("begin_session", json!({"task": "drop some tables"})).text(),
-        for_task["briefing"]
+        unmarked(pair.client.call("begin_session", json!({"task": "drop some tables"})).text()),
+        unmarked(for_task["briefing"].as_str().unwrap())
     );
 }
 

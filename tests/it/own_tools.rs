@@ -64,7 +64,8 @@ fn read_rules_opens_searches_and_lists() {
         unmarked(client.call("read_rules", json!({"query": "zebra"})).text())
             .starts_with("No rule matches.")
     );
-    let list = "## All rules\n- db/tables: Dropping tables\n- on call: Acknowledge within five minutes";
+    let list =
+        "## All rules\n- db/tables: Dropping tables\n- on call: Acknowledge within five minutes";
     assert_eq!(unmarked(client.call("read_rules", json!({})).text()), list);
 }
 

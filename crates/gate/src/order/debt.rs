@@ -47,9 +47,11 @@ impl RuleSet {
         let attempts =
             Vec::from_iter(reckoning.order.requires.iter().map(|it| reckoning.places_of(it)));
         judged.iter().find_map(|(place, owner)| {
+            // Nothing in a call is earlier than the whole call.
+            let start = if *place == WHOLE_CALL { 0 } else { *place };
             let earlier = |places: &[(usize, Owner)]| {
                 Vec::from_iter(
-                    places.iter().filter(|it| it.0 < *place && it.1 == *owner).map(|it| it.0),
+                    places.iter().filter(|it| it.0 < start && it.1 == *owner).map(|it| it.0),
                 )
             };
             let history =
