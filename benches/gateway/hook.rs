@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::route::briefgate;
 use crate::synthetic::Team;
@@ -16,7 +16,7 @@ use crate::table::Unit::{Milliseconds, Times};
 use crate::table::{Figure, heading, row};
 
 const RUNS: usize = 200;
-const EVERYDAY: &[&str] = &[
+pub(crate) const EVERYDAY: &[&str] = &[
     "git status",
     "git diff --stat HEAD~1 | tail -20",
     "cargo test --workspace 2>&1 | tail -40",
@@ -112,14 +112,13 @@ impl Build {
 
     fn take_turn(&mut self, team: &Team, session: usize) -> anyhow::Result<()> {
         let call = &team.calls[session % team.calls.len()];
-        let [(_, path), (_, words)] = &call.arguments;
-        let (search, everyday) =
-            (format!("grep '{words}' {path}"), EVERYDAY[session % EVERYDAY.len()]);
+        // The rule's subject stands for a program and its subcommands.
+        let (search, everyday) = (&call.arguments[1].1, EVERYDAY[session % EVERYDAY.len()]);
         if session.is_multiple_of(20) {
             _ = std::fs::remove_dir_all(team.folder().join(self.name).join("cache"));
-            self.uncached.push(self.hook(team, session + RUNS, &search)?.0);
+            self.uncached.push(self.hook(team, session + RUNS, search)?.0);
         }
-        let (time, answer) = self.hook(team, session, &search)?;
+        let (time, answer) = self.hook(team, session, search)?;
         ensure!(answer.contains(&format!("## Rule: {}", call.rule)), "not briefed: {answer}");
         self.first.push(time);
         let (time, answer) = self.hook(team, session, everyday)?;
@@ -130,28 +129,35 @@ impl Build {
     }
 
     fn hook(&self, team: &Team, session: usize, line: &str) -> anyhow::Result<(Duration, String)> {
-        let event = json!({
-            "hook_event_name": "PreToolUse",
-            "session_id": session.to_string(),
-            "cwd": team.folder(),
-            "tool_name": "Bash",
-            "tool_input": {"command": line},
-        });
+        let event = shell_event(team, "PreToolUse", session, line);
         self.run(team, &["hook", "claude"], &event.to_string())
     }
 
     fn run(&self, team: &Team, args: &[&str], input: &str) -> anyhow::Result<(Duration, String)> {
         let mut command = Command::new(&self.program);
-        command.args(args).current_dir(team.folder()).env_remove("CLAUDE_PROJECT_DIR");
-        command.env("BRIEFGATE_HOME", team.folder().join(self.name));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
-
-        let began = Instant::now();
-        let mut child = command.spawn()?;
-        child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
-        let output = child.wait_with_output()?;
-        let time = began.elapsed();
-        ensure!(output.status.success(), "{} failed", self.name);
-        Ok((time, String::from_utf8(output.stdout)?))
+        command.args(args).current_dir(team.folder());
+        time(command.env("BRIEFGATE_HOME", team.folder().join(self.name)), input)
     }
+}
+
+pub(crate) fn shell_event(team: &Team, name: &str, session: usize, line: &str) -> Value {
+    json!({
+        "hook_event_name": name,
+        "session_id": session.to_string(),
+        "cwd": team.folder(),
+        "tool_name": "Bash",
+        "tool_input": {"command": line},
+    })
+}
+
+/// From a program's start to its exit, and what it printed.
+pub(crate) fn time(command: &mut Command, input: &str) -> anyhow::Result<(Duration, String)> {
+    command.env_remove("CLAUDE_PROJECT_DIR").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let began = Instant::now();
+    let mut child = command.spawn()?;
+    child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
+    let output = child.wait_with_output()?;
+    let time = began.elapsed();
+    ensure!(output.status.success(), "{} failed", command.get_program().display());
+    Ok((time, String::from_utf8(output.stdout)?))
 }

@@ -12,6 +12,7 @@ mod fidelity;
 mod growth;
 mod hook;
 mod http;
+mod installed;
 mod large;
 mod plot;
 mod process;
@@ -29,7 +30,8 @@ mod turns;
 type Part = fn() -> anyhow::Result<()>;
 
 /// Arguments choose among these. With none, all run.
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
+    ("installed", installed::measure),
     ("calls", calls::measure),
     ("large", large::measure),
     ("start", start::measure),

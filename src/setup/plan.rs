@@ -33,8 +33,9 @@ pub(crate) struct Plan {
 pub(crate) fn find_root(cwd: &Path) -> PathBuf {
     let (cwd, home) = (real(cwd), std::env::home_dir().map(|home| real(&home)));
     let has_client = agents::dialects().flat_map(|d| d.project_files).any(|f| cwd.join(f).exists());
-    let is_root =
-        |folder: &&Path| [FILE_NAME, ".git"].iter().any(|name| folder.join(name).exists());
+    // A sandbox may leave an empty `.git` folder, which is no repository.
+    let signs = [FILE_NAME, ".git", ".git/HEAD"];
+    let is_root = |folder: &&Path| signs.iter().any(|name| folder.join(name).is_file());
     let mut above = cwd.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
     above.find(is_root).filter(|_| !has_client).unwrap_or(&cwd).to_owned()
 }

@@ -112,6 +112,16 @@ fn a_conversation_and_a_link_in_format_1_still_count() {
 }
 
 #[test]
+fn a_history_in_format_1_still_counts() {
+    let rule =
+        "commands: [git commit]\nrequires: [{commands: [make test]}, {commands: [make lint]}]";
+    let project = with_database("history", include_str!("../formats/history-1.sql"));
+    let project = project.rule("r", &crate::support::deny(rule));
+    let answer = project.hook("claude", &crate::support::shell("git commit")).to_string();
+    assert!(answer.contains("succeeded: `make lint` (the last attempt did not count: it failed)."));
+}
+
+#[test]
 fn a_key_in_format_1_gives_the_receipts_that_it_always_gave() {
     let key = include_str!("../formats/receipt-key-1");
     let project =
