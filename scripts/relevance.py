@@ -2,6 +2,7 @@
 """Measures how well briefgate chooses rules, by running `briefgate eval` on labelled sets.
 
 FOLDER holds any number of sets, each a `SET/rules` folder with a `SET/cases.jsonl` beside it.
+A set with `reject` labels has rules that resemble each other, and is reported in a table of its own.
 docs/relevance.md says what the columns mean.
 """
 
@@ -20,6 +21,7 @@ from typing import Any
 
 SAMPLE_SIZES = (5, 10, 30)
 SEED = 1
+COLUMNS = ("hit@3", "hits in full", "or with a line", "negatives silent")
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,10 @@ class Outcome:
 
     kind: str
     expected: frozenset[str]
+    rejected: frozenset[str]
     ranked: list[str]
     full: list[str]
+    lines: list[str]
 
     @property
     def is_hit(self) -> bool:
@@ -38,6 +42,10 @@ class Outcome:
     @property
     def is_sent(self) -> bool:
         return not self.expected.isdisjoint(self.full)
+
+    @property
+    def is_sent_or_named(self) -> bool:
+        return not self.expected.isdisjoint(self.full + self.lines)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,9 @@ class LabelledSet:
             (self.folder / "cases.jsonl").read_text(encoding="utf-8-sig").split("\n")
         )
         return [json.loads(line) for line in lines if line.strip()]
+
+    def has_near_misses(self) -> bool:
+        return any("reject" in case for case in self.cases())
 
     def run(self, *args: str | Path) -> Any:
         """The JSON that a command prints. Exit 1 only means that a case was missed."""
@@ -68,9 +79,11 @@ class LabelledSet:
         return [
             Outcome(
                 "tasks" if "task" in case else "calls",
-                frozenset(case["expect"]),
+                frozenset(case.get("expect", [])),
+                frozenset(case.get("reject", [])),
                 result["ranked"],
                 result["full"],
+                result["index"],
             )
             for case, result in zip(self.cases(), results, strict=True)
         ]
@@ -101,11 +114,23 @@ def share(truths: Sequence[bool]) -> str:
 
 
 def figures(outcomes: Sequence[Outcome]) -> list[str]:
-    """hit@3, the hits that arrive in full, and the negatives that get no rule in full."""
+    """hit@3, how the hits arrive, and the negatives that get no rule in full."""
     return [
         share([outcome.is_hit for outcome in outcomes if outcome.expected]),
         share([outcome.is_sent for outcome in outcomes if outcome.is_hit]),
+        share([outcome.is_sent_or_named for outcome in outcomes if outcome.is_hit]),
         share([not outcome.full for outcome in outcomes if not outcome.expected]),
+    ]
+
+
+def neighbour_figures(outcomes: Sequence[Outcome]) -> list[str]:
+    wanting = [outcome for outcome in outcomes if outcome.expected]
+    near_misses = [outcome for outcome in outcomes if outcome.rejected]
+    return [
+        share([outcome.is_sent for outcome in wanting]),
+        share([name in case.expected for case in wanting for name in case.full]),
+        share([case.rejected.isdisjoint(case.full) for case in near_misses]),
+        share([outcome.is_sent_or_named for outcome in wanting]),
     ]
 
 
@@ -114,7 +139,7 @@ def print_row(title: str, cells: Sequence[str]) -> None:
 
 
 def measure_whole(sets: Sequence[LabelledSet]) -> None:
-    print_row("all rules", ["hit@3", "hits in full", "negatives silent"])
+    print_row("all rules", COLUMNS)
     everything: list[Outcome] = []
     hit_rates = []
     for labelled in sets:
@@ -127,13 +152,22 @@ def measure_whole(sets: Sequence[LabelledSet]) -> None:
                 hit_rates.append(mean(hits))
     overall = f"mean {mean(hit_rates):.3f}" if hit_rates else "-"
     print_row("together", [overall, *figures(everything)[1:]])
+    print()
+
+
+def measure_neighbours(sets: Sequence[LabelledSet]) -> None:
+    print_row("neighbours", ["arrives", "precision", "kept out", "in full or a line"])
+    everything: list[Outcome] = []
+    for labelled in sets:
+        outcomes = labelled.evaluate(labelled.folder / "rules")
+        everything += outcomes
+        print_row(labelled.folder.name, neighbour_figures(outcomes))
+    print_row("together", neighbour_figures(everything))
+    print()
 
 
 def measure_samples(sets: Sequence[LabelledSet], count: int) -> None:
-    print()
-    print_row(
-        "samples", ["hit@3", "hits in full", "negatives silent", "absent, silent"]
-    )
+    print_row("samples", [*COLUMNS, "absent, silent"])
     for size in SAMPLE_SIZES:
         for labelled in sets:
             answerable: list[Outcome] = []
@@ -168,9 +202,14 @@ def main() -> None:
     if not folders:
         parser.error(f"there is no SET/cases.jsonl in {args.folder}")
     sets = [LabelledSet(Path(program).resolve(), folder) for folder in folders]
-    measure_whole(sets)
-    if args.samples > 0:
-        measure_samples(sets, args.samples)
+    neighbours = [labelled for labelled in sets if labelled.has_near_misses()]
+    others = [labelled for labelled in sets if labelled not in neighbours]
+    if others:
+        measure_whole(others)
+    if neighbours:
+        measure_neighbours(neighbours)
+    if others and args.samples > 0:
+        measure_samples(others, args.samples)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ use crate::rule_set::RuleSet;
 
 /// A call's words bring a rule in full only if it is smaller than this.
 pub(crate) const LARGEST_FOR_A_CALL: usize = 4000;
-/// How close to the best a second rule must score to come with it, for a task.
+/// A runner-up that scores at least this share of the best is its rival.
 const CLOSE_TO_BEST: f32 = 0.9;
 /// What each step of `priority` from the default adds to a score, or takes from it.
 const WEIGHT_OF_PRIORITY: f32 = 0.08;
@@ -47,6 +47,8 @@ pub struct Match {
     pub score: f32,
     /// Whether its text matches better than any other's. It must also match clearly to be sent.
     pub(crate) is_best: bool,
+    /// Whether another rule's text matches about as well, so that either may be the wrong one.
+    has_rival: bool,
 }
 
 /// Why a rule came up, from the surest reason to the least sure.
@@ -90,8 +92,16 @@ impl Selection {
     pub(crate) fn applies(&self, rules: &RuleSet, found: &Match, needed: Strength) -> bool {
         let is_small =
             || !self.subject.is_a_call() || rules[found.rule].body.len() < LARGEST_FOR_A_CALL;
-        found.kind < MatchKind::Text
-            || found.is_best && is_small() && self.ranking.strength(found.rule) >= needed
+        let needed = match self.subject {
+            _ if !found.has_rival => Some(needed),
+            // Such a call matches only the rules that are about it, so the better of two will do.
+            Subject::BuiltInCall => Some(needed),
+            // A later call is not interrupted for what may be the right rule's neighbour.
+            Subject::ServerCall if needed == Strength::Strong => None,
+            _ => Some(Strength::Strong),
+        };
+        let is_clear = || needed.is_some_and(|needed| self.ranking.strength(found.rule) >= needed);
+        found.kind < MatchKind::Text || found.is_best && is_small() && is_clear()
     }
 
     /// Whether a rule belongs in full in a first briefing.
@@ -125,8 +135,12 @@ impl RuleSet {
         let subject = if call.is_native() { Subject::BuiltInCall } else { Subject::ServerCall };
         let texts = call.texts(&self.root);
         let keywords = Keywords::of_texts(&texts.topic);
-        let names = call.arguments.key_names().filter(|_| !call.is_native());
-        let mut ranking = self.ranker().rank(&keywords, names);
+        let mut ranking = match call.is_native() {
+            true => {
+                self.ranker().rank_for_built_in_call(&keywords, &texts.commands, &texts.file_names)
+            }
+            false => self.ranker().rank_for_server_call(&keywords, call.arguments.key_names()),
+        };
         let in_data = self.ranker().keyword_hits(|| Keywords::of_texts(&texts.data));
         ranking.add_keyword_hits(in_data.into_iter().filter(|&(rule, _)| !self[rule].has_triggers));
         let matches = self.matches(&ranking, &scoped.rules, subject);
@@ -144,7 +158,7 @@ impl RuleSet {
     }
 
     fn select_for_words(&self, keywords: Keywords, subject: Subject) -> Selection {
-        let ranking = self.ranker().rank(&keywords, std::iter::empty());
+        let ranking = self.ranker().rank_for_task(&keywords);
         let is_due = |&rule: &usize| {
             self[rule].always && (subject == Subject::Task || self[rule].scope.is_empty())
         };
@@ -159,6 +173,7 @@ impl RuleSet {
             kind,
             score: self.score(ranking, rule),
             is_best: false,
+            has_rival: false,
         };
         let is_eligible = |rule: usize| {
             let rule = &self[rule];
@@ -188,9 +203,15 @@ impl RuleSet {
         });
         ranked.sort_by(Match::by_score);
 
-        let (most, mut best) = (if subject.is_a_call() { 1 } else { 2 }, None);
-        for found in ranked.iter_mut().filter(|m| m.kind == MatchKind::Text).take(most) {
-            found.is_best = found.score >= CLOSE_TO_BEST * *best.get_or_insert(found.score);
+        let mut by_text = ranked.iter_mut().filter(|found| found.kind == MatchKind::Text);
+        if let Some(best) = by_text.next() {
+            best.is_best = true;
+            if let Some(rival) = by_text.next().filter(|it| it.score >= CLOSE_TO_BEST * best.score)
+            {
+                // A task may have two subjects, and a call has one.
+                rival.is_best = !subject.is_a_call();
+                (best.has_rival, rival.has_rival) = (true, true);
+            }
         }
         matches
     }

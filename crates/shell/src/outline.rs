@@ -1,4 +1,5 @@
-//! A command without its data: the program and its subcommands, such as `git commit`.
+//! A command without its data: the program and its subcommands, such as `git commit`, and what
+//! people call the things that it does.
 
 use crate::effects::Command;
 use crate::programs::{Arguments, Kind, Role, name_of};
@@ -11,8 +12,61 @@ const VIEWERS: &str = "cat head tail less nl wc ls tree find fd grep egrep rg ag
     uniq tr diff stat file du cd pushd popd pwd echo printf true false test [ which sleep date env \
     export set timeout time xargs bash sh zsh";
 const VIEWING_GIT: &str = "status diff log show blame grep ls-files rev-parse";
+/// These run other programs, and their names say nothing about the work.
+const LAUNCHERS: &str = "python python3 node ruby npx bunx uvx pipx uv poetry pipenv bundle npm \
+    pnpm yarn";
+const INTERPRETERS: &str = "python python3 node ruby";
+/// After `run`, these take the name of one of the project's scripts.
+const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun";
+
+/// Rules speak of "dependencies" where a call says `npm install`. Each row has such a subject, the
+/// programs that are about it, and the subcommands that are, unless all of them are.
+#[rustfmt::skip]
+const SUBJECTS: &[(&str, &str, &str)] = &[
+    ("dependency", "npm pnpm yarn bun pip pip3 uv poetry pipenv cargo bundle composer gem",
+        "install i add remove uninstall update upgrade lock require"),
+    ("dependency", "go", "get mod"),
+    ("pull request", "gh", "pr"),
+    ("merge request", "glab", "mr"),
+    ("test", "pytest tox nox vitest jest mocha rspec phpunit", ""),
+    ("lint", "eslint ruff flake8 pylint rubocop golangci-lint shellcheck", ""),
+    ("lint", "cargo", "clippy"),
+    ("format", "prettier black gofmt rustfmt", ""),
+    ("format", "cargo go", "fmt"),
+    ("migration", "alembic flyway liquibase goose", ""),
+    ("database", "psql pg_dump pg_restore mysql mysqldump sqlite3 mongosh", ""),
+    ("container", "docker podman", ""),
+    ("kubernetes", "kubectl helm kustomize", ""),
+    ("infrastructure", "terraform tofu pulumi", ""),
+];
 
 impl Command {
+    /// What the command does, in the words that a rule might use: its outline, and its subject if
+    /// it is a well-known one.
+    pub fn subjects(&self) -> Vec<String> {
+        let outline = self.outline();
+        let Some((program, rest)) = outline.split_first() else { return Vec::new() };
+        let verb = rest.first().map_or("", String::as_str);
+        let named = match program.rsplit_once('.').map_or(&**program, |(stem, _)| stem) {
+            name if is_among(INTERPRETERS, name) => return Vec::new(),
+            name if is_among(SCRIPT_RUNNERS, name) && verb == "run" => rest[1..].join(" "),
+            name => format!("{name} {}", rest.join(" ")),
+        };
+        let is_about = |(_, programs, verbs): &&(&str, &str, &str)| {
+            is_among(programs, program) && (verbs.is_empty() || is_among(verbs, verb))
+        };
+        let known = SUBJECTS.iter().filter(is_about).map(|&(subject, ..)| subject.to_owned());
+        std::iter::once(named).chain(known).collect()
+    }
+
+    /// Whether all that it does is to start `next`, as `npx prisma` starts `prisma`.
+    pub fn only_launches(&self, next: &Self) -> bool {
+        let Some((program, rest)) = self.words.split_first() else { return false };
+        is_among(LAUNCHERS, &name_of(program))
+            && !next.words.is_empty()
+            && rest.ends_with(&next.words)
+    }
+
     /// It is empty for a file tool, and for a command that only looks.
     pub fn outline(&self) -> Vec<String> {
         let Some(program) = self.words.first().map(|word| name_of(word).to_string()) else {
@@ -33,11 +87,14 @@ impl Command {
             .filter(|text| is_word(text));
         let mut outline = vec![program];
         outline.extend(subcommands.take(MOST_SUBCOMMANDS).map(str::to_owned));
-        let is_among = |list: &str, word: &str| list.split_whitespace().any(|it| it == word);
         match &outline[..] {
             [git, verb, ..] if git == "git" && is_among(VIEWING_GIT, verb) => Vec::new(),
             [program, ..] if is_among(VIEWERS, program) => Vec::new(),
             _ => outline,
         }
     }
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|it| it == word)
 }

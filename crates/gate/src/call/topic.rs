@@ -22,13 +22,17 @@ const LOOKING: &[&str] = &[
     "top", "query", "analyze", "explain", "status",
 ];
 
-/// The texts of a call. Secrets and encoded data are in neither list.
+/// The texts of a call. Secrets and encoded data are in none of them.
 #[derive(Default)]
 pub(crate) struct Texts<'c> {
     /// A built-in tool's programs, subcommands and paths; a server's tool's name and arguments.
     pub(crate) topic: Vec<Cow<'c, str>>,
     /// The rest, such as a file's content or a commit message. Only a rule's `keywords` see it.
     pub(crate) data: Vec<Cow<'c, str>>,
+    /// The commands in the topic, such as `git commit`, and what the well-known ones are about.
+    pub(crate) commands: Vec<String>,
+    /// The last part of each path in the topic.
+    pub(crate) file_names: Vec<String>,
 }
 
 impl Call<'_> {
@@ -49,14 +53,14 @@ impl Call<'_> {
             let is_data = match meaning(value) {
                 Meaning::Command => {
                     let (_, commands) = self.actions(root).origins[index].clone();
-                    self.add_commands(commands, root, &mut texts.topic);
+                    self.add_commands(commands, root, &mut texts);
                     true
                 }
                 Meaning::NewText | Meaning::OldText if has_a_path() => true,
                 meaning if self.is_native() => {
                     let (form, commands) = self.actions(root).origins[index].clone();
                     if meaning.is_path() || form == Form::Patch {
-                        self.add_commands(commands, root, &mut texts.topic);
+                        self.add_commands(commands, root, &mut texts);
                     }
                     true
                 }
@@ -82,19 +86,28 @@ impl Call<'_> {
         }
     }
 
-    fn add_commands(&self, commands: Range<usize>, root: &Root, topic: &mut Vec<Cow<'_, str>>) {
+    fn add_commands(&self, commands: Range<usize>, root: &Root, texts: &mut Texts<'_>) {
         let actions = self.actions(root);
         let roots = || actions.roots(root, self.system).iter();
-        for command in actions.effects.commands[commands].iter().take(MOST_PARTS) {
-            topic.push(command.outline().join(" ").into());
+        let commands = &actions.effects.commands[commands];
+        for (place, command) in commands.iter().enumerate().take(MOST_PARTS) {
+            // What it runs comes next, with the same files.
+            if commands.get(place + 1).is_some_and(|next| command.only_launches(next)) {
+                continue;
+            }
+            let subjects = command.subjects();
+            texts.topic.extend(subjects.iter().cloned().map(Cow::from));
+            texts.commands.extend(subjects);
             let opened = command.files.iter().filter(|file| file.access != Access::Name);
-            for file in opened.take(MOST_PARTS.saturating_sub(topic.len())) {
+            for file in opened.take(MOST_PARTS.saturating_sub(texts.topic.len())) {
                 // The folders above the project say nothing about a call.
                 let above =
                     std::iter::successors(Some(root.path()), |it| Some(it.rsplit_once('/')?.0));
                 let mut starts = roots().map(String::as_str).chain(above);
                 let rest = starts.find_map(|start| path::below(&file.path, start));
-                topic.push(rest.unwrap_or_default().to_owned().into());
+                let rest = rest.unwrap_or_default();
+                texts.file_names.extend(rest.rsplit('/').next().map(str::to_owned));
+                texts.topic.push(rest.to_owned().into());
             }
         }
     }

@@ -50,10 +50,10 @@ const RUSSIAN_GRAMMAR: &str = "\
     никогда но нужно об он она они от перед по под после при со так то только что чтобы это";
 
 const EVERYDAY: &str = "\
-    add args argument call change check com command content create current data default detail dir \
+    add args argument call change check com command content create current data default detail dev dir \
     directory done edit execute false field file find first folder get give go good help home http \
     https id info input item keep key know last let like line list local look make md name need new \
-    next note null number object one open option output param parameter path provide put read result \
+    next note null number object one open option output param parameter path provide put read readme result \
     return run save see set show src start string take task tell temp text thing time tmp tool true \
     try two txt type update url use user usr value var want way work write www";
 

@@ -25,6 +25,9 @@ const TRAIL_WEIGHT: f32 = 0.5;
 /// Rarity is worked out as if there were this many more rules, which share no word with the real
 /// ones. Otherwise a word would count for nothing because two of a team's three rules have it.
 const IMAGINED_RULES: f32 = 30.0;
+/// The shares of the rules, the imagined ones included, that count as many and as most of them.
+const MANY_RULES: f32 = 0.25;
+const MOST_RULES: f32 = 0.5;
 
 /// Sections are numbered through all the rules, in order.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -39,6 +42,12 @@ pub(super) struct Index {
     pub(super) postings: Lists<Posting>,
     /// For each term, how many rules have it.
     rule_counts: Array<u32>,
+    /// For each term, how many rules have it in their topic.
+    topic_counts: Array<u32>,
+    /// For each rule, the bytes of its text.
+    sizes: Array<u32>,
+    /// For each rule, the distinct terms of its name, without the folders in it.
+    pub(super) names: Lists<TermId>,
     /// For each rule, the distinct terms of its name, title, description and first heading.
     pub(super) topics: Lists<TermId>,
     /// For each rule, the distinct terms of its first sentence, which may be all that it has.
@@ -77,6 +86,7 @@ impl Index {
         for rule in rules {
             index.add_rule(rule, bytes / count, &mut postings);
         }
+        postings.resize_with(index.vocabulary.len(), Vec::new);
         for mut list in postings {
             list.iter_mut().for_each(|posting| posting.weight /= posting.weight + SATURATION);
             let rule_of = |posting: &Posting| index.rule_of(posting.section as usize);
@@ -85,8 +95,20 @@ impl Index {
             index.word_count += usize::from(rule_count > 0);
             index.postings.push(list);
         }
+        let mut topic_counts = vec![0; index.vocabulary.len()];
+        let topics = (0..rules.len() as u32).flat_map(|rule| index.topics.get(rule));
+        topics.for_each(|term| topic_counts[term as usize] += 1);
+        topic_counts.into_iter().for_each(|count| index.topic_counts.push(count));
         index.vocabulary.sort();
         index
+    }
+
+    pub(super) fn rule_count(&self) -> usize {
+        self.sizes.len()
+    }
+
+    pub(super) fn size_of(&self, rule: usize) -> usize {
+        self.sizes.get(rule) as usize
     }
 
     pub(super) fn section_count(&self) -> usize {
@@ -106,19 +128,51 @@ impl Index {
         Some(self.postings.find(term, section, |posting| posting.section)?.weight)
     }
 
+    pub(super) fn is_in(&self, term: TermId, rule: usize) -> bool {
+        self.sections_of(rule).any(|section| self.weight_in(term, section as u32).is_some())
+    }
+
+    pub(super) fn rules_with(&self, term: TermId) -> usize {
+        self.rule_counts.get(term as usize) as usize
+    }
+
+    pub(super) fn is_in_most_rules(&self, term: TermId) -> bool {
+        self.share_of_rules(self.rule_counts.get(term as usize)) > MOST_RULES
+    }
+
+    /// Whether the term is neither an everyday word nor one that many rules have.
+    pub(super) fn tells_rules_apart(&self, term: TermId) -> bool {
+        self.vocabulary.is_telling(term)
+            && self.share_of_rules(self.rule_counts.get(term as usize)) <= MANY_RULES
+    }
+
+    /// The same, going by topics alone. Half of a team's rules may mention tests, and one is about them.
+    pub(super) fn tells_topics_apart(&self, term: TermId) -> bool {
+        self.vocabulary.is_telling(term)
+            && self.share_of_rules(self.topic_counts.get(term as usize)) <= MANY_RULES
+    }
+
     /// How much it says that a text has this term. `None` stands for a term that no rule has.
     pub(super) fn rarity(&self, term: Option<TermId>) -> f32 {
-        let rules = self.first_sections.len() as f32 - 1.0 + IMAGINED_RULES;
+        let rules = self.rule_count() as f32 + IMAGINED_RULES;
         let having = term.map_or(0, |term| self.rule_counts.get(term as usize)).max(1) as f32;
         (1.0 + (rules - having + 0.5) / (having + 0.5)).ln()
     }
 
+    fn share_of_rules(&self, count: u32) -> f32 {
+        count as f32 / (self.rule_count() as f32 + IMAGINED_RULES)
+    }
+
     /// `postings` has a list for each term, with weights that are not yet saturated.
     fn add_rule(&mut self, rule: &Rule, usual_length: f32, postings: &mut Vec<Vec<Posting>>) {
-        let (number, language) = (self.first_sections.len() - 1, Language::of(&rule.body));
+        let (number, language) = (self.rule_count(), Language::of(&rule.body));
         self.add_keywords(number, rule, language);
         let head = [&rule.name, &rule.title, &rule.description].into_iter().chain(&rule.keywords);
         let head: Vec<TermId> = head.flat_map(|text| self.terms(text, language)).collect();
+        self.sizes.push(rule.body.len() as u32);
+        let name = rule.name.rsplit(['/', '#']).next().unwrap_or_default();
+        let name = self.distinct_terms(&[name], language);
+        self.names.push(name);
         let topic = [&rule.name, &rule.title, &rule.description, rule.first_heading()];
         let topic = self.distinct_terms(&topic, language);
         self.topics.push(topic);

@@ -34,6 +34,8 @@ pub(super) struct Sense {
     /// 1 for the word itself, and less for a term that only resembles it.
     pub(super) likeness: f32,
     pub(super) rarity: f32,
+    /// Whether it is another reading of the sense before it, so that only the better one counts.
+    pub(super) is_alternative: bool,
 }
 
 /// The meanings of recent words in one index. Most words of a call were in an earlier one: the
@@ -69,6 +71,7 @@ impl Meaning {
         if commonness != Commonness::Meaningless {
             senses.extend(terms.iter().flatten().map(|&term| Sense::new(index, term, 1.0)));
             senses.dedup_by_key(|sense| sense.term);
+            senses.iter_mut().skip(1).for_each(|sense| sense.is_alternative = true);
         }
         if commonness == Commonness::Telling {
             let halves = known.is_none().then(|| vocabulary.halves(unit)).flatten();
@@ -80,7 +83,8 @@ impl Meaning {
             let rarity_of_word = index.rarity(known);
             for term in vocabulary.relatives(&stem) {
                 let guess = Sense::new(index, term, LIKENESS_OF_RELATIVE);
-                senses.push(Sense { rarity: guess.rarity.min(rarity_of_word), ..guess });
+                let rarity = guess.rarity.min(rarity_of_word);
+                senses.push(Sense { rarity, is_alternative: !senses.is_empty(), ..guess });
             }
         }
         let length = if known.is_none() && is_pair(unit) { UNKNOWN_PAIR_WEIGHT } else { 1.0 };
@@ -90,6 +94,6 @@ impl Meaning {
 
 impl Sense {
     pub(super) fn new(index: &Index, term: TermId, likeness: f32) -> Self {
-        Self { term, likeness, rarity: index.rarity(Some(term)) }
+        Self { term, likeness, rarity: index.rarity(Some(term)), is_alternative: false }
     }
 }

@@ -26,6 +26,9 @@ pub(super) struct Query {
     pub(super) length: f32,
     /// The keywords in their order, for finding phrases. A default piece separates two texts.
     sequence: Vec<Piece>,
+    /// The same terms, with the senses of one word next to each other.
+    by_word: Vec<WeightedTerm>,
+    word_count: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -38,6 +41,16 @@ pub(super) struct Term {
     pub(super) likeness: f32,
     /// The word of the query that it came from.
     pub(super) word: Arc<str>,
+    word_number: usize,
+}
+
+/// What it takes to add a [`Term`] to a score.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct WeightedTerm {
+    pub(super) id: TermId,
+    pub(super) share: f32,
+    pub(super) weight: f32,
+    word_number: usize,
 }
 
 /// A word, or one pair of characters in a script that has no spaces.
@@ -67,7 +80,20 @@ impl Query {
                 seen.push(word);
             }
         }
+        let weighted = |(&id, &Term { share, weight, word_number, .. })| WeightedTerm {
+            id,
+            share,
+            weight,
+            word_number,
+        };
+        query.by_word = query.terms.iter().map(weighted).collect();
+        query.by_word.sort_by_key(|term| term.word_number);
         query
+    }
+
+    /// The senses of each word. Where a text has several of them, only the best one counts.
+    pub(super) fn words(&self) -> impl Iterator<Item = &[WeightedTerm]> {
+        self.by_word.chunk_by(|a, b| a.word_number == b.word_number)
     }
 
     /// Terms that follow each other, with at most meaningless words between them.
@@ -144,9 +170,11 @@ impl Query {
         }
     }
 
-    fn add_sense(&mut self, word: &Arc<str>, Sense { term, likeness, rarity }: Sense, share: f32) {
-        let share = share * likeness;
-        let new = Term { share, weight: share * rarity, likeness, word: Arc::clone(word) };
+    fn add_sense(&mut self, word: &Arc<str>, sense: Sense, share: f32) {
+        let Sense { term, likeness, rarity, is_alternative } = sense;
+        self.word_count += usize::from(!is_alternative);
+        let (share, word, word_number) = (share * likeness, Arc::clone(word), self.word_count);
+        let new = Term { share, weight: share * rarity, likeness, word, word_number };
         self.terms.entry(term).and_modify(|old| old.merge(&new)).or_insert(new);
     }
 }

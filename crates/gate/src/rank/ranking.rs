@@ -1,4 +1,4 @@
-//! Scoring every section for one query, and finding the best rules.
+//! Ranking the rules for one task or call.
 //!
 //! A rule scores as its best section does, so a long rule is neither favoured nor diluted.
 
@@ -6,17 +6,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::built_in::BuiltInCall;
 use super::evidence::{self, Strength};
 use super::index::Index;
 use super::keywords::Keywords;
 use super::meaning::RecentMeanings;
 use super::query::Query;
+use super::scores::{self, highest};
 use crate::rule::Rule;
 
-/// How many of the ranked rules are considered at all.
-const MOST_RANKED: usize = 12;
-/// The share by which such a rule's score grows if the query has all the words of its topic.
-const WEIGHT_OF_TOPIC_COVERAGE: f32 = 0.5;
+/// The share by which a good score grows if the query has all the words of the rule's name, and
+/// again if it has those of its topic.
+const WEIGHT_OF_COVERAGE: f32 = 0.5;
+/// What a pair of words in the same order counts for, before the fourth root is taken of their sum.
+const WEIGHT_OF_A_PAIR: f32 = 0.5;
 const MOST_SHARED_WORDS: usize = 8;
 
 /// Ranks one set of rules.
@@ -35,10 +38,19 @@ pub(crate) struct Ranking {
     pub(crate) best: Vec<usize>,
     index: Arc<Index>,
     query: Query,
+    origin: Origin,
     /// The score of every section of every rule. None is negative.
     scores: Vec<f32>,
     /// The rules whose `keywords` the query has, each with that keyword's place in the rule's list.
     keyword_hits: Vec<(usize, usize)>,
+}
+
+/// Where a query's words come from, which decides what counts as evidence.
+#[derive(Debug)]
+enum Origin {
+    Task,
+    ServerCall,
+    BuiltInCall(BuiltInCall),
 }
 
 impl Ranker {
@@ -55,27 +67,48 @@ impl Ranker {
             .keyword_hits(&self.index)
     }
 
-    pub(crate) fn rank<'a>(
+    pub(crate) fn rank_for_task(&self, keywords: &Keywords) -> Ranking {
+        self.rank(keywords, std::iter::empty(), Origin::Task)
+    }
+
+    pub(crate) fn rank_for_server_call<'a>(
         &self,
         keywords: &Keywords,
         argument_names: impl Iterator<Item = &'a str>,
     ) -> Ranking {
+        self.rank(keywords, argument_names, Origin::ServerCall)
+    }
+
+    pub(crate) fn rank_for_built_in_call(
+        &self,
+        keywords: &Keywords,
+        commands: &[String],
+        file_names: &[String],
+    ) -> Ranking {
+        let call = BuiltInCall::new(&self.index, &self.recent, commands, file_names);
+        self.rank(keywords, std::iter::empty(), Origin::BuiltInCall(call))
+    }
+
+    fn rank<'a>(
+        &self,
+        keywords: &Keywords,
+        argument_names: impl Iterator<Item = &'a str>,
+        origin: Origin,
+    ) -> Ranking {
         let index = Arc::clone(&self.index);
         let query = Query::new(&index, &self.recent, keywords, argument_names);
-        let mut scores = vec![0.0; index.section_count()];
-        for (&id, term) in &query.terms {
-            for posting in index.postings.get(id) {
-                scores[posting.section as usize] += term.weight * posting.weight;
-            }
+        // The words that most rules have take the longest to add up, and hardly change the order.
+        // A gateway ranks for every call, so there they are left out.
+        let counts = |id| !matches!(origin, Origin::ServerCall) || !index.is_in_most_rules(id);
+        let scores = scores::of_sections(&index, &query, counts);
+        let best = scores::best_rules(&index, &scores);
+        let keyword_hits = query.keyword_hits(&index);
+        let mut ranking = Ranking { best, index, query, origin, scores, keyword_hits };
+        for &rule in &ranking.best {
+            let (factor, sections) = (ranking.closer_look(rule), ranking.index.sections_of(rule));
+            ranking.scores[sections].iter_mut().for_each(|score| *score *= factor);
         }
-        let best = best_rules(&index, &scores);
-        // Of two rules with the query's words, the one that is about nothing else comes first.
-        for &rule in &best {
-            let coverage = evidence::coverage(&index, &query, index.topics.get(rule as u32));
-            let factor = 1.0 + WEIGHT_OF_TOPIC_COVERAGE * coverage;
-            scores[index.sections_of(rule)].iter_mut().for_each(|score| *score *= factor);
-        }
-        Ranking { keyword_hits: query.keyword_hits(&index), best, index, query, scores }
+        ranking
     }
 }
 
@@ -88,14 +121,15 @@ impl Ranking {
         highest(self.section_scores(rule))
     }
 
-    /// The strength of the rule's best section. It costs much more to work out than a score does.
+    /// How much the rule's match says. It costs much more to work out than a score does.
     pub(crate) fn strength(&self, rule: usize) -> Strength {
-        self.best_section(rule).map_or(Strength::Faint, |place| self.section_strength(rule, place))
-    }
-
-    pub(crate) fn section_strength(&self, rule: usize, place: usize) -> Strength {
-        let section = self.index.sections_of(rule).start + place;
-        evidence::strength(&self.index, &self.query, rule, section as u32)
+        let (index, query) = (&*self.index, &self.query);
+        let Some(section) = self.number_of_best_section(rule) else { return Strength::Faint };
+        match &self.origin {
+            Origin::Task => evidence::of_task(index, query, rule, section),
+            Origin::ServerCall => evidence::of_server_call(index, query, rule, section),
+            Origin::BuiltInCall(call) => call.strength(index, query, rule),
+        }
     }
 
     pub(crate) fn add_keyword_hits(&mut self, hits: impl Iterator<Item = (usize, usize)>) {
@@ -125,12 +159,8 @@ impl Ranking {
     /// These go into the journal, which must not store arguments. So where a word of the query only
     /// resembles one of the rule's, the rule's stem is given in its place.
     pub(crate) fn shared_words(&self, rule: usize) -> Vec<String> {
-        let sections = self.index.sections_of(rule);
-        let is_in_rule = |id| {
-            let mut postings = self.index.postings.get(id);
-            postings.any(|posting| sections.contains(&(posting.section as usize)))
-        };
-        let mut shared = Vec::from_iter(self.query.terms.iter().filter(|(id, _)| is_in_rule(**id)));
+        let terms = self.query.terms.iter();
+        let mut shared = Vec::from_iter(terms.filter(|(id, _)| self.index.is_in(**id, rule)));
         shared.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight).then(a.0.cmp(b.0)));
         let mut words: Vec<String> = Vec::new();
         for (&id, term) in shared {
@@ -144,62 +174,24 @@ impl Ranking {
         }
         words
     }
-}
 
-/// The rules with the highest scores above zero. Of two with the same score, the earlier wins.
-fn best_rules(index: &Index, scores: &[f32]) -> Vec<usize> {
-    let mut best: Vec<(usize, f32)> = Vec::with_capacity(MOST_RANKED + 1);
-    let mut score_to_beat = 0.0;
-    for (section, &score) in scores.iter().enumerate() {
-        if score <= score_to_beat {
-            continue;
+    /// What a rule's score is multiplied by, for what would take too long to check in every rule.
+    /// Of two rules with the query's words, the one that is about nothing else comes first.
+    fn closer_look(&self, rule: usize) -> f32 {
+        let (index, query) = (&*self.index, &self.query);
+        let [name, topic] = [&index.names, &index.topics]
+            .map(|lists| evidence::coverage(index, query, lists.get(rule as u32)));
+        let factor = 1.0 + WEIGHT_OF_COVERAGE * (name + topic);
+        if !matches!(self.origin, Origin::Task) {
+            return factor;
         }
-        let rule = index.rule_of(section);
-        if best.iter().all(|&(other, _)| other != rule) {
-            let score = highest(&scores[index.sections_of(rule)]);
-            best.insert(best.partition_point(|&(_, other)| other >= score), (rule, score));
-            best.truncate(MOST_RANKED);
-            score_to_beat = best.get(MOST_RANKED - 1).map_or(0.0, |&(_, lowest)| lowest);
-        }
+        // A task is prose, so the order of its words means something.
+        let text = self.number_of_best_section(rule).map(|section| index.texts.get(section));
+        let pairs = text.map_or(0, |text| evidence::shared_pairs(query, text));
+        factor * (1.0 + WEIGHT_OF_A_PAIR * pairs as f32).powf(0.25)
     }
-    best.into_iter().map(|(rule, _)| rule).collect()
-}
 
-fn highest(scores: &[f32]) -> f32 {
-    scores.iter().copied().fold(0.0, f32::max)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-    use crate::rule::RuleFile;
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
-        })]
-
-        #[test]
-        fn the_best_rules_are_those_that_sorting_them_all_would_give(
-            lengths in prop::collection::vec(prop_oneof![9 => 1..3_usize, 1 => 30..90_usize], 1..120),
-            values in prop::collection::vec(prop_oneof![Just(0_u8), 0..40_u8], 1..600),
-        ) {
-            let rule = |&sections: &usize| {
-                let text = format!("# Title\n\n{}\n\n", "word ".repeat(60)).repeat(sections);
-                Rule::parse(RuleFile { bytes: text.as_bytes(), ..RuleFile::default() }).0.map(Arc::new)
-            };
-            let index = Index::build(&Vec::from_iter(lengths.iter().filter_map(rule)));
-            let values = values.iter().cycle().take(index.section_count());
-            let scores: Vec<f32> = values.map(|&value| value.into()).collect();
-            let score = |rule: usize| highest(&scores[index.sections_of(rule)]);
-
-            let mut all: Vec<usize> = (0..lengths.len()).filter(|&rule| score(rule) > 0.0).collect();
-            all.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
-            all.truncate(MOST_RANKED);
-            prop_assert_eq!(best_rules(&index, &scores), all);
-        }
+    fn number_of_best_section(&self, rule: usize) -> Option<u32> {
+        Some((self.index.sections_of(rule).start + self.best_section(rule)?) as u32)
     }
 }

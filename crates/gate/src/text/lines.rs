@@ -43,10 +43,11 @@ impl BriefingInput<'_> {
                 _ => (opens || self.conversation.line_count() < MOST_UNCLEAR) && !is_listed(),
             }
         };
-        // Judging a match's strength takes time, so a later call has only its best one judged.
+        // Judging a match's strength takes time, so a later call through the gateway has only its
+        // best one judged.
         let most = match self.selection.subject {
             _ if opens => MOST_AT_FIRST,
-            Subject::Prompt => MOST_LATER,
+            Subject::Prompt | Subject::BuiltInCall => MOST_LATER,
             _ => 0,
         };
         let ranked = self.selection.matches.iter().filter(may_be_named).take(most + 1);

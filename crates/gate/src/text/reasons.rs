@@ -31,6 +31,7 @@ impl RuleSet {
         let adjective = match strength {
             Strength::Strong => "strong",
             Strength::Fair => "fair",
+            Strength::InPassing => "in passing",
             Strength::Weak => "weak",
             Strength::Faint => "faint",
         };
@@ -44,6 +45,9 @@ impl RuleSet {
                 _ if shared.is_empty() => "text: no word in common",
                 _ if selection.subject.is_a_call() && rule.body.len() >= LARGEST_FOR_A_CALL => {
                     "not in full: too large for a call's words to bring; a scope would"
+                }
+                Strength::InPassing => {
+                    "not in full: its name, description and first sentence are about something else"
                 }
                 _ if strength >= selection.needed_strength(true) => {
                     "not in full: it does not match clearly better than the others"

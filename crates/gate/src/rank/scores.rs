@@ -1,0 +1,101 @@
+//! The BM25 score of every section for one query, and the rules that score best.
+
+use super::index::Index;
+use super::query::{Query, WeightedTerm};
+use super::vocabulary::TermId;
+
+/// How many of the ranked rules are considered at all.
+const MOST_RANKED: usize = 12;
+/// So many scores are compared at once. Nearly all such groups hold none that is high enough.
+const SCORES_AT_ONCE: usize = 16;
+
+/// No score is negative. Only the terms for which `counts` holds add to them.
+pub(super) fn of_sections(
+    index: &Index,
+    query: &Query,
+    counts: impl Fn(TermId) -> bool,
+) -> Vec<f32> {
+    let (mut scores, mut best_sense) = (vec![0.0; index.section_count()], Vec::new());
+    for senses in query.words() {
+        let senses = senses.iter().filter(|sense| counts(sense.id));
+        let gains = |&WeightedTerm { id, weight, .. }| {
+            index.postings.get(id).map(move |it| (it.section as usize, weight * it.weight))
+        };
+        if senses.clone().nth(1).is_none() {
+            senses.flat_map(gains).for_each(|(section, gain)| scores[section] += gain);
+            continue;
+        }
+        // A word counts once, by its best sense: `config` is not found again in `configuration`.
+        best_sense.resize(scores.len(), 0.0_f32);
+        senses.clone().flat_map(gains).for_each(|(section, gain)| {
+            best_sense[section] = best_sense[section].max(gain);
+        });
+        senses.flat_map(gains).for_each(|(section, _)| {
+            scores[section] += std::mem::take(&mut best_sense[section]);
+        });
+    }
+    scores
+}
+
+/// The rules with the highest scores above zero. Of two with the same score, the earlier wins.
+pub(super) fn best_rules(index: &Index, scores: &[f32]) -> Vec<usize> {
+    let mut best: Vec<(usize, f32)> = Vec::with_capacity(MOST_RANKED + 1);
+    let mut score_to_beat = 0.0;
+    for (group, first) in scores.chunks(SCORES_AT_ONCE).zip((0..).step_by(SCORES_AT_ONCE)) {
+        // Unlike `any`, this has no branch for each score, so it becomes vector instructions.
+        if !group.iter().fold(false, |found, &score| found | (score > score_to_beat)) {
+            continue;
+        }
+        for (&score, section) in group.iter().zip(first..) {
+            let rule = index.rule_of(section);
+            if score > score_to_beat && best.iter().all(|&(other, _)| other != rule) {
+                let score = highest(&scores[index.sections_of(rule)]);
+                best.insert(best.partition_point(|&(_, other)| other >= score), (rule, score));
+                best.truncate(MOST_RANKED);
+                score_to_beat = best.get(MOST_RANKED - 1).map_or(0.0, |&(_, lowest)| lowest);
+            }
+        }
+    }
+    best.into_iter().map(|(rule, _)| rule).collect()
+}
+
+pub(super) fn highest(scores: &[f32]) -> f32 {
+    scores.iter().copied().fold(0.0, f32::max)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::rule::{Rule, RuleFile};
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn the_best_rules_are_those_that_sorting_them_all_would_give(
+            lengths in prop::collection::vec(prop_oneof![9 => 1..3_usize, 1 => 30..90_usize], 1..120),
+            values in prop::collection::vec(prop_oneof![Just(0_u8), 0..40_u8], 1..600),
+        ) {
+            let rule = |&sections: &usize| {
+                let text = format!("# Title\n\n{}\n\n", "word ".repeat(60)).repeat(sections);
+                Rule::parse(RuleFile { bytes: text.as_bytes(), ..RuleFile::default() }).0.map(Arc::new)
+            };
+            let index = Index::build(&Vec::from_iter(lengths.iter().filter_map(rule)));
+            let values = values.iter().cycle().take(index.section_count());
+            let scores: Vec<f32> = values.map(|&value| value.into()).collect();
+            let score = |rule: usize| highest(&scores[index.sections_of(rule)]);
+
+            let mut all: Vec<usize> = (0..lengths.len()).filter(|&rule| score(rule) > 0.0).collect();
+            all.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
+            all.truncate(MOST_RANKED);
+            prop_assert_eq!(best_rules(&index, &scores), all);
+        }
+    }
+}
