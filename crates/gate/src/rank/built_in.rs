@@ -23,6 +23,8 @@ const SHORT_RULE: usize = 1000;
 const FEW_RULES: usize = 30;
 /// A word still points at a rule's topic if one other rule mentions it.
 const MOST_RULES_WITH_A_RARE_WORD: usize = 2;
+/// The program and its subcommand. Further words are mostly the names of things.
+const WORDS_OF_A_COMMAND: usize = 2;
 
 /// The terms of a command or a file's name. `None` stands for a word that no rule has.
 type Name = Vec<Option<TermId>>;
@@ -49,32 +51,26 @@ impl BuiltInCall {
             meanings.retain(|meaning| meaning.commonness != Commonness::Meaningless);
             meanings.iter().map(|meaning| meaning.terms.into_iter().flatten().next()).collect()
         };
-        Self {
-            commands: commands.iter().map(name).collect(),
-            files: file_names.iter().map(name).collect(),
-        }
+        let mut commands: Vec<Name> = commands.iter().map(name).collect();
+        commands.iter_mut().for_each(|command| command.truncate(WORDS_OF_A_COMMAND));
+        // A folder such as `api-client` is spelled like any two words of prose, and a glob is no name.
+        let is_a_name = |text: &&String| {
+            !text.contains(['*', '\0']) && (text.contains('.') || words(text).count() == 1)
+        };
+        Self { commands, files: file_names.iter().filter(is_a_name).map(name).collect() }
     }
 
     pub(super) fn strength(&self, index: &Index, query: &Query, rule: usize) -> Strength {
         let is_short = index.size_of(rule) < SHORT_RULE;
-        // The words after a subcommand are mostly the names of things.
-        let commands = || self.commands.iter().map(|words| &words[..words.len().min(2)]);
+        let commands = || self.commands.iter().map(Vec::as_slice);
         let files = || self.files.iter().map(Vec::as_slice);
         let is_quoted = |name: &[Option<TermId>]| name.len() > 1 && quotes(index, rule, name);
-        let has_a_rare_word = || {
-            let one_word_files = files().filter(|name| name.len() == 1);
-            let mut named = commands().chain(one_word_files).flatten().flatten();
-            let is_its_own = |&id: &TermId| index.rules_with(id) == 1 && index.is_in(id, rule);
-            let is_rare_topic = |id: TermId| {
-                has_word(index, query, id) && index.rules_with(id) <= MOST_RULES_WITH_A_RARE_WORD
-            };
-            named.any(|id| index.vocabulary.is_telling(*id) && is_its_own(id))
-                || index.topics.get(rule as u32).any(is_rare_topic)
-        };
 
         if self.names_the_topic(index, query, rule)
             || is_short && commands().chain(files()).any(is_quoted)
-            || is_short && index.rule_count() <= FEW_RULES && has_a_rare_word()
+            || is_short
+                && index.rule_count() <= FEW_RULES
+                && self.has_a_rare_word(index, query, rule)
         {
             Strength::Strong
         } else if commands().any(is_quoted) {
@@ -96,11 +92,19 @@ impl BuiltInCall {
             terms.clone().any(is_evidence) && coverage(index, query, terms) >= least
         })
     }
-}
 
-/// Whether the query has this very word, and not one that resembles it, and the word says something.
-fn has_word(index: &Index, query: &Query, id: TermId) -> bool {
-    index.vocabulary.is_telling(id) && query.terms.get(&id).is_some_and(|term| term.likeness == 1.0)
+    /// Whether no other rule has a word of a command, or a file's one-word name such as `Dockerfile`.
+    /// Any other word of a path must be in the rule's topic.
+    fn has_a_rare_word(&self, index: &Index, query: &Query, rule: usize) -> bool {
+        let names = self.commands.iter().chain(self.files.iter().filter(|name| name.len() == 1));
+        let is_rare = |id, most| index.vocabulary.is_telling(id) && index.rules_with(id) <= most;
+        let is_in_call = |id| query.terms.get(&id).is_some_and(|term| term.likeness == 1.0);
+        let mut topic = index.topics.get(rule as u32);
+        // Every conversation runs `git`, and every mention of GitHub has that word in it.
+        let mut words = names.flatten().flatten().filter(|&&id| index.vocabulary.stem(id) != "git");
+        words.any(|&id| is_rare(id, 1) && index.is_in(id, rule))
+            || topic.any(|id| is_in_call(id) && is_rare(id, MOST_RULES_WITH_A_RARE_WORD))
+    }
 }
 
 /// Whether the rule's text has these words in a row.

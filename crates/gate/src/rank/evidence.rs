@@ -15,6 +15,8 @@ use super::vocabulary::TermId;
 const STRONG: f32 = 0.06;
 const FAIR: f32 = 0.03;
 const WEAK: f32 = 0.01;
+/// What a call's evidence counts for. A task's words were chosen to say what the work is about.
+const WEIGHT_OF_A_CALL: f32 = 0.7;
 /// The multiple by which the evidence grows if the query has all the words of the rule's topic.
 const WEIGHT_OF_COVERAGE: f32 = 3.0;
 /// These are added to the query's words, so that one word out of two is not a sure match.
@@ -40,7 +42,34 @@ pub(crate) enum Strength {
     Strong,
 }
 
+impl Strength {
+    fn of(evidence: f32) -> Self {
+        match evidence {
+            STRONG.. => Self::Strong,
+            FAIR.. => Self::Fair,
+            WEAK.. => Self::Weak,
+            _ => Self::Faint,
+        }
+    }
+}
+
 pub(super) fn of_task(index: &Index, query: &Query, rule: usize, section: u32) -> Strength {
+    Strength::of(evidence(index, query, rule, section))
+}
+
+/// A runbook quotes many calls that are harmless elsewhere, and every call to a database has `sql`
+/// in it. So a call must also have a word that says what this rule, and few others, are about.
+pub(super) fn of_server_call(index: &Index, query: &Query, rule: usize, section: u32) -> Strength {
+    let strength = Strength::of(WEIGHT_OF_A_CALL * evidence(index, query, rule, section));
+    let mut subject = index.topics.get(rule as u32).chain(index.openings.get(rule as u32));
+    let is_evidence = |id| query.terms.contains_key(&id) && index.tells_rules_apart(id);
+    if strength >= Strength::Fair && !subject.any(is_evidence) {
+        return Strength::InPassing;
+    }
+    strength
+}
+
+fn evidence(index: &Index, query: &Query, rule: usize, section: u32) -> f32 {
     let (mut shared, mut is_telling) = (0.0, false);
     for senses in query.words() {
         let mut best = 0.0_f32;
@@ -53,31 +82,14 @@ pub(super) fn of_task(index: &Index, query: &Query, rule: usize, section: u32) -
         shared += best;
     }
     if !is_telling {
-        return Strength::Faint;
+        return 0.0;
     }
     let words = (index.word_count as f32 + IMAGINED_RULE_WORDS).min(MOST_WORDS);
     let chance = (query.length + IMAGINED_QUERY_WORDS) * words.powf(GROWTH_OF_CHANCE);
     let [topic, opening] = [&index.topics, &index.openings].map(|lists| lists.get(rule as u32));
     let coverage = coverage(index, query, topic).max(coverage(index, query, opening));
     let in_order = (1.0 + shared_pairs(query, index.texts.get(section)) as f32).sqrt();
-    match shared / chance * (1.0 + WEIGHT_OF_COVERAGE * coverage) * in_order {
-        STRONG.. => Strength::Strong,
-        FAIR.. => Strength::Fair,
-        WEAK.. => Strength::Weak,
-        _ => Strength::Faint,
-    }
-}
-
-/// A runbook quotes many calls that are harmless elsewhere, and every call to a database has `sql`
-/// in it. So a call must also have a word that says what this rule, and few others, are about.
-pub(super) fn of_server_call(index: &Index, query: &Query, rule: usize, section: u32) -> Strength {
-    let strength = of_task(index, query, rule, section);
-    let mut subject = index.topics.get(rule as u32).chain(index.openings.get(rule as u32));
-    let is_evidence = |id| query.terms.contains_key(&id) && index.tells_rules_apart(id);
-    if strength >= Strength::Fair && !subject.any(is_evidence) {
-        return Strength::InPassing;
-    }
-    strength
+    shared / chance * (1.0 + WEIGHT_OF_COVERAGE * coverage) * in_order
 }
 
 /// The share of these terms that the query has, from 0 to 1. Everyday words count for less.

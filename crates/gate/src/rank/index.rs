@@ -173,8 +173,9 @@ impl Index {
         let name = rule.name.rsplit(['/', '#']).next().unwrap_or_default();
         let name = self.distinct_terms(&[name], language);
         self.names.push(name);
-        let topic = [&rule.name, &rule.title, &rule.description, rule.first_heading()];
-        let topic = self.distinct_terms(&topic, language);
+        // In prose, `GitHub` is one word. A rule about it is not about `git`.
+        let prose = [&rule.title, &rule.description, rule.first_heading()].join(" ").to_lowercase();
+        let topic = self.distinct_terms(&[&rule.name, &prose], language);
         self.topics.push(topic);
         let opening = self.distinct_terms(&[rule.first_sentence()], language);
         self.openings.push(opening);

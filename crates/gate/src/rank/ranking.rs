@@ -132,6 +132,12 @@ impl Ranking {
         }
     }
 
+    /// The share of the words of the rule's name that the query has, and of those of its topic.
+    pub(crate) fn coverages(&self, rule: usize) -> [f32; 2] {
+        [&self.index.names, &self.index.topics]
+            .map(|lists| evidence::coverage(&self.index, &self.query, lists.get(rule as u32)))
+    }
+
     pub(crate) fn add_keyword_hits(&mut self, hits: impl Iterator<Item = (usize, usize)>) {
         self.keyword_hits.extend(hits);
         self.keyword_hits.sort_unstable();
@@ -179,8 +185,7 @@ impl Ranking {
     /// Of two rules with the query's words, the one that is about nothing else comes first.
     fn closer_look(&self, rule: usize) -> f32 {
         let (index, query) = (&*self.index, &self.query);
-        let [name, topic] = [&index.names, &index.topics]
-            .map(|lists| evidence::coverage(index, query, lists.get(rule as u32)));
+        let [name, topic] = self.coverages(rule);
         let factor = 1.0 + WEIGHT_OF_COVERAGE * (name + topic);
         if !matches!(self.origin, Origin::Task) {
             return factor;

@@ -10,6 +10,10 @@ const MOST_AT_FIRST: usize = 4;
 const MOST_LATER: usize = 2;
 /// Once a conversation has had this many lines, only a clear match gets another.
 const MOST_UNCLEAR: usize = 6;
+/// A prompt with more distinct words than this has a fair match with some rule by chance.
+const LONG_PROMPT: usize = 40;
+/// A shorter one must have this share of the words of the rule's name or topic.
+const LEAST_COVERAGE: f32 = 0.25;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Line {
@@ -40,6 +44,7 @@ impl BriefingInput<'_> {
                 Strength::Strong if found.is_best => true,
                 Strength::Faint => false,
                 Strength::Weak if !opens => false,
+                Strength::Fair if self.may_be_chance(found.rule) => false,
                 _ => (opens || self.conversation.line_count() < MOST_UNCLEAR) && !is_listed(),
             }
         };
@@ -63,5 +68,13 @@ impl BriefingInput<'_> {
             Vec::from_iter(named.chain(by_text.filter(|it| !self.named.contains(&it.rule))));
         lines.retain(|line| !self.is_loaded(&self.rules[line.rule]));
         lines
+    }
+
+    /// Whether a fair match says too little. Unlike a task, a prompt does not ask for rules.
+    fn may_be_chance(&self, rule: usize) -> bool {
+        let selection = self.selection;
+        selection.subject == Subject::Prompt
+            && (selection.keywords.list().len() > LONG_PROMPT
+                || selection.ranking.coverages(rule).iter().all(|&it| it < LEAST_COVERAGE))
     }
 }

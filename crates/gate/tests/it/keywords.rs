@@ -9,17 +9,14 @@ fn keywords(name: &str, arguments: Value) -> String {
 }
 
 #[test]
-fn the_name_comes_first_and_then_the_values() {
+fn the_tools_name_comes_first_and_then_the_values() {
     let arguments = json!({"domain": "light", "entity_id": "light.kitchen"});
-    assert_eq!(
-        keywords("home-assistant/get_entities", arguments),
-        "home assistant get entities light kitchen"
-    );
+    assert_eq!(keywords("home-assistant/get_entities", arguments), "get entities light kitchen");
 }
 
 #[test]
 fn names_are_split_at_slashes() {
-    assert_eq!(keywords("github/repos/create", json!({})), "github repos create");
+    assert_eq!(keywords("github/repos/create", json!({})), "repos create");
 }
 
 #[test]
@@ -95,13 +92,34 @@ fn letters_of_every_script_count() {
 #[test]
 fn one_long_value_does_not_crowd_out_the_short_ones() {
     let long: Vec<String> = (0..50_000).map(|n| format!("word{n}")).collect();
-    let found =
-        keywords("write_file", json!({"content": long.join(" "), "path": "deploy/prod.yaml"}));
+    let found = keywords("write_file", json!({"note": long.join(" "), "path": "deploy/prod.yaml"}));
     assert_eq!(found.split(' ').count(), 128);
     assert!(
         found.starts_with("write file word0 word1") && found.ends_with("deploy prod yaml"),
         "{found}"
     );
+}
+
+#[test]
+fn the_content_of_a_file_gives_none() {
+    let arguments = json!({"content": "drop table", "path": "deploy/prod.yaml"});
+    assert_eq!(keywords("write_file", arguments), "write file deploy prod yaml");
+}
+
+#[test]
+fn a_shell_line_gives_its_programs_subcommands_and_paths() {
+    for (line, expected) in [
+        ("git commit -m 'drop the table' # at last", "git commit"),
+        ("grep -r migration src/cart", "src cart"),
+        ("npx prisma migrate dev --name gift", "prisma migrate dev"),
+        ("npm run lint", "lint"),
+        ("python manage.py migrate", "manage migrate"),
+        ("python -c 'print(1)'", ""),
+        ("gh pr create", "gh pr create pull request"),
+        ("npm install", "npm install dependency"),
+    ] {
+        assert_eq!(keywords("native/Bash", json!({"command": line})), expected, "{line}");
+    }
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! Cases written and labelled by a model, for a team with few rules.
+//! Cases written and labelled by a model, mostly for a team with few rules.
 
-use briefgate_gate::RuleSet;
+use briefgate_gate::{Briefing, BriefingContext, Conversation, ResultSpace, RuleSet, Selection};
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{call, context, first_briefing, full, rules, seeded};
+use crate::{briefing, call, context, first_briefing, full, rules, seeded};
 
 /// Few letters, so that words repeat and begin alike, in scripts of one to four bytes.
 const TEXT: &str = "[abAäя数据カの𠀀1 .#\n]{0,80}";
@@ -40,6 +40,156 @@ fn team() -> RuleSet {
 
 fn for_task<'a>(rules: &'a RuleSet, task: &str) -> Vec<&'a str> {
     full(rules, &crate::for_task(rules, task, context(8192)))
+}
+
+/// Forty runbooks about one system, which all quote the same SQL.
+fn runbooks() -> RuleSet {
+    let subjects = "data corruption, replication lag, table bloat, lock contention, slow backups, \
+        sequence overflow, connection storms, checkpoint spikes, collation drift, missing statistics";
+    let mut files = Vec::new();
+    for subject in subjects.split(", ") {
+        for verb in ["detect", "repair", "prevent", "rehearse"] {
+            let text = format!(
+                "# How to {verb} {subject} in Postgres\n\nExecute this SQL to {verb} {subject}.\n\n\
+                 ```sql\nSELECT 1 FROM pg_class;\n```\n\nTell the customer what the database did."
+            );
+            files.push((format!("{verb}-{}", subject.replace(' ', "-")), text));
+        }
+    }
+    rules(&Vec::from_iter(files.iter().map(|(name, text)| (&**name, &**text))))
+}
+
+fn coding_team() -> RuleSet {
+    rules(&[
+        ("actions", "---\ndescription: GitHub Actions\n---\nPin each action by its hash."),
+        ("commits", "# Commits\nKeep the subject under 72 characters."),
+        ("dependencies", "# Dependencies\nAsk before adding a package."),
+        ("migrations", "# Database migrations\nNever edit one that is already on main."),
+        ("releases", "# Releases\nThey go out on Tuesdays. Bring `CHANGELOG.md` up to date."),
+        ("translations", "# Translations\nAn agency does them. Run `makemessages` for it."),
+        ("refunds", &format!("# Refunds\n{}", "The cart's totals go to the parser. ".repeat(40))),
+    ])
+}
+
+/// The rules that are in full or have a line.
+fn named<'a>(rules: &'a RuleSet, briefing: &Briefing) -> Vec<&'a str> {
+    let lines = briefing.index.iter().map(|&rule| rules[rule].name.as_str());
+    full(rules, briefing).into_iter().chain(lines).collect()
+}
+
+fn by_hook(rules: &RuleSet, selection: &Selection) -> Briefing {
+    let mut context: BriefingContext = context(8192);
+    context.has_read_rules = false;
+    briefing(rules, selection, &Conversation::default(), context, || Some(ResultSpace::UNLIMITED))
+        .unwrap_or_default()
+}
+
+fn for_built_in(rules: &RuleSet, tool: &str, arguments: &Value) -> Briefing {
+    by_hook(rules, &rules.select(&call(tool, arguments)))
+}
+
+#[test]
+fn a_command_brings_the_rule_that_is_about_it_or_names_it() {
+    let rules = coding_team();
+    for (line, expected) in [
+        ("git commit -m 'Translations for the database migrations'", "commits"),
+        ("npx prisma migrate dev", "migrations"),
+        ("cargo add serde", "dependencies"),
+        ("python manage.py makemessages", "translations"),
+        ("echo '- Faster search' >> CHANGELOG.md", "releases"),
+        ("cat db/migrations/0042.sql", "migrations"),
+    ] {
+        let briefing = for_built_in(&rules, "native/Bash", &json!({"command": line}));
+        assert_eq!(full(&rules, &briefing), [expected], "{line}");
+    }
+}
+
+#[test]
+fn words_that_a_rule_only_has_in_its_text_bring_nothing_with_a_built_in_call() {
+    let rules = coding_team();
+    for (tool, arguments) in [
+        ("native/Write", json!({"file_path": "/project/src/cart/totals/parser.ts", "content": ""})),
+        ("native/Write", json!({"file_path": "/project/a.ts", "content": "database migrations"})),
+        ("native/Bash", json!({"command": "rg 'commits|releases' src"})),
+        ("native/Bash", json!({"command": "git stash"})),
+    ] {
+        assert_eq!(named(&rules, &for_built_in(&rules, tool, &arguments)), [""; 0], "{arguments}");
+    }
+}
+
+#[test]
+fn a_long_rule_that_quotes_a_command_gets_a_line() {
+    let text = format!("# Onboarding\n{}Then `make seed`.", "Ask for a laptop. ".repeat(80));
+    let rules = rules(&[("onboarding", &text)]);
+    let briefing = for_built_in(&rules, "native/Bash", &json!({"command": "make seed"}));
+    assert_eq!((briefing.full.len(), briefing.index), (0, vec![0]));
+}
+
+#[test]
+fn words_that_many_rules_share_bring_no_rules_text() {
+    let rules = runbooks();
+    for arguments in [json!({"sql": "SELECT 1"}), json!({}), json!({"database": "postgres"})] {
+        let briefing = first_briefing(&rules, &call("postgres/execute_sql", &arguments), 8192);
+        assert_eq!(full(&rules, &briefing), [""; 0], "{arguments}");
+    }
+}
+
+#[test]
+fn a_call_that_shares_words_with_one_step_of_a_procedure_gets_a_line_at_most() {
+    let steps = "# Recovering from a lost disk\nDo this only when the data is gone.\n\n\
+        ## Step 1\nTell the team.\n\n## Step 2\nFind the last backup.\n\n\
+        ## Step 3\nGet the StatefulSet in the orders namespace, and delete the StatefulSet.";
+    let rules = rules(&[("lost-disk", steps)]);
+    let arguments = json!({"kind": "StatefulSet", "namespace": "orders"});
+    let briefing = first_briefing(&rules, &call("kubernetes/resources_get", &arguments), 8192);
+    assert_eq!((briefing.full.len(), briefing.index), (0, vec![0]));
+}
+
+#[test]
+fn five_words_of_two_sentences_are_enough_to_list_a_runbook() {
+    let rules = runbooks();
+    let task = "A customer wrote in this morning, and my manager wants an answer before the meeting \
+        at noon. Work out how to repair the replication lag, and tell me what you did.";
+    let briefings = [
+        crate::for_task(&rules, task, context(8192)),
+        by_hook(&rules, &rules.select_for_prompt(task)),
+    ];
+    for briefing in briefings {
+        assert_eq!(named(&rules, &briefing).first(), Some(&"repair-replication-lag"));
+    }
+}
+
+#[test]
+fn a_long_prompt_brings_no_rule_by_a_few_of_its_words() {
+    let rules = team();
+    let plan = String::from_iter((b'a'..=b'z').map(char::from).map(|letter| {
+        format!(
+            "Move parser{letter} into crate{letter}, and rename token{letter} to lexeme{letter}. "
+        )
+    }));
+    let prompt = format!("{plan}Keep functions short, link the ticket, and limit the reports.");
+    assert_eq!(named(&rules, &by_hook(&rules, &rules.select_for_prompt(&prompt))), [""; 0]);
+}
+
+#[test]
+fn two_rules_that_match_equally_go_in_full_only_if_both_match_clearly() {
+    let rules = rules(&[
+        ("a", "# Refunds in the shop\nAsk a manager. Gift cards are an exception."),
+        ("b", "# Refunds by the phone\nAsk a manager. Gift cards are an exception."),
+    ]);
+    let unclear = crate::for_task(&rules, "What about gift cards?", context(8192));
+    assert_eq!((unclear.full.len(), unclear.index.len()), (0, 2));
+    assert_eq!(for_task(&rules, "Refunds of gift cards in the shop or by phone"), ["a", "b"]);
+}
+
+#[test]
+fn a_word_does_not_count_again_for_each_longer_word_that_it_begins() {
+    let rules = rules(&[
+        ("many", "Text: postgres postgresql postgresai postgrest"),
+        ("once", "Text: postgres strawberry watermelon pineapple"),
+    ]);
+    let selection = rules.select_for_task("postgres", &[]);
+    assert_eq!(selection.score(&rules, 0), selection.score(&rules, 1));
 }
 
 #[test]
@@ -145,9 +295,9 @@ fn a_word_finds_a_rule_that_writes_it_out_or_in_two() {
         ("b", "# The metrics server\nIt is restarted only at night."),
         ("c", "# Datenbanksicherungen\nSie werden immer vor der Wartung erstellt."),
     ]);
-    assert_eq!(for_task(&rules, "fix auth"), ["a"]);
-    assert_eq!(for_task(&rules, "metricsserver"), ["b"]);
-    assert_eq!(for_task(&rules, "die Datenbank"), ["c"]);
+    for (task, expected) in [("fix auth", "a"), ("metricsserver", "b"), ("die Datenbank", "c")] {
+        assert_eq!(named(&rules, &crate::for_task(&rules, task, context(8192))), [expected]);
+    }
 }
 
 #[test]
