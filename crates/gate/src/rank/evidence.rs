@@ -12,9 +12,9 @@ use super::query::Query;
 use super::vocabulary::TermId;
 
 /// The least evidence for each [`Strength`].
-const STRONG: f32 = 0.06;
-const FAIR: f32 = 0.03;
-const WEAK: f32 = 0.01;
+const STRONG: f32 = 0.02;
+const FAIR: f32 = 0.01;
+const WEAK: f32 = 0.003;
 /// What a call's evidence counts for. A task's words were chosen to say what the work is about.
 const WEIGHT_OF_A_CALL: f32 = 0.7;
 /// The multiple by which the evidence grows if the query has all the words of the rule's topic.
@@ -25,8 +25,6 @@ const IMAGINED_QUERY_WORDS: f32 = 10.0;
 const IMAGINED_RULE_WORDS: f32 = 20.0;
 /// Rules with this many words have all the common ones. The rest are names that no call has by chance.
 const MOST_WORDS: f32 = 5000.0;
-/// The chance of a match grows with the number of the rules' words, raised to this power.
-const GROWTH_OF_CHANCE: f32 = 0.2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strength {
@@ -84,8 +82,9 @@ fn evidence(index: &Index, query: &Query, rule: usize, section: u32) -> f32 {
     if !is_telling {
         return 0.0;
     }
+    // A longer query, and rules with more words, have more in common by chance.
     let words = (index.word_count as f32 + IMAGINED_RULE_WORDS).min(MOST_WORDS);
-    let chance = (query.length + IMAGINED_QUERY_WORDS) * words.powf(GROWTH_OF_CHANCE);
+    let chance = (query.length + IMAGINED_QUERY_WORDS) * words.cbrt();
     let [topic, opening] = [&index.topics, &index.openings].map(|lists| lists.get(rule as u32));
     let coverage = coverage(index, query, topic).max(coverage(index, query, opening));
     let in_order = (1.0 + shared_pairs(query, index.texts.get(section)) as f32).sqrt();
