@@ -1,7 +1,7 @@
 //! The BM25 score of every section for one query, and the rules that score best.
 
 use super::index::Index;
-use super::query::{Query, WeightedTerm};
+use super::query::Query;
 use super::vocabulary::TermId;
 
 /// How many of the ranked rules are considered at all.
@@ -15,24 +15,26 @@ pub(super) fn of_sections(
     query: &Query,
     counts: impl Fn(TermId) -> bool,
 ) -> Vec<f32> {
-    let (mut scores, mut best_sense) = (vec![0.0; index.section_count()], Vec::new());
-    for senses in query.words() {
-        let senses = senses.iter().filter(|sense| counts(sense.id));
-        let gains = |&WeightedTerm { id, weight, .. }| {
-            index.postings.get(id).map(move |it| (it.section as usize, weight * it.weight))
-        };
-        if senses.clone().nth(1).is_none() {
-            senses.flat_map(gains).for_each(|(section, gain)| scores[section] += gain);
-            continue;
+    let mut scores = vec![0.0; index.section_count()];
+    // For each section, the last word with several senses that it has, and what that word has added.
+    let mut counted: Vec<(u32, f32)> = Vec::new();
+    for (senses, word) in query.words().zip(1..) {
+        for sense in senses.iter().filter(|sense| counts(sense.id)) {
+            let postings = index.postings.get(sense.id);
+            let gains = postings.map(|it| (it.section as usize, sense.weight * it.weight));
+            if senses.len() == 1 {
+                gains.for_each(|(section, gain)| scores[section] += gain);
+                continue;
+            }
+            // A word counts once, by its best sense: `config` is not found again in `configuration`.
+            counted.resize(scores.len(), (0, 0.0));
+            for (section, gain) in gains {
+                let (last_word, added) = counted[section];
+                let added = if last_word == word { added } else { 0.0 };
+                scores[section] += (gain - added).max(0.0);
+                counted[section] = (word, gain.max(added));
+            }
         }
-        // A word counts once, by its best sense: `config` is not found again in `configuration`.
-        best_sense.resize(scores.len(), 0.0_f32);
-        senses.clone().flat_map(gains).for_each(|(section, gain)| {
-            best_sense[section] = best_sense[section].max(gain);
-        });
-        senses.flat_map(gains).for_each(|(section, _)| {
-            scores[section] += std::mem::take(&mut best_sense[section]);
-        });
     }
     scores
 }

@@ -177,7 +177,8 @@ fn two_rules_that_match_equally_go_in_full_only_if_both_match_clearly() {
         ("a", "# Refunds in the shop\nAsk a manager. Gift cards are an exception."),
         ("b", "# Refunds by the phone\nAsk a manager. Gift cards are an exception."),
     ]);
-    let unclear = crate::for_task(&rules, "What about gift cards?", context(8192));
+    let unclear =
+        crate::for_task(&rules, "A visitor from Norway lost her gift yesterday", context(8192));
     assert_eq!((unclear.full.len(), unclear.index.len()), (0, 2));
     assert_eq!(for_task(&rules, "Refunds of gift cards in the shop or by phone"), ["a", "b"]);
 }
