@@ -1,11 +1,11 @@
 //! Running the `tests` in rules, for `check`. No call is made, and no state is touched.
 
-use briefgate_gate::{Outcome, Problem, RuleSet, RuleTest, TestCall};
+use briefgate_gate::{Outcome, Problem, RuleSet, RuleTest, Severity, TestCall};
 use briefgate_wire::{Json, quote};
 use pollster::FutureExt;
 
 use super::project::imagine_call;
-use crate::config::Config;
+use crate::config::{Config, packs};
 use crate::enforce::{Pipeline, flatten, local_call};
 use crate::state::{ConversationId, Conversations};
 
@@ -23,7 +23,10 @@ pub(super) fn run(rules: &RuleSet, config: &Config) -> (usize, Vec<Problem>) {
                 _ => return None,
             };
             let help = format!("{}; {help}, or correct the test", reasons.join("; "));
-            Some(Problem::error(test.line, message, help.trim_start_matches("; ")))
+            // A pack's tests take the project to be an ordinary folder, and the user cannot correct them.
+            let is_a_packs = packs::text_of(&rule.source).is_some();
+            let severity = if is_a_packs { Severity::Warning } else { Severity::Error };
+            Some(Problem::new(severity, test.line, message, help.trim_start_matches("; ")))
         };
         let failures = match &rule.tests {
             None => continue,

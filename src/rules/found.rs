@@ -42,8 +42,8 @@ pub(super) fn name_apart(files: &mut [FoundFile], problems: &mut Vec<Problem>) {
         let plain = [without_extension(Path::new(&found.source)), found.source.clone()];
         let mut candidates = plain.into_iter().chain(numbered);
         let name = candidates.find(|name| names.insert(name.clone())).unwrap_or_default();
-        // Clients know an instruction file by its name, so it cannot be renamed.
-        if !is_instruction_file(&found.location()) && !found.needs_a_key {
+        // Clients know an instruction file or a skill by its name, so it cannot be renamed.
+        if !is_instruction_file(&found.location()) && !is_skill(&found.path) && !found.needs_a_key {
             let message =
                 format!("another rule is named `{}`, so this one is `{name}`", found.name);
             let problem = Problem::warning(1, message, "rename one of the two files");

@@ -89,10 +89,14 @@ impl RuleSet {
         let mut by_text = HashMap::default();
         self.rules().iter().filter_map(move |rule| {
             let first = *by_text.entry(rule.version).or_insert(rule);
-            (first.id != rule.id).then(|| {
+            // Teams keep a copy for each tool, in that tool's own folder.
+            let tool =
+                |rule: &'_ Rule| rule.source.split('/').next().unwrap_or_default().to_owned();
+            let is_for_another_tool = rule.source.starts_with('.') && tool(first) != tool(rule);
+            (first.id != rule.id && !is_for_another_tool).then(|| {
                 let message =
                     format!("this rule is a duplicate: it has the same text as {}", first.source);
-                let help = "keep one of the two, or an agent may be sent both";
+                let help = "keep one of the two";
                 Problem::warning(rule.lines.body, message, help).in_file(&rule.source, "")
             })
         })

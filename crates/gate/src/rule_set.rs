@@ -1,5 +1,7 @@
 //! All of a project's rules at one moment. A set never changes: when a file does, a new one is built.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use briefgate_shell::Limit;
@@ -41,6 +43,8 @@ pub struct RuleSet {
     hidden_stops: Option<Box<Self>>,
     pub(crate) root: Root,
     ranker: LazyRanker,
+    #[serde(skip)]
+    folders: OnceLock<Vec<(String, usize)>>,
     is_loading: bool,
 }
 
@@ -259,6 +263,18 @@ impl RuleSet {
     /// Builds the index now, which the first selection would otherwise wait for.
     pub fn prepare(&self) {
         self.ranker();
+    }
+
+    /// The folders that the rules are kept in, each with how many it has, the fullest first.
+    pub(crate) fn folders(&self) -> &[(String, usize)] {
+        self.folders.get_or_init(|| {
+            let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+            self.rules.iter().for_each(|rule| *counts.entry(rule.folder()).or_default() += 1);
+            let mut folders =
+                Vec::from_iter(counts.into_iter().map(|(name, n)| (name.to_owned(), n)));
+            folders.sort_by_key(|&(_, count)| Reverse(count));
+            folders
+        })
     }
 
     pub(crate) fn ranker(&self) -> &Ranker {

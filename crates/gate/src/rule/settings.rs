@@ -90,7 +90,7 @@ impl Settings {
 
     /// Whether a file's own key still counts once the config has given the file a scope.
     pub(super) fn outlasts_a_new_scope(key: Key, entry: &Entry, dialect: Dialect) -> bool {
-        !matches!(key, Key::AlwaysApply | Key::Trigger | Key::OnlyByName)
+        !matches!(key, Key::AlwaysApply | Key::Trigger | Key::OnlyByName | Key::Tests)
             && (dialect.is_ours() || !is_another_tools(key, entry))
     }
 

@@ -93,7 +93,7 @@ impl Glob {
         match self.as_str() {
             _ if !text.as_bytes().starts_with(&glob[..first]) => false,
             _ if !text.as_bytes().ends_with(&glob[glob.len() - last..]) => false,
-            "*" => true,
+            "*" => !(self.is_for_paths && text.contains('/')),
             plain if plain.len() == self.literal.len() => text == plain,
             _ => text.contains(&*self.literal) && self.compiled().is_match(text),
         }

@@ -74,7 +74,7 @@ impl PathGlob {
     /// `base` is the folder of the project in which it starts.
     pub(crate) fn parse(written: &str, style: GlobStyle, base: &str) -> Result<Self, String> {
         let mut glob =
-            if matches!(written, "." | "./") { "**" } else { written }.replace('\\', "/");
+            if matches!(written, "." | "./" | "*") { "**" } else { written }.replace('\\', "/");
         if style == GlobStyle::Gitignore {
             glob = glob.strip_suffix("/**").unwrap_or(&glob).trim_end_matches('/').to_owned();
         }
@@ -104,6 +104,7 @@ impl PathGlob {
         let folder = glob.strip_suffix("/**").or(glob.strip_suffix('/'));
         let covers_folders = folder.is_some()
             || style == GlobStyle::Gitignore
+            || glob.ends_with('}')
             || !glob.rsplit('/').next().is_some_and(|last| last.contains('*'));
         let glob = folder.unwrap_or(&glob);
         let wildcard = glob.find(['*', '?', '[', '{']);

@@ -1,8 +1,6 @@
 //! The text of a briefing. It has three tiers: rules in full, an index with a line for each rule
 //! that may apply, and the names of the remaining rules.
 
-use std::collections::BTreeMap;
-
 use super::context::COUNT_ROOM;
 use super::due::{BriefingInput, Due, History};
 use super::excerpt::{self, PARAGRAPH, index_line, one_line};
@@ -243,19 +241,19 @@ impl Briefing {
             (0, _) => format!("Other rules: {}", names.join(", ")),
             (more, 1..) => format!("Other rules: {}, and {more} more", names.join(", ")),
             _ => {
-                let mut folders: BTreeMap<&str, usize> = BTreeMap::new();
-                self.remaining(rules)
-                    .for_each(|rule| *folders.entry(rules[rule].folder()).or_default() += 1);
-                let mut folders = Vec::from_iter(folders);
-                folders.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-                let each =
-                    folders.iter().map(|(name, count)| one_line(&format!("{name}/ ({count})")));
+                let each = rules
+                    .folders()
+                    .iter()
+                    .map(|(name, count)| one_line(&format!("{name}/ ({count})")));
                 match listed(&mut each.into_iter()) {
                     folders if folders.len() < 2 => {
                         format!("Other rules: {count}, which read_rules searches")
                     }
                     folders => {
-                        format!("Other rules, which read_rules searches: {}", folders.join(", "))
+                        format!(
+                            "Other rules, which read_rules searches, are in {}",
+                            folders.join(", ")
+                        )
                     }
                 }
             }

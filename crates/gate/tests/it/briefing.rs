@@ -61,7 +61,7 @@ fn many_remaining_rules_become_their_folders_with_counts() {
     let rules = RuleSet::new(names.iter().filter_map(rule).collect(), Root::default());
     let text = first_briefing(&rules, &call("t", &json!({})), 8192).text;
     assert!(
-        text.ends_with("Other rules, which read_rules searches: db/ (300), web/ (200)"),
+        text.ends_with("Other rules, which read_rules searches, are in db/ (300), web/ (200)"),
         "{text}"
     );
 }

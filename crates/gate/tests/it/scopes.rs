@@ -150,6 +150,14 @@ fn text_inside_content_is_no_path() {
 }
 
 #[test]
+fn a_star_stays_in_its_folder_and_each_choice_in_braces_covers_its_own() {
+    let [top, deep, inside] = ["~/a", "~/a/b.txt", "a/b/c"].map(|path| json!({"path": path}));
+    check("writes: ['~/*']", &[top], &[deep]);
+    check("writes: ['{a/b,c/*}']", std::slice::from_ref(&inside), &[]);
+    check("writes: ['*']", &[inside], &[]);
+}
+
+#[test]
 fn a_catch_all_glob_is_no_scope() {
     check("paths: ['**/*']", &[], &[json!({"path": "a.txt"})]);
 }
