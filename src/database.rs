@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::config;
+use crate::disk;
 use crate::os::{self, FileId};
 
 /// How long we wait for another process to finish writing.
@@ -45,7 +45,7 @@ pub(crate) enum Error {
 
 impl Database {
     pub(crate) fn path(&self) -> Result<PathBuf, Error> {
-        Ok(config::home().map_err(Error::NoHome)?.join(self.file))
+        Ok(disk::home().map_err(Error::NoHome)?.join(self.file))
     }
 
     pub(crate) fn exists(&self) -> bool {

@@ -70,8 +70,8 @@ fn everyday_lines(usual: &Team) -> anyhow::Result<()> {
 
 fn long_conversations(team: &Team) -> anyhow::Result<()> {
     heading("the 10th call, and the 1,000th with 50 MB", &["start to exit"]);
-    let line =
-        json!({"type": "user", "content": [{"text": "x".repeat(50_000)}]}).to_string() + "\n";
+    let result = json!({"type": "user", "content": [{"text": "x".repeat(50_000)}]});
+    let line = format!("{result}\n{}\n", json!({"type": "gemini", "id": "response"}));
     for (client, name) in
         [("claude", "PreToolUse"), ("codex", "PreToolUse"), ("gemini", "AfterTool")]
     {

@@ -140,15 +140,22 @@ fn judge(lines: &[Line], refused: &str, repeat: &str, is_last_look: bool) -> Opt
 /// What `read` makes of the latest line that it can, among those at a transcript's end.
 pub(super) fn find_in_last_lines<T>(
     path: &Path,
-    read: impl FnMut(Json<'_>) -> Option<T>,
+    mut read: impl FnMut(Json<'_>) -> Option<T>,
 ) -> Option<T> {
     const LAST_LINES: usize = 64;
-    let (mut file, mut end) = (open(path)?, Vec::new());
-    let length = file.metadata().ok()?.len();
-    let start = start_of_last_lines(&mut file, length, LAST_LINES).ok()?;
-    file.seek(SeekFrom::Start(start)).ok()?;
-    file.take(length - start).read_to_end(&mut end).ok()?;
-    end.rsplit(|&byte| byte == b'\n').filter_map(|line| Json::parse(line, 512).ok()).find_map(read)
+    let mut file = open(path)?;
+    let mut end = file.metadata().ok()?.len();
+    // A line can be a result of many megabytes, so no more of them are read than it takes.
+    for _ in 0..LAST_LINES {
+        let (start, mut line) = (start_of_last_lines(&mut file, end, 0).ok()?, Vec::new());
+        file.seek(SeekFrom::Start(start)).ok()?;
+        (&file).take(end - start).read_to_end(&mut line).ok()?;
+        if let Some(found) = Json::parse(&line, 512).ok().and_then(&mut read) {
+            return Some(found);
+        }
+        end = start.checked_sub(1)?;
+    }
+    None
 }
 
 /// Where the last `count` lines before `end` begin.

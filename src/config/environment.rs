@@ -119,16 +119,6 @@ pub(super) fn inherited_secrets(env: &[(OsString, OsString)]) -> Vec<String> {
     secrets.flatten().filter(|secret| secret.len() >= SHORTEST_SECRET).collect()
 }
 
-/// The folder for all that briefgate stores. It may not exist yet.
-pub(crate) fn home() -> Result<PathBuf, &'static str> {
-    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let state =
-        || set("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    (set("BRIEFGATE_HOME").or_else(|| Some(state()?.join("briefgate"))))
-        .and_then(|folder| std::path::absolute(folder).ok())
-        .ok_or("there is no home folder; set BRIEFGATE_HOME")
-}
-
 /// `path` taken from `base`, or from the home folder if it begins with `~/`.
 pub(super) fn absolute(path: &Path, base: &Path) -> PathBuf {
     let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());

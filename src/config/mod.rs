@@ -28,7 +28,7 @@ mod variables;
 
 pub(crate) use address::{is_loopback, is_secure};
 pub(crate) use auth::{Access, Auth, Issuer, Member, SCOPE_GROUP, SignIn, TOKEN_SUBJECT};
-pub(crate) use environment::{OUR_PREFIX, ROOT, WITHHOLD, home, is_inherited};
+pub(crate) use environment::{OUR_PREFIX, ROOT, WITHHOLD, is_inherited};
 pub(crate) use error::Error;
 pub(crate) use file::check_syntax;
 pub(crate) use http::{Http, listen_address};

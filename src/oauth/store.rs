@@ -17,7 +17,6 @@ use super::challenge::Challenge;
 use super::scopes::Scopes;
 use super::token::{Source, Tokens};
 use super::{command, fetch};
-use crate::config;
 use crate::disk;
 use crate::os::{self, Stamp};
 
@@ -59,7 +58,7 @@ impl Store {
         let hash = digest(&SHA256, format!("{server} {url}").as_bytes());
         let name: String =
             hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect();
-        let path = config::home()?.join("logins").join(name + ".json");
+        let path = disk::home()?.join("logins").join(name + ".json");
         Ok(Self { server: server.to_owned(), path })
     }
 

@@ -15,7 +15,6 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::find::SearchPath;
 use super::{last_good, stamps};
-use crate::config;
 use crate::disk;
 use crate::os;
 
@@ -41,7 +40,7 @@ impl Cache {
         os::stamp(&std::env::current_exe().and_then(|program| program.metadata()).ok()?)
             .hash(&mut stamp);
         stamps::of(files.iter().map(|(path, _)| path), FINE_TICK)?.hash(&mut stamp);
-        let path = folder()?.join(format!("{}{:016x}", prefix(root), name.finish()));
+        let path = disk::cache()?.join(format!("{}{:016x}", prefix(root), name.finish()));
         Some(Self { path, stamp: stamp.digest128().to_le_bytes() })
     }
 
@@ -85,16 +84,12 @@ impl Cache {
 /// Removes the caches of a project that is gone.
 pub(super) fn remove_all_of(root: &Path) -> Option<()> {
     let prefix = prefix(root);
-    for entry in folder()?.read_dir().ok()?.flatten() {
+    for entry in disk::cache()?.read_dir().ok()?.flatten() {
         if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
             _ = std::fs::remove_file(entry.path());
         }
     }
     Some(())
-}
-
-pub(super) fn folder() -> Option<PathBuf> {
-    Some(config::home().ok()?.join("cache"))
 }
 
 /// What the names of a project's caches begin with.

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::ignored::Ignored;
 use super::kinds::{is_rule, is_skipped, with_slashes};
-use super::{cache, last_good};
+use super::last_good;
 use crate::config::{is_glob, path_glob};
 use crate::disk;
 
@@ -98,7 +98,7 @@ impl Globs<'_> {
     pub(super) fn expand_and_store(&self) -> Matches {
         let matches = self.expand();
         if self.stored().as_ref() != Some(&matches) {
-            self.store(&matches);
+            disk::remember(&self.name_in_cache(), &matches);
         }
         matches
     }
@@ -119,7 +119,7 @@ impl Globs<'_> {
             }
         }
         if has_grown {
-            self.store(&matches);
+            disk::remember(&self.name_in_cache(), &matches);
         }
         matches
     }
@@ -148,19 +148,13 @@ impl Globs<'_> {
     }
 
     fn stored(&self) -> Option<Matches> {
-        let matches: Matches = postcard::from_bytes(&std::fs::read(self.file()?).ok()?).ok()?;
-        (matches.len() == self.all.len()).then_some(matches)
+        disk::recall(&self.name_in_cache())
+            .filter(|stored: &Matches| stored.len() == self.all.len())
     }
 
-    /// If this fails, the next call walks too, and that is all.
-    fn store(&self, matches: &Matches) -> Option<()> {
-        let file = self.file()?;
-        disk::beside(&file, &postcard::to_stdvec(matches).ok()?).ok()?.persist(&file).ok().map(drop)
-    }
-
-    fn file(&self) -> Option<PathBuf> {
-        let names = Vec::from_iter(self.all.iter().map(|glob| glob.path.to_string_lossy()));
-        Some(cache::folder()?.join(format!("globs-{}", last_good::key(names.join("\n").as_ref()))))
+    fn name_in_cache(&self) -> String {
+        let globs = Vec::from_iter(self.all.iter().map(|glob| glob.path.to_string_lossy()));
+        format!("globs-{}", last_good::key(globs.join("\n").as_ref()))
     }
 }
 

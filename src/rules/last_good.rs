@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::found::FoundFile;
-use crate::config;
 use crate::disk;
 
 const VERSION: u32 = 1;
@@ -120,7 +119,7 @@ fn parse(bytes: &[u8]) -> Option<File> {
 }
 
 fn folder() -> Option<PathBuf> {
-    Some(config::home().ok()?.join("kept"))
+    Some(disk::home().ok()?.join("kept"))
 }
 
 fn path_for(place: &Path) -> Option<PathBuf> {
@@ -128,7 +127,7 @@ fn path_for(place: &Path) -> Option<PathBuf> {
 }
 
 pub(super) fn projects() -> Option<PathBuf> {
-    Some(config::home().ok()?.join("projects"))
+    Some(disk::home().ok()?.join("projects"))
 }
 
 pub(super) fn marks_of(root: &Path) -> Option<PathBuf> {

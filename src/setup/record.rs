@@ -176,7 +176,7 @@ impl Record {
 
 fn folder_for(root: &Path) -> Result<PathBuf> {
     let name = format!("{:032x}", xxh3_128(root.as_os_str().as_encoded_bytes()));
-    Ok(crate::config::home().map_err(anyhow::Error::msg)?.join("undo").join(name))
+    Ok(crate::disk::home().map_err(anyhow::Error::msg)?.join("undo").join(name))
 }
 
 fn read(path: &Path) -> Result<Option<Vec<u8>>> {

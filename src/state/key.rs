@@ -4,7 +4,6 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use crate::config;
 use crate::disk;
 
 /// 16 random bytes. The name ends with the format's version.
@@ -15,7 +14,7 @@ pub(super) fn load() -> Option<[u8; 16]> {
     let mut fresh = [0; 16];
     getrandom::fill(&mut fresh).ok()?;
     let stored =
-        config::home().map_err(io::Error::other).and_then(|home| keep(&home.join(FILE), fresh));
+        disk::home().map_err(io::Error::other).and_then(|home| keep(&home.join(FILE), fresh));
     Some(stored.unwrap_or_else(|error| {
         tracing::warn!("cannot keep {FILE}, so receipts will not survive a restart: {error}");
         fresh

@@ -114,7 +114,11 @@ fn a_nested_or_scoped_file_is_sent_unless_that_very_call_makes_the_client_load_i
     assert_eq!(sorted("claude", shell("cat api/a.ts")), [""; 0]);
     assert_eq!(sorted("claude", shell("echo x > api/a.ts")), both);
     assert_eq!(sorted("codex", shell("cat api/a.ts")), both);
-    assert_eq!(sorted("codex", shell("cat b.txt")), [""; 0]);
+    assert_eq!(sorted("codex", shell("cat b.txt; ls api; grep -r x api")), [""; 0]);
+    assert_eq!(
+        sorted("claude", before("Glob", json!({"pattern": "*.ts", "path": "api"}))),
+        [""; 0]
+    );
 
     project.hook("claude", &read("api/a.ts"));
     assert_eq!(project.hook("claude", &shell("echo x > api/a.ts")), Value::Null);
@@ -203,7 +207,9 @@ fn a_rule_is_sent_again_once_gemini_has_collapsed_the_result_that_had_it() {
     let call =
         json!({"hook_event_name": "AfterTool", "transcript_path": project.path("chat.jsonl")});
     let call = with(before("read_file", json!({"file_path": "a"})), call);
+    // It is long enough for the hook to note how far it has read.
     let mut transcript = result("1", context(&project.hook("gemini", &call)));
+    transcript += &result("0", &"x".repeat(300_000));
     project.write("chat.jsonl", &transcript);
     assert_eq!(project.hook("gemini", &call), Value::Null);
 

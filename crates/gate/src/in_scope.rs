@@ -9,6 +9,7 @@ use crate::conversation::Edition;
 use crate::order::{Debt, History, Owner};
 use crate::rule::{Action, BrokenStop};
 use crate::rule_set::RuleSet;
+use crate::scope::Sieve;
 
 #[derive(Debug, Default, Clone)]
 pub struct ScopeMatches {
@@ -22,7 +23,10 @@ pub struct ScopeMatches {
 impl RuleSet {
     /// Before a call. Rules about order are among them until [`ScopeMatches::settle`].
     pub fn match_scopes(&self, call: &Call<'_>) -> ScopeMatches {
-        ScopeMatches { broken: self.broken_for(call), ..self.match_among(&self.unranked, call) }
+        let mut may_match = Sieve::test_for(call, &self.root);
+        let sifted = self.unranked.iter().zip(&self.sieves).filter(|&(_, &sieve)| may_match(sieve));
+        let rules = Vec::from_iter(sifted.map(|(&rule, _)| rule));
+        ScopeMatches { broken: self.broken_for(call), ..self.match_among(&rules, call) }
     }
 
     /// Once it has run: the rules whose `output` matches. `texts` is called only if a rule awaits them.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::call::{Call, Root};
 use crate::rank::Ranker;
 use crate::rule::{Action, BrokenStop, Rule, is_repair};
-use crate::scope::{KnownTool, Order, Scope, Trial};
+use crate::scope::{KnownTool, Order, Scope, Sieve, Trial};
 use crate::template::Template;
 use crate::words::words;
 
@@ -28,6 +28,8 @@ pub struct RuleSet {
     by_identifier: HashMap<String, usize>,
     /// The rules that have a scope or are `always`, and so can apply without any ranking.
     pub(crate) unranked: Vec<usize>,
+    /// That of each of those.
+    pub(crate) sieves: Vec<Sieve>,
     /// The rules that are judged by a call's result, and when the agent ends its turn.
     pub(crate) by_output: Vec<usize>,
     pub(crate) at_finish: Vec<usize>,
@@ -76,6 +78,7 @@ impl RuleSet {
                 set.by_output.push(number);
             } else if rule.always || !rule.scope.is_empty() {
                 set.unranked.push(number);
+                set.sieves.push(Sieve::of_scope(&rule.scope));
                 set.stopping.extend((rule.action != Action::Brief).then_some(number));
             }
             set.ordered.extend(rule.scope.order.is_some().then_some(number));

@@ -7,15 +7,18 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use briefgate_wire::Json;
 use memchr::memmem::Finder;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agents::event::Tool;
 use crate::agents::transcript::{Step, Timing, TranscriptFormat, find_in_last_lines, open};
+use crate::disk;
 
 pub(super) const FORMAT: TranscriptFormat = TranscriptFormat { read_line, timing: Timing::Unknown };
 
@@ -24,6 +27,10 @@ const COMPACTED: &[u8] =
     br#""type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}"#;
 /// What it leaves in a result that it has cut short, or has taken out.
 const CUTS: [&str; 2] = ["[Tool output collapsed from previous turn", "<tool_output_masked>"];
+/// Fewer bytes of a transcript are quicker to read again than to note.
+const WORTH_REMEMBERING: u64 = 256 << 10;
+/// So many bytes tell a transcript that has grown from another of the same name.
+const ENDING: usize = 256;
 const RULE_HEADING: &str = "## Rule: ";
 /// Only the subagents that wrote last can be at work.
 const MOST_SUBAGENTS: usize = 16;
@@ -61,7 +68,7 @@ impl Origin {
         let path = found.as_ref().map_or(main, |&(path, _)| path);
 
         let name = path.file_stem().filter(|_| path != main).unwrap_or_default().to_string_lossy();
-        let past = Past::of(path);
+        let past = Past::of(path).unwrap_or_default();
         Self {
             context: format!("{name}{}", "+".repeat(past.compactions)),
             lost_rules: past.lost_rules(),
@@ -100,8 +107,10 @@ fn waiting_for(tool: &Tool<'_>, path: &Path) -> Option<Waiting> {
 }
 
 /// What has happened to a context.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Past {
+    /// How many bytes of the transcript this goes by, and the last of them.
+    read: (u64, Vec<u8>),
     compactions: usize,
     /// For each rule's name, the id of the latest result that had it.
     carriers: HashMap<String, String>,
@@ -110,17 +119,35 @@ struct Past {
 }
 
 impl Past {
-    fn of(path: &Path) -> Self {
-        let lines = open(path).map(|file| BufReader::with_capacity(1 << 16, file).split(b'\n'));
-        let (mut past, signs) =
-            (Self::default(), [CUTS[0], CUTS[1], RULE_HEADING].map(Finder::new));
-        for line in lines.into_iter().flatten().map_while(Result::ok) {
-            past.compactions += usize::from(line.ends_with(COMPACTED));
+    /// A transcript only grows, so of a long one only the new lines are read.
+    fn of(path: &Path) -> Option<Self> {
+        let mut file = BufReader::with_capacity(1 << 16, open(path)?);
+        let name = format!("transcript-{:016x}", xxh3_64(path.as_os_str().as_encoded_bytes()));
+        let goes_on = |past: &Self| {
+            let (length, mut ending) = (past.read.0, vec![0; past.read.1.len()]);
+            let start = SeekFrom::Start(length.saturating_sub(ending.len() as u64));
+            file.seek(start).and_then(|_| file.read_exact(&mut ending)).is_ok()
+                && ending == past.read.1
+        };
+        let mut past = disk::recall(&name).filter(goes_on).unwrap_or_default();
+        let start = file.seek(SeekFrom::Start(past.read.0)).ok()?;
+
+        let (mut line, signs) = (Vec::new(), [CUTS[0], CUTS[1], RULE_HEADING].map(Finder::new));
+        while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+            past.compactions += usize::from(line.trim_ascii_end().ends_with(COMPACTED));
             if signs.iter().any(|sign| sign.find(&line).is_some()) {
                 Json::parse(&line, 64).into_iter().for_each(|json| past.note_results(json));
             }
+            past.read = (
+                past.read.0 + line.len() as u64,
+                line.split_off(line.len().saturating_sub(ENDING)),
+            );
+            line.clear();
         }
-        past
+        if past.read.0 - start > WORTH_REMEMBERING {
+            disk::remember(&name, &past);
+        }
+        Some(past)
     }
 
     /// A result is written again, under the same id, when it is cut.

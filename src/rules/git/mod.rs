@@ -23,7 +23,8 @@ use std::time::Duration;
 use briefgate_gate::{Problem, Severity};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::config::{self, GitSource};
+use crate::config::GitSource;
+use crate::disk;
 use crate::os;
 
 /// The layout above has a number, so that two releases can share a home.
@@ -47,7 +48,7 @@ pub(super) struct Repository {
 
 impl Repository {
     pub(super) fn new(source: GitSource) -> Result<Self, Problem> {
-        let home = config::home().map_err(|help| {
+        let home = disk::home().map_err(|help| {
             Problem::error(1, "cannot keep a copy of these rules", help).in_file(&source.shown, "")
         })?;
         let GitSource { address, reference, .. } = &source;

@@ -18,9 +18,10 @@ const LAYERS: &[&[&str]] = &[
     &["enforce", "proxy"],
     &["upstream", "rules", "state", "journal", "signin", "telemetry"],
     &["oauth"],
-    &["pipe", "net", "token", "database", "disk", "checkout"],
+    &["pipe", "net", "token", "database", "checkout"],
     &["config"],
     &["agents"],
+    &["disk"],
     &["report", "os"],
 ];
 

@@ -127,6 +127,7 @@ impl Settings {
     }
 
     fn apply_trigger(&mut self, dialect: Dialect, base: &str) {
+        self.scope.needs_an_opened_file = !dialect.is_ours();
         let has_scope = !self.scope.is_empty() || !self.scope.paths.is_empty();
         let says_nothing = !has_scope && self.description.is_empty() && self.keywords.is_empty();
         let trigger = match (self.trigger, dialect.unscoped) {

@@ -88,6 +88,11 @@ impl Glob {
         &self.text
     }
 
+    /// What every match begins with.
+    pub(super) fn beginning(&self) -> &str {
+        &self.text[..self.ends.0]
+    }
+
     pub(crate) fn matches(&self, text: &str) -> bool {
         let (glob, (first, last)) = (self.text.as_bytes(), self.ends);
         match self.as_str() {

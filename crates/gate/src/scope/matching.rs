@@ -1,6 +1,8 @@
 //! The parts of a scope, and whether a call matches them.
 
-use briefgate_shell::{Access, Command, CommandPattern, File, UNKNOWN_HOME, readable};
+use briefgate_shell::{
+    Access, Command, CommandPattern, Entry, Extent, File, UNKNOWN_HOME, readable,
+};
 use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
@@ -31,6 +33,9 @@ pub struct Scope {
     pub(crate) finish_line: Option<usize>,
     /// What must be owed besides. A trial leaves that to `order`.
     pub(crate) order: Option<Box<Order>>,
+    /// Whether `paths` goes only by the files that a call opens, as other tools' globs do. Listing or
+    /// searching a folder is then no match.
+    pub(crate) needs_an_opened_file: bool,
     /// Whether a missing argument is judged by its default. That is so for a stop.
     pub(crate) sees_defaults: bool,
 }
@@ -318,7 +323,20 @@ impl<'a> Trial<'a> {
 
     fn path_in(self, command: &'a Command) -> Option<(&'a str, &'a File)> {
         let paths = Some(&self.scope.paths).filter(|_| self.scope.has_paths())?;
-        self.first_under(paths, command.files.iter())
+        let is_opened = |file: &File| match file.access {
+            Access::Name => false,
+            Access::Read if file.extent == Extent::Itself => true,
+            Access::Read => {
+                !file.is_at_any_depth && self.call.system.entry(&file.path) != Some(Entry::Folder)
+            }
+            Access::Write | Access::Delete => true,
+        };
+        let counts = |file: &&File| !self.scope.needs_an_opened_file || is_opened(file);
+        // Asking the disk comes last, since few files match.
+        command
+            .files
+            .iter()
+            .find_map(|file| self.first_under(paths, [file].into_iter()).filter(|_| counts(&file)))
     }
 
     /// The first of these files that falls under the globs, after the glob that it falls under.

@@ -118,6 +118,11 @@ impl PathGlob {
             && self.glob.as_str().split('/').all(is_wild)
     }
 
+    /// Its fixed beginning, if it has one that starts at the project's root.
+    pub(super) fn folder_in_project(&self) -> Option<&str> {
+        (self.start == Start::Project && self.fixed > 0).then(|| &self.glob.as_str()[..self.fixed])
+    }
+
     fn matches(&self, path: &str, extent: Extent, Starts { roots, home, .. }: Starts<'_>) -> bool {
         let inside = roots.iter().find_map(|root| below(path, root));
         let rests = match self.start {

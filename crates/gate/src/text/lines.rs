@@ -37,16 +37,12 @@ impl BriefingInput<'_> {
             }
             _ => false,
         };
-        let is_worth_a_line = |found: &&Match| {
-            let rule = &self.rules[found.rule];
-            let is_listed = || self.loaded.lists(rule);
-            match ranking.strength(found.rule) {
-                Strength::Strong if found.is_best => true,
-                Strength::Faint => false,
-                Strength::Weak if !opens => false,
-                Strength::Fair if self.may_be_chance(found.rule) => false,
-                _ => (opens || self.conversation.line_count() < MOST_UNCLEAR) && !is_listed(),
-            }
+        let is_worth_a_line = |found: &&Match| match ranking.strength(found.rule) {
+            Strength::Strong if found.is_best => true,
+            Strength::Faint => false,
+            Strength::Weak if !opens => false,
+            Strength::Fair if self.may_be_chance(found.rule) => false,
+            _ => opens || self.conversation.line_count() < MOST_UNCLEAR,
         };
         // Judging a match's strength takes time, so a later call through the gateway has only its
         // best one judged.
@@ -66,7 +62,9 @@ impl BriefingInput<'_> {
         let named = named.map(|&rule| Line { rule, section: None });
         let mut lines =
             Vec::from_iter(named.chain(by_text.filter(|it| !self.named.contains(&it.rule))));
-        lines.retain(|line| !self.is_loaded(&self.rules[line.rule]));
+        // A client that lists a rule has given the model that very line.
+        let is_known = |rule| self.loaded.lists(rule) || self.is_loaded(rule);
+        lines.retain(|line| !is_known(&self.rules[line.rule]));
         lines
     }
 

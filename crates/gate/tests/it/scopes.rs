@@ -292,3 +292,22 @@ proptest! {
         prop_assert_eq!(found, expected);
     }
 }
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    /// An `explain` of the scope tries it in full, with no sieve before it.
+    #[test]
+    fn no_scope_that_matches_is_sifted_out(
+        key in "(paths|reads|writes|deletes)",
+        globs in prop::collection::vec(r"!?(a|b|\*|\*\*|\{a,b\})(/(a|b|\*|\*\*)){0,2}", 1..3),
+        tool in r"(Bash|B\*|Ba\*|\*|shell|\{Bash,x\}|native/sh\*|Read)",
+        line in r"(cat|rm -r|mv x|grep -r x|touch|find . -delete -name) (\.|a|b|\$X|\.\.)(/(a|b|\*)){0,3}",
+    ) {
+        let text = format!("---\ntools: ['{tool}']\n{key}: {globs:?}\n---\nText.");
+        let (rules, call) = (rules(&[("r", &text)]), call("native/Bash", &json!({"command": line})));
+        let reasons = rules.reasons(&rules.select(&call), Some(&call), 0);
+        let matches = !reasons.iter().any(|reason| reason.starts_with("out of scope"));
+        prop_assert_eq!(rules.match_scopes(&call).rules().len(), usize::from(matches));
+    }
+}
