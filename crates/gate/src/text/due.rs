@@ -234,8 +234,10 @@ impl Due {
             (!places.is_empty()).then_some(places)
         };
         let share = if self.is_by_text { share.min(LARGEST_FOR_A_CALL) } else { share };
-        let may_be_cut =
-            !context.budget.could_fit(rule) || self.sections.len() < rule.sections.len();
+        // Its sections are sent only once, so it waits for a briefing that has room for enough of them.
+        let has_room = self.is_by_text || room >= context.budget.bytes() / 3;
+        let may_be_cut = has_room && !context.budget.could_fit(rule)
+            || self.sections.len() < rule.sections.len();
         may_be_cut.then(|| part(share).or_else(|| part(room)).map(render))?
     }
 }

@@ -115,6 +115,16 @@ fn a_rule_that_cannot_fit_has_its_best_sections_sent_once() {
 }
 
 #[test]
+fn it_waits_for_a_briefing_that_has_room_for_more_than_a_scrap_of_it() {
+    let first = format!("---\nalways: true\n---\n{}", "Needed. ".repeat(650));
+    let handbook = long_rule("tools: [t]", &["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"]);
+    let (rules, mut agent) =
+        (rules(&[("first", &first), ("handbook", &handbook)]), Agent::new(8192));
+    assert!(!agent.call(&rules, "t").contains("## Rule: handbook"));
+    assert!(agent.call(&rules, "t").matches("About ").count() > 5);
+}
+
+#[test]
 fn with_a_large_result_the_briefing_is_the_index_and_its_rules_are_still_to_come() {
     let (rules, mut agent) = (team(), Agent::new(8192));
     let (index, _) = agent.call_with(&rules, "deploy", LARGE);
