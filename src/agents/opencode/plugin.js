@@ -84,9 +84,10 @@ export const Briefgate = async ({ client, directory }) => {
    * @param {Record<string, unknown>} [more]
    */
   const run = async (name, { sessionID, tool, callID }, more) => {
+    // This comes first, or the run that forgets would wait for itself.
+    await forgetting;
     const sessions = { session_id: sessionID, main_session_id: await mainSession(sessionID) };
     const ids = { ...sessions, response_id: responses.get(sessionID), tool_use_id: callID };
-    await forgetting;
     const answer = await hook(directory, { hook_event_name: name, ...ids, tool_name: tool, ...more });
     if (answer.systemMessage) {
       client.tui.showToast({ body: { message: answer.systemMessage, variant: "warning" } }).catch(() => {});
