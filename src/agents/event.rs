@@ -86,6 +86,8 @@ pub(crate) struct Answer {
     pub(crate) stop: Option<Stop>,
     /// For the model.
     pub(crate) context: Option<String>,
+    /// For a subagent that the call may start, in a client that has no event for that.
+    pub(crate) introduction: Option<String>,
     /// For the user.
     pub(crate) warnings: Vec<String>,
 }

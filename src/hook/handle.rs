@@ -161,6 +161,8 @@ impl Handler<'_> {
             }
             scoped.push(call);
         }
+        handled.answer.introduction =
+            (!pipeline.rules.is_empty()).then(|| pipeline.mark.introduction());
         for call in &scoped {
             pipeline.began(call, self.id_of(tool).short()).await;
         }

@@ -40,7 +40,6 @@ fn each_context_is_told_the_mark_that_every_text_then_has() {
         ("claude", with(event("SessionStart"), json!({"source": "compact"}))),
         ("claude", with(event("SubagentStart"), json!({"agent_id": "sub"}))),
         ("codex", event("SessionStart")),
-        ("gemini", event("SessionStart")),
         ("opencode", event("chat.system")),
     ] {
         assert_eq!(context(&project.hook(client, &start)), introduction, "{client} {start}");
@@ -53,6 +52,28 @@ fn each_context_is_told_the_mark_that_every_text_then_has() {
     let elsewhere = Project::new().rule("a", ALWAYS).hook("claude", &event("SessionStart"));
     assert!(!context(&elsewhere).is_empty() && !context(&elsewhere).contains(&mark));
     assert_eq!(Project::new().hook("claude", &event("SessionStart")), Value::Null);
+}
+
+#[test]
+fn gemini_is_introduced_with_the_prompt_and_its_own_subagents_with_theirs() {
+    let project = Project::new().rule("a", "---\ncommands: [rm]\n---\nText.");
+    let start = |source| with(event("SessionStart"), json!({"source": source}));
+    let introduction = context(&project.hook("claude", &start("startup"))).to_owned();
+    for (source, told) in [("startup", &*introduction), ("resume", ""), ("clear", &introduction)] {
+        assert_eq!(project.hook("gemini", &start(source)), Value::Null);
+        assert_eq!(context(&project.hook("gemini", &event("BeforeAgent"))), told, "{source}");
+    }
+
+    let invoke = |project: &Project, name| {
+        let call = before("invoke_agent", json!({"agent_name": name, "prompt": "Help."}));
+        project.hook("gemini", &with(call, event("BeforeTool")))
+    };
+    assert_eq!(
+        invoke(&project, "generalist")["hookSpecificOutput"]["tool_input"],
+        json!({"agent_name": "generalist", "prompt": format!("Help.\n\n{introduction}")})
+    );
+    assert_eq!(invoke(&project, "remote"), Value::Null);
+    assert_eq!(invoke(&Project::new(), "generalist"), Value::Null);
 }
 
 #[test]

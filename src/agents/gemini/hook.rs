@@ -2,9 +2,10 @@
 
 use briefgate_gate::Outcome;
 use briefgate_wire::Json;
+use serde_json::{Value, json};
 
 use super::transcript;
-use crate::agents::event::{Event, Moment, Tool};
+use crate::agents::event::{Answer, Event, Moment, Tool};
 use crate::agents::hook::{HookProtocol, USUAL_CONTEXT_BYTES};
 use crate::agents::hook_json::{HookJson, usual_outcome};
 
@@ -19,7 +20,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     outcome_event: "AfterTool",
     finish_event: Some("AfterAgent"),
     read,
-    spell: |event, answer| JSON.spell(event, answer),
+    spell,
 };
 
 const JSON: HookJson = HookJson {
@@ -36,13 +37,19 @@ const JSON: HookJson = HookJson {
             Moment::Forgetting
         }
         "BeforeAgent" => {
-            // What the session's first hook added stands before the user's own words.
+            // What another hook added at the session's start stands before the user's own words.
             let prompt = event.text("prompt").unwrap_or_default();
             Moment::Prompt(
                 prompt.rsplit("</hook_context>").next().unwrap_or_default().to_owned().into(),
             )
         }
-        _ => (HookJson::USUAL.other_moment)(name, event),
+        // What is added at a session's start can be put before the user's prompt, and a resumed
+        // session drops a message that begins so, prompt and all. So the prompt's event introduces us.
+        _ => match (HookJson::USUAL.other_moment)(name, event) {
+            Moment::Start { is_forgetting: true } => Moment::Forgetting,
+            Moment::Start { is_forgetting: false } => Moment::Other,
+            moment => moment,
+        },
     },
     decides_at_top: true,
     transcript: Some(&transcript::FORMAT),
@@ -50,6 +57,10 @@ const JSON: HookJson = HookJson {
 
 /// The most lines that Gemini CLI adds after a command's output.
 const LINES_AFTER_OUTPUT: usize = 8;
+
+/// Its own subagents that work on the project. One of another name may be remote, and must not
+/// learn the mark.
+const LOCAL_SUBAGENTS: &[&str] = &["generalist", "codebase_investigator"];
 
 fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     let mut event = JSON.read(json)?;
@@ -62,6 +73,26 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
         event.lost_rules = origin.lost_rules;
     }
     Ok(event)
+}
+
+fn spell(event: Option<&Event<'_>>, mut answer: Answer) -> Option<Value> {
+    let tool = event.and_then(Event::tool);
+    let input = tool.zip(answer.introduction.take()).and_then(|(tool, it)| introduced(tool, &it));
+    let mut json = JSON.spell(event, answer);
+    if let Some(input) = input {
+        json.get_or_insert_default()["hookSpecificOutput"] =
+            json!({"hookEventName": JSON.before_tool, "tool_input": input});
+    }
+    json
+}
+
+/// No event comes at a subagent's start, so the introduction goes in the call that starts it.
+fn introduced(tool: &Tool<'_>, introduction: &str) -> Option<Value> {
+    let arguments = tool.arguments.filter(|_| tool.name == "invoke_agent")?;
+    arguments.text("agent_name").filter(|name| LOCAL_SUBAGENTS.contains(&&**name))?;
+    let mut input: Value = serde_json::from_slice(arguments.bytes()).ok()?;
+    input["prompt"] = format!("{}\n\n{introduction}", arguments.text("prompt")?).into();
+    Some(input)
 }
 
 /// How a command ended is only in the text for the model, in lines that follow its output.
