@@ -113,9 +113,11 @@ impl Histories {
         }
     }
 
-    /// A change could not be recorded. A file tells the processes that come after this one.
+    /// A change could not be recorded. A file tells the processes that come after this one, and
+    /// Redis the other replicas.
     pub(super) fn note_loss(&self, now: Duration) {
         *self.lost_until.lock() = now;
+        self.redis().inspect(|redis| redis.note_loss(now));
         _ = self.beside_the_database(LOST).map(|path| disk::replace(&path, b""));
     }
 
@@ -130,8 +132,13 @@ impl Histories {
         };
         let losses =
             [LOST, DAMAGED].into_iter().filter_map(time_of).chain([*self.lost_until.lock()]);
+        let losses = losses.chain(self.redis().map(Redis::lost_until));
         losses.filter(|&at| at + LIFETIME > now).for_each(|at| history.note_loss(at.min(now)));
         history
+    }
+
+    fn redis(&self) -> Option<&Redis> {
+        if let Place::Redis(redis) = &self.place { Some(redis) } else { None }
     }
 
     fn beside_the_database(&self, ending: &str) -> Option<PathBuf> {

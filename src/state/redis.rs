@@ -4,7 +4,8 @@
 //! opaque here.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
@@ -20,14 +21,22 @@ pub(super) const LEASE: Duration = Duration::from_secs(2);
 
 /// What a replica knows goes back in with each reading, so a Redis that restarts empty loses neither
 /// the key nor a session in use. An empty session is one that has ended.
+/// It also pools the times up to which histories are incomplete. A Redis that no longer has the key
+/// has lost them all.
 const READ: &str = "
+    local lost = redis.call('GET', KEYS[3]) or '0'
+    local ours = redis.call('GET', KEYS[2]) == ARGV[2] and ARGV[3] or ARGV[4]
+    if tonumber(ours) > tonumber(lost) then
+        lost = ours
+        redis.call('SET', KEYS[3], lost)
+    end
     redis.call('SET', KEYS[2], ARGV[2], 'NX')
-    local has_ended = KEYS[3] and redis.call('GET', KEYS[3]) == ''
-    if KEYS[3] and not has_ended and redis.call('PEXPIRE', KEYS[3], ARGV[4]) == 0 then
-        redis.call('SET', KEYS[3], ARGV[3], 'PX', ARGV[4])
+    local has_ended = KEYS[4] and redis.call('GET', KEYS[4]) == ''
+    if KEYS[4] and not has_ended and redis.call('PEXPIRE', KEYS[4], ARGV[6]) == 0 then
+        redis.call('SET', KEYS[4], ARGV[5], 'PX', ARGV[6])
     end
     redis.call('PEXPIRE', KEYS[1], ARGV[1])
-    return {redis.call('GET', KEYS[1]) or '', redis.call('GET', KEYS[2]), has_ended and 1 or 0}";
+    return {redis.call('GET', KEYS[1]) or '', redis.call('GET', KEYS[2]), has_ended and 1 or 0, lost}";
 const LOCK: &str = "
     local stored = redis.call('GET', KEYS[1]) or ''
     local is_ours = stored == ARGV[1] and redis.call('SET', KEYS[2], ARGV[2], 'NX', 'PX', ARGV[3])
@@ -54,6 +63,9 @@ pub(crate) struct Redis {
     failure: Mutex<Option<String>>,
     /// Ours, until Redis has told us of an earlier one.
     key: Mutex<[u8; 16]>,
+    has_had_the_key: AtomicBool,
+    /// Up to then, in microseconds since 1970, some replica's changes may be missing from histories.
+    lost_until: AtomicU64,
 }
 
 /// A legacy session: all that another replica needs to serve it.
@@ -79,8 +91,9 @@ impl Redis {
         let mut key = [0; 16];
         getrandom::fill(&mut key).map_err(|error| error.to_string())?;
         let client = Client::open(url.as_str()).map_err(|error| error.to_string())?;
-        let (connection, failure) = Default::default();
-        Ok(Arc::new(Self { client, idle, connection, failure, key: Mutex::new(key) }))
+        let (connection, failure, has_had_the_key, lost_until) = Default::default();
+        let key = Mutex::new(key);
+        Ok(Arc::new(Self { client, idle, connection, failure, key, has_had_the_key, lost_until }))
     }
 
     pub(crate) fn is_up(&self) -> bool {
@@ -89,6 +102,15 @@ impl Redis {
 
     pub(super) fn key(&self) -> [u8; 16] {
         *self.key.lock()
+    }
+
+    pub(super) fn lost_until(&self) -> Duration {
+        Duration::from_micros(self.lost_until.load(SeqCst))
+    }
+
+    /// The other replicas learn of it with our next reading.
+    pub(super) fn note_loss(&self, until: Duration) {
+        self.lost_until.fetch_max(until.as_micros() as u64, SeqCst);
     }
 
     /// Connects if there is no connection, and tries the one that there is.
@@ -121,16 +143,23 @@ impl Redis {
         id: u128,
         session: Option<&Session>,
     ) -> Option<(Vec<u8>, bool)> {
-        let mut keys = vec![name("conversation", id), format!("{PREFIX}:key")];
+        let mut keys =
+            vec![name("conversation", id), format!("{PREFIX}:key"), format!("{PREFIX}:lost")];
         keys.extend(session.map(|session| name("session", session.id)));
         let mut command = script(READ, &keys);
-        command.arg(millis(self.idle)).arg(&self.key()[..]);
+        let lost = self.lost_until.load(SeqCst);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        let lost_without_key = if self.has_had_the_key.load(SeqCst) { now } else { lost };
+        command.arg(millis(self.idle)).arg(&self.key()[..]).arg(lost).arg(lost_without_key);
         if let Some(session) = session {
             command.arg(&session.params).arg(millis(session.idle));
         }
-        let (stored, key, has_ended): (Vec<u8>, Vec<u8>, bool) = self.ask(&command).await?;
+        let (stored, key, has_ended, lost): (Vec<u8>, Vec<u8>, bool, u64) =
+            self.ask(&command).await?;
+        self.lost_until.fetch_max(lost, SeqCst);
         if let Ok(key) = key.try_into() {
             *self.key.lock() = key;
+            self.has_had_the_key.store(true, SeqCst);
         }
         Some((stored, has_ended))
     }

@@ -81,7 +81,10 @@ export function run(t, [command, ...args], options) {
   return { child, lines, exited, stop, said };
 }
 
-/** A modern server. Its tool `slow` answers when the function that comes with the event `slow` is called. */
+/**
+ * A modern server. Its tool `slow` answers when the function that comes with the event `slow` is called.
+ * A call with the argument `fails` gets an error as its result.
+ */
 export async function upstream(t) {
   const own = Object.assign(new EventEmitter(), { calls: [], greetings: 0 });
   const tools = ["read", "drop", "purge", "slow", "task"].map((name) => ({ name, inputSchema: { type: "object" } }));
@@ -95,6 +98,7 @@ export async function upstream(t) {
     if (method === "tasks/get") return { taskId: params.taskId, status: "working" };
     if (params.name === "task") return { resultType: "task", taskId: "t1", status: "working" };
     if (params.name === "slow") await new Promise((resolve) => own.emit("slow", resolve));
+    if (params.arguments?.fails) return { content: [{ type: "text", text: "failed" }], isError: true };
     return { content: [{ type: "text", text: "ran" }] };
   };
   const { origin } = await listen(t, async (incoming, outgoing) => {
