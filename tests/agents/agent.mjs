@@ -54,6 +54,14 @@ function writeAll(folder, files) {
   }
 }
 
+/** Where a JSON file is there already, it keeps its other keys. */
+function addAll(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    const file = join(folder, path);
+    writeAll(folder, { [path]: existsSync(file) ? { ...JSON.parse(readFileSync(file, "utf8")), ...content } : content });
+  }
+}
+
 function commitAll(cwd) {
   for (const line of ["init --quiet", "add --all", "commit --quiet --message=First"]) {
     execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...line.split(" ")], { cwd });
@@ -87,11 +95,14 @@ class User {
 /**
  * Resolves when the client has sent its first request to the model. Options:
  *   files       the project's files, briefgate.toml among them
- *   hasHook     install the hook too
+ *   hasHook     `briefgate init` installs the hook too
+ *   hasNoGateway   the client has no server, not even ours
+ *   hasOwnServer   with that, it has the filesystem server, added after `init`
  *   isAdopted   the client has the filesystem server, and `briefgate init` does all the rest
  *   isUninstalled  the user lacks briefgate, and has what a teammate's `init` wrote
  *   isCommitted the project is a git repository
  *   isCautious  the client asks before it runs a command or edits a file
+ *   isAttended  opencode takes more than one prompt, as the others always do
  *   isTapped    record what the client sends to the gateway
  *   isScripted  Codex reaches the gateway's tools from code mode
  *   model       Codex's; one that it does not know gets no code mode
@@ -100,7 +111,8 @@ export async function startAgent(t, client, { files, ...options }) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "briefgate-")));
   const [root, home, bin, temporary, socket, tap] = ["project", "home", "bin", "tmp", "model", "tap"].map((name) => join(folder, name));
   const setup = { ...options, root, prompt: "Go." };
-  writeAll(root, { ...files, ...(options.isAdopted ? client.withoutBriefgate(server("filesystem", ".")) : client.project(setup)) });
+  const config = options.isAdopted ? client.withoutBriefgate(server("filesystem", ".")) : client.project(setup);
+  writeAll(root, { ...files, ...(!options.hasNoGateway && config) });
   if (options.isCommitted) commitAll(root);
   writeAll(home, client.home(setup));
   mkdirSync(temporary);
@@ -109,6 +121,8 @@ export async function startAgent(t, client, { files, ...options }) {
   const nextRequest = await scriptedModel(t, socket, client.format);
   const env = { ...client.env, HOME: home, BRIEFGATE_HOME: join(folder, "state"), PATH: bin, TMPDIR: temporary };
   if (options.isAdopted) execFileSync("briefgate", ["init", "--yes"], { cwd: root, env, stdio: "pipe" });
+  if (options.hasHook) execFileSync("briefgate", ["init", "--yes", "--client", client.name], { cwd: root, env, stdio: "pipe" });
+  if (options.hasOwnServer) addAll(root, client.withoutBriefgate(server("filesystem", ".")));
   if (options.isUninstalled) rmSync(join(bin, "briefgate"));
   const child = isolated(client.command(setup), { cwd: root, env, model: socket });
   let log = "";

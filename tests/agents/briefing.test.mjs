@@ -25,7 +25,7 @@ const project = (servers) => ({ ...FILES, "briefgate.toml": servers });
 const unwrapped = (sent) => sent.replace(/^Wall time: .*\nOutput:\n|^<untrusted_context>\n|\n<\/untrusted_context>$/g, "");
 
 function assertBriefing(briefing) {
-  assert.match(briefing, /^\[briefgate\]/);
+  assert.match(briefing, /^\[briefgate\] \w{8} /);
   assert.ok(briefing.includes(RULE), briefing);
   assert.doesNotMatch(briefing, /Drain a node/);
 }

@@ -42,6 +42,7 @@ testEach("calls to both in one turn bring the rule once", async (t, client) => {
   const calls = [client.shell("cat migrations/0.sql"), client.tool("files__read_text_file", { path: agent.path("migrations/0.sql") })];
   const sent = await agent.call(...calls, ...calls);
   assert.equal(sent.split(RULE).length - 1, 1, sent);
+  assert.equal(new Set(agent.request.body.match(/\[briefgate\] \w+/g)).size, 1, "the two have one mark");
 });
 
 testEach("a rule that a script's call left undelivered comes through the hook", async (t, client) => {

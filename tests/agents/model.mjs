@@ -111,7 +111,7 @@ const serverSent = (event) => `${event.type ? `event: ${event.type}\n` : ""}data
 
 /**
  * Listens on a Unix socket, and gives the requests for a completion as they come. Each has its `tools`,
- * its `whole` text, the text that is `new` since the model last spoke, `placesOf` and `answer`.
+ * its raw `body`, its `whole` text, the text that is `new` since the model last spoke, `placesOf` and `answer`.
  */
 export async function scriptedModel(t, socket, format) {
   const arrivals = new EventEmitter();
@@ -130,7 +130,7 @@ export async function scriptedModel(t, socket, format) {
     };
     const placesOf = (text) => places(JSON.parse(body), text);
     const fresh = messages.slice(messages.findLastIndex((message) => message.isModel) + 1);
-    arrivals.emit("request", { tools: tools.map(outline), whole: joined(messages), new: joined(fresh), placesOf, answer });
+    arrivals.emit("request", { tools: tools.map(outline), body, whole: joined(messages), new: joined(fresh), placesOf, answer });
   });
   await once(server.listen(socket), "listening");
   t.after(() => server.close().closeAllConnections());

@@ -6,7 +6,7 @@ import { setTimeout } from "node:timers/promises";
 
 import { MODEL_URL } from "../isolate.mjs";
 import { MESSAGES } from "../model.mjs";
-import { compactOnRequest, hooks, installed, jsonLines } from "./shared.mjs";
+import { compactOnRequest, installed, jsonLines } from "./shared.mjs";
 
 export default {
   name: "claude",
@@ -19,14 +19,13 @@ export default {
   ],
   env: { ANTHROPIC_BASE_URL: MODEL_URL, ANTHROPIC_API_KEY: "made-up", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
   home: () => ({}),
-  project: ({ hasHook }) => ({
-    ".mcp.json": { mcpServers: { briefgate: { command: "briefgate", args: ["serve"] } } },
-    ...(hasHook && { ".claude/settings.json": { hooks: hooks("claude", ["PreToolUse", "SessionStart"]) } }),
-  }),
+  project: () => ({ ".mcp.json": { mcpServers: { briefgate: { command: "briefgate", args: ["serve"] } } } }),
   withoutBriefgate: ([command, ...args]) => ({ ".mcp.json": { mcpServers: { files: { command, args } } } }),
 
-  tool: (name, input) => ({ name: `mcp__briefgate__${name}`, input }),
+  tool: (name, input, server = "briefgate") => ({ name: `mcp__${server}__${name}`, input }),
   shell: (command) => ({ name: "Bash", input: { command } }),
+  inBackground: (command) => ({ name: "Bash", input: { command, run_in_background: true } }),
+  withTimeout: (command, timeout) => ({ name: "Bash", input: { command, timeout } }),
   read: (file_path) => ({ name: "Read", input: { file_path } }),
   write: (file_path, content) => ({ name: "Write", input: { file_path, content } }),
   search: (names) => ({ name: "ToolSearch", input: { query: `select:${names}` } }),
@@ -38,7 +37,7 @@ export default {
   },
   compact: compactOnRequest,
 
-  async attend(child, user, { isUninstalled }) {
+  async attend(child, user, { isUninstalled, hasNoGateway, hasOwnServer }) {
     const events = new EventEmitter();
     const send = jsonLines(child, (message) => {
       const { type, request, request_id } = message;
@@ -58,7 +57,8 @@ export default {
     };
 
     // It would go ahead without a slow server, and sends no event when one is ready.
-    for (let servers = []; !isUninstalled && !servers[0]?.tools?.length; await setTimeout(50)) {
+    const hasServer = hasOwnServer || !(isUninstalled || hasNoGateway);
+    for (let servers = []; hasServer && !servers[0]?.tools?.length; await setTimeout(50)) {
       send({ type: "control_request", request_id: randomUUID(), request: { subtype: "mcp_status" } });
       servers = (await once(events, "control_response"))[0].response.response.mcpServers;
       if (servers[0]?.status === "failed") throw new Error(`the gateway failed to start: ${servers[0].error}`);

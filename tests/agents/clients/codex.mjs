@@ -4,7 +4,7 @@ import { once } from "node:events";
 
 import { MODEL_URL } from "../isolate.mjs";
 import { RESPONSES } from "../model.mjs";
-import { compactOnRequest, hooks, installed, jsonRpc } from "./shared.mjs";
+import { compactOnRequest, installed, jsonRpc } from "./shared.mjs";
 
 /** In code mode, the default, the model writes a script that calls the tool and prints the result. */
 const fromScript = (tool, input) => ({ name: "exec", input: `text(await tools.${tool}(${JSON.stringify(input)}))` });
@@ -14,11 +14,14 @@ export default {
   format: RESPONSES,
   command: () => [installed(".bin/codex"), "app-server"],
   env: { MODEL_KEY: "made-up" },
-  home: ({ root, model }) => ({
+  home: ({ root, model, hasOwnServer }) => ({
     ".codex/config.toml": `
 ${model ? `model = "${model}"\ntool_output_token_limit = 12000` : ""}
+${hasOwnServer ? "mcp_optional_startup_grace_ms = 0" : ""}
 model_provider = "scripted"
 sandbox_mode = "workspace-write"
+# Its sandbox would put an empty .git in /tmp, which another test's init would take for its project.
+sandbox_workspace_write.exclude_slash_tmp = true
 [model_providers.scripted]
 name = "scripted"
 base_url = "${MODEL_URL}/v1"
@@ -27,7 +30,7 @@ wire_api = "responses"
 [projects.${JSON.stringify(root)}]
 trust_level = "trusted"`,
   }),
-  project: ({ hasHook, isScripted }) => ({
+  project: ({ isScripted }) => ({
     ".codex/config.toml": `
 mcp_optional_startup_grace_ms = 0
 [mcp_servers.briefgate]
@@ -36,16 +39,17 @@ args = ["serve"]
 ${isScripted ? "" : 'omit_tools_from = ["code_mode"]'}
 env_vars = ["BRIEFGATE_HOME", "XDG_STATE_HOME"]
 default_tools_approval_mode = "approve"`,
-    ...(hasHook && { ".codex/hooks.json": { hooks: hooks("codex", ["PreToolUse", "SessionStart"]) } }),
   }),
   withoutBriefgate: ([command, ...args]) => ({
     ".codex/config.toml": `[mcp_servers.files]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\n`,
   }),
 
-  tool: (name, input) => ({ namespace: "mcp__briefgate", name, input }),
-  toolFromScript: (name, input) => fromScript(`mcp__briefgate__${name}`, input),
+  tool: (name, input, server = "briefgate") => ({ namespace: `mcp__${server}`, name, input }),
+  toolFromScript: (name, input, server = "briefgate") => fromScript(`mcp__${server}__${name}`, input),
   shell: (cmd) => fromScript("exec_command", { cmd }),
   shellIn: (workdir, cmd) => fromScript("exec_command", { cmd, workdir }),
+  inBackground: (cmd) => fromScript("exec_command", { cmd, yield_time_ms: 250 }),
+  waitFor: (session_id) => fromScript("write_stdin", { session_id, yield_time_ms: 60_000 }),
   write: (path, text) => fromScript("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+${text}\n*** End Patch\n`),
 
   // The subagent runs beside its parent, so their requests come in either order.

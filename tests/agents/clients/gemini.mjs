@@ -5,11 +5,12 @@ import { createInterface } from "node:readline";
 
 import { MODEL_URL } from "../isolate.mjs";
 import { GENERATE_CONTENT } from "../model.mjs";
-import { hooks, installed } from "./shared.mjs";
+import { installed } from "./shared.mjs";
 
-/** Runs the command for each line of its input, in one session, and prints a line when each run has ended. */
+/** Runs the command for each line of its input, and prints a line when each run has ended. An empty line ends the session. */
 const EACH_PROMPT = `
 while read -r prompt; do
+  if [ -z "$prompt" ]; then resume=; continue; fi
   "$0" "$@" $resume --prompt="$prompt" </dev/null >&2
   resume=--resume=latest
   echo
@@ -31,18 +32,14 @@ export default {
   home: () => ({
     ".gemini/settings.json": { security: { auth: { selectedType: "gemini-api-key" } }, privacy: { usageStatisticsEnabled: false } },
   }),
-  project: ({ hasHook }) => ({
-    ".gemini/settings.json": {
-      mcpServers: { briefgate: { command: "briefgate", args: ["serve"] } },
-      ...(hasHook && { hooks: hooks("gemini", ["BeforeTool", "AfterTool", "SessionStart", "PreCompress"]) }),
-    },
-  }),
+  project: () => ({ ".gemini/settings.json": { mcpServers: { briefgate: { command: "briefgate", args: ["serve"] } } } }),
   withoutBriefgate: ([command, ...args]) => ({ ".gemini/settings.json": { mcpServers: { files: { command, args } } } }),
 
-  tool: (name, input) => ({ name: `mcp_briefgate_${name}`, input }),
+  tool: (name, input, server = "briefgate") => ({ name: `mcp_${server}_${name}`, input }),
   shell: (command) => ({ name: "run_shell_command", input: { command } }),
   inOrder: { wait_for_previous: true },
   shellIn: (dir_path, command) => ({ name: "run_shell_command", input: { command, dir_path } }),
+  inBackground: (command) => ({ name: "run_shell_command", input: { command, is_background: true } }),
   read: (file_path) => ({ name: "read_file", input: { file_path } }),
   write: (file_path, content) => ({ name: "write_file", input: { file_path, content } }),
 
@@ -68,6 +65,6 @@ export default {
       child.stdin.write(`${prompt}\n`);
       return once(ends, "line");
     };
-    return { say };
+    return { say, clear: () => child.stdin.write("\n") };
   },
 };

@@ -1,19 +1,15 @@
-// opencode, run with one prompt, or over the Agent Client Protocol where it must be able to ask the user.
-
-import { readFileSync } from "node:fs";
+// opencode, run with one prompt, or over the Agent Client Protocol where it must be able to ask the user or take more.
 
 import { MODEL_URL } from "../isolate.mjs";
 import { CHAT_COMPLETIONS } from "../model.mjs";
 import { installed, jsonRpc } from "./shared.mjs";
 
-const PLUGIN = new URL("../../../src/agents/opencode/plugin.js", import.meta.url);
-
 export default {
   name: "opencode",
   format: CHAT_COMPLETIONS,
-  command: ({ isCautious, prompt }) => [
+  command: ({ isCautious, isAttended, prompt }) => [
     installed(`opencode-linux-${process.arch}/bin/opencode`),
-    ...(isCautious ? ["acp"] : ["run", prompt]),
+    ...(isCautious || isAttended ? ["acp"] : ["run", prompt]),
   ],
   env: { OPENCODE_DISABLE_MODELS_FETCH: "1", npm_config_offline: "true" },
   home: ({ isCautious }) => ({
@@ -31,15 +27,13 @@ export default {
       ...(isCautious && { permission: { bash: "ask", edit: "ask" } }),
     },
   }),
-  project: ({ hasHook }) => ({
-    "opencode.json": { mcp: { briefgate: { type: "local", command: ["briefgate", "serve"] } } },
-    ...(hasHook && { ".opencode/plugins/briefgate.js": readFileSync(PLUGIN, "utf8") }),
-  }),
+  project: () => ({ "opencode.json": { mcp: { briefgate: { type: "local", command: ["briefgate", "serve"] } } } }),
   withoutBriefgate: (command) => ({ "opencode.json": { mcp: { files: { type: "local", command } } } }),
 
-  tool: (name, input) => ({ name: `briefgate_${name}`, input }),
+  tool: (name, input, server = "briefgate") => ({ name: `${server}_${name}`, input }),
   shell: (command) => ({ name: "bash", input: { command } }),
   shellIn: (workdir, command) => ({ name: "bash", input: { command, workdir } }),
+  withTimeout: (command, timeout) => ({ name: "bash", input: { command, timeout } }),
   read: (filePath) => ({ name: "read", input: { filePath } }),
   write: (filePath, content) => ({ name: "write", input: { filePath, content } }),
 
@@ -55,14 +49,16 @@ export default {
     await agent.say("A summary.");
   },
 
-  async attend(child, user, { isCautious, root }) {
-    if (!isCautious) return undefined;
+  async attend(child, user, { isCautious, isAttended, root }) {
+    if (!isCautious && !isAttended) return undefined;
     const { ask } = jsonRpc(child, (_method, { toolCall, options }) => {
       const kind = user.approves(JSON.stringify(toolCall)) ? "allow_once" : "reject_once";
       return { outcome: { outcome: "selected", optionId: options.find((option) => option.kind === kind).optionId } };
     });
     await ask("initialize", { protocolVersion: 1, clientCapabilities: {} });
-    const { sessionId } = await ask("session/new", { cwd: root, mcpServers: [] });
-    return { say: (text) => ask("session/prompt", { sessionId, prompt: [{ type: "text", text }] }) };
+    let sessionId;
+    const clear = async () => ({ sessionId } = await ask("session/new", { cwd: root, mcpServers: [] }));
+    await clear();
+    return { say: (text) => ask("session/prompt", { sessionId, prompt: [{ type: "text", text }] }), clear };
   },
 };

@@ -30,12 +30,6 @@ export function jsonRpc(child, answer) {
   return { events, send, ask };
 }
 
-/** The `hooks` of a settings file, which has one shape in Claude Code, Codex and Gemini CLI. */
-export function hooks(client, events) {
-  const run = [{ hooks: [{ type: "command", command: `briefgate hook ${client}` }] }];
-  return Object.fromEntries(events.map((event) => [event, run]));
-}
-
 /** The user asks for compaction, the model sums up, and the user goes on. */
 export async function compactOnRequest(agent) {
   await agent.finish();
