@@ -1,20 +1,17 @@
 //! `briefgate check`: load everything, start nothing, and say what is wrong.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
 
-use briefgate_gate::{Action, KnownNames, Problem, Rule, Severity, decode};
+use briefgate_gate::{Action, Problem, Rule, Severity, decode};
 use serde_json::{Value, json};
 
 use super::console::{exit_code, say, say_json};
 use super::project::ProjectArgs;
 use super::rule_tests;
-use crate::agents;
-use crate::config::client::servers_of_clients;
 use crate::config::{Config, Purpose};
 use crate::report::{count, render};
-use crate::rules::{Loaded, Loader};
+use crate::rules::{Loaded, Loader, lints};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -60,15 +57,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// The rules, with all that can be found wrong with them while no server runs.
 pub(super) fn load_and_lint(config: &Config) -> Loaded {
     let mut loaded = Loader::new(config).load_thoroughly();
-    let (direct, native) =
-        (servers_of_clients(&config.root), Vec::from_iter(agents::native_tools()));
-    let ours = config.servers.iter().flat_map(|server| [&server.name, &server.alias]).flatten();
-    let servers = Vec::from_iter(ours.chain(&direct).map(String::as_str));
-    let known = KnownNames { servers: &servers, native: &native };
-    let mut lints = loaded.rules.lint(config.gate.budget, known);
-    let place = |it: &Problem| (it.source.clone(), it.line, it.message.clone());
-    let reported = HashSet::<_>::from_iter(loaded.problems.iter().map(place));
-    lints.retain(|lint| !reported.contains(&place(lint)));
+    let lints = lints(config, &loaded.rules, &loaded.problems);
     loaded.problems.extend(lints.into_iter().map(|problem| with_excerpt(problem, &config.root)));
     loaded
 }

@@ -9,6 +9,7 @@ use briefgate_gate::{
     SentRule,
 };
 use briefgate_wire::Json;
+use parking_lot::Mutex;
 use pollster::FutureExt;
 use serde_json::{Value, json};
 
@@ -19,6 +20,7 @@ use crate::agents;
 use crate::config::Config;
 use crate::enforce::{Brought, Decision, Pipeline, Reader, Release, Turns};
 use crate::hook;
+use crate::journal::{Entry, Told};
 use crate::report::count;
 use crate::state::{Claim, ConversationId, Conversations};
 
@@ -35,15 +37,33 @@ pub(super) struct Explanation<'a> {
     notice: Option<Notice>,
     /// What comes with the result, once the call runs.
     pub(super) briefing: Briefing,
+    /// The observed rules that would have done something.
+    observed: Vec<Told>,
 }
 
-/// The JSON for a case in the form that `eval` reads.
+/// For the page: what `explain --json` says of a case in the form that `eval` reads, less what the
+/// config keeps from being sent.
 pub(super) fn case_as_json(
     config: &Config,
     rules: &RuleSet,
     case: Json<'_>,
 ) -> Result<Value, String> {
-    Explanation::of_case(config, rules, case, |explanation| explanation.to_json(&[]))
+    Explanation::of_case(config, rules, case, |mut explanation| {
+        let silenced_by = explanation.silenced_by(config);
+        if silenced_by.is_some() {
+            explanation.briefing = Briefing::default();
+        }
+        if !config.gate.enabled {
+            (explanation.action, explanation.notice) = (Action::Brief, None);
+            explanation.observed.clear();
+        }
+        json!({
+            "explanation": explanation.to_json(&[]),
+            "budget": explanation.budget.bytes(),
+            "observed": explanation.observed,
+            "silenced_by": silenced_by,
+        })
+    })
 }
 
 /// A conversation in which no call has been refused.
@@ -70,6 +90,8 @@ impl<'a> Explanation<'a> {
         let (store, call) = (Conversations::scratch(config), imagine_call(tool, arguments, config));
         let conversation = store.local_visit(ConversationId::session(0));
         let mut pipeline = Pipeline::imagined(rules, &conversation, config.gate.budget);
+        let entry = Mutex::new(Entry { is_described: true, ..Entry::default() });
+        pipeline.entry = rules.observed().map(|_| &entry);
         let mut release = Release::Receipt { argument: RECEIPT_ARGUMENT, echoed: "" };
         if call.is_native() {
             let budgets = agents::hook_clients().map(|client| hook::budget(config, client));
@@ -95,6 +117,8 @@ impl<'a> Explanation<'a> {
         });
         let briefing = briefed.flatten().map(|sent| sent.briefing).unwrap_or_default();
         let (call, selection) = call.into_parts(&pipeline);
+        let mut observed = std::mem::take(&mut entry.lock().rules);
+        observed.retain(|rule| rule.observed.is_some());
         Ok(Self {
             rules,
             call: Some(call),
@@ -103,6 +127,7 @@ impl<'a> Explanation<'a> {
             action,
             notice,
             briefing,
+            observed,
         })
     }
 
@@ -114,7 +139,8 @@ impl<'a> Explanation<'a> {
         let briefing =
             briefed.filter(|_| !rules.is_empty()).map(|sent| sent.briefing).unwrap_or_default();
         let (budget, action) = (config.gate.budget, Action::Brief);
-        Self { rules, call: None, budget, selection, action, notice: None, briefing }
+        let observed = Vec::new();
+        Self { rules, call: None, budget, selection, action, notice: None, briefing, observed }
     }
 
     /// Lets `read` see the explanation of `{"tool", "arguments"}` or `{"task"}`.
@@ -189,16 +215,8 @@ impl<'a> Explanation<'a> {
             let places = rules::places(config);
             return format!("There are no rules in {places}, so nothing would be added.");
         }
-        let server = config.servers.iter().find(|server| {
-            server.name.as_deref() == self.call.as_ref().and_then(|call| call.server)
-        });
-        let note = match server {
-            _ if !config.gate.enabled => ", which is not sent while `[gate] enabled` is false",
-            Some(server) if !server.brief => {
-                ", which is not sent while this server has `brief = false`"
-            }
-            _ => "",
-        };
+        let note = self.silenced_by(config).map(|why| format!(", which is not sent while {why}"));
+        let note = note.unwrap_or_default();
         let (text, budget) = (&self.briefing.text, self.budget.bytes());
         let briefing = format!("The briefing ({} of {budget} bytes){note}:\n\n{text}", text.len());
         let asking = if self.action == Action::Ask {
@@ -241,6 +259,18 @@ impl<'a> Explanation<'a> {
             json["why"] = asked.iter().copied().map(entry).collect();
         }
         json
+    }
+
+    /// The setting that keeps the briefing from being sent, if there is one.
+    fn silenced_by(&self, config: &Config) -> Option<&'static str> {
+        let server = config.servers.iter().find(|server| {
+            self.call.as_ref().is_some_and(|call| server.name.as_deref() == call.server)
+        });
+        match server {
+            _ if !config.gate.enabled => Some("`[gate] enabled` is false"),
+            Some(server) if !server.brief => Some("this server has `brief = false`"),
+            _ => None,
+        }
     }
 
     fn understood(&self) -> Option<Understood> {

@@ -81,7 +81,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ = fetch_in_background(&config.root);
     }
     let (mut problems, mut news) = (Vec::new(), Vec::new());
-    let Handled { mut answer, entry, claims } =
+    let Handled { mut answer, entry, has_run, claims } =
         hook::handle(client, &event, &config, |call: Option<&Call<'_>>| {
             let loaded = loader.load_quickly(call);
             (problems, news) = (loaded.problems, loaded.news);
@@ -106,7 +106,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             .context("cannot answer")?;
     }
     claims.into_iter().for_each(Claim::commit);
-    if let Some(Err(failure)) = entry.map(|entry| Journal::write_one(&config, entry)) {
+    let answered = has_run.map_or(Ok(()), |call| Journal::has_run(&config, call));
+    if let Err(failure) = entry.map_or(Ok(()), |it| Journal::write_one(&config, it)).and(answered) {
         super::console::complain(&format!("warning: {failure}"));
     }
     Ok(ExitCode::SUCCESS)

@@ -8,11 +8,13 @@ use std::time::{Duration, SystemTime};
 use super::console::complain;
 use super::project::ProjectArgs;
 use crate::config::{Config, Purpose, RulePath};
-use crate::journal::{Entry, Filter, Kind, Reader, Told};
+use crate::journal::{Answer, Entry, Filter, Kind, Reader, Told};
 use crate::report::{printable, printable_json};
 use crate::state;
 
 const FOLLOW_EVERY: Duration = Duration::from_millis(250);
+/// `--full` and `--json` have all of a longer one.
+const LONGEST_SUBJECT: usize = 120;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -94,7 +96,7 @@ fn describe(entry: &Entry, in_full: bool) -> String {
         entry.conversation,
         entry.kind.name(),
         entry.tool,
-        entry.outcome.name(),
+        entry.answer.map_or(entry.outcome.name(), Answer::name),
         entry.duration_us as f64 / 1000.0,
     );
     let told =
@@ -104,6 +106,12 @@ fn describe(entry: &Entry, in_full: bool) -> String {
         text.extend(
             rule.observed.as_ref().map(|action| format!("  [{} would {action}]", rule.name)),
         );
+    }
+    if !entry.subject.is_empty() {
+        let longest = if in_full { usize::MAX } else { LONGEST_SUBJECT };
+        let end = entry.subject.floor_char_boundary(longest);
+        let more = if end < entry.subject.len() { "…" } else { "" };
+        _ = write!(text, "  ‹{}{more}›", &entry.subject[..end]);
     }
     let mut text = text.replace('\n', " ");
     if in_full && (entry.kind != Kind::Call || !entry.rules.is_empty()) {

@@ -11,6 +11,7 @@ mod explain;
 mod explanation;
 mod hook;
 mod init;
+mod live_page;
 mod log;
 mod login;
 mod project;

@@ -19,10 +19,10 @@ use tokio::sync::watch;
 use tracing::Level;
 
 use super::console::say;
+use super::live_page::LivePage;
+use super::login;
 use super::project::ProjectArgs;
 use super::runtime::block_on;
-use super::{explanation, login, rules};
-use crate::config::Purpose;
 use crate::downstream::http::accept;
 use crate::os::{Owner, owner_of_peer, stop_signal};
 use crate::report::log;
@@ -47,7 +47,7 @@ pub(super) struct Args {
 }
 
 struct Site {
-    page: Page,
+    page: LivePage,
     token: String,
     /// What a browser is started with, and when it was made. Other users can read a command line,
     /// so it is good only for being traded for the token, once.
@@ -55,12 +55,9 @@ struct Site {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut config = args.project.resolve(Purpose::Read)?;
-    config.gate.enabled = true;
     let _log = log::start(Level::WARN);
-    let (rules, refusal) = rules::watch(&config)?;
     let site = Arc::new(Site {
-        page: Page::new(Arc::new(config), rules, explanation::case_as_json),
+        page: LivePage::new(args.project)?,
         token: token::fresh()?,
         ticket: Mutex::default(),
     });
@@ -88,7 +85,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         };
         let closing = watch::Sender::new(false);
         tokio::select! {
-            error = refusal => Err(error.into()),
             () = stop => Ok(ExitCode::SUCCESS),
             never = accept(listener, (MOST_SOCKETS, HEADER_PATIENCE), &closing, handler_for) => match never {},
         }
@@ -117,7 +113,7 @@ impl Site {
             let reason = "Open the address that `briefgate ui` printed, with its token.";
             return refusal(StatusCode::UNAUTHORIZED, reason);
         }
-        with_body(body, move |body| self.page.respond(&parts.method, &path, body)).await
+        with_body(body, move |body| self.page.current().respond(&parts, &path, body)).await
     }
 
     /// Sends a browser that has the ticket on to the address with the token.

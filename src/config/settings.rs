@@ -22,6 +22,8 @@ pub(crate) struct Journal {
     pub(crate) enabled: bool,
     pub(crate) max_age: Duration,
     pub(crate) max_bytes: usize,
+    /// Unless this is set, an entry has its subject only if no caller is signed in.
+    pub(crate) subjects: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -59,6 +61,7 @@ impl Journal {
             enabled: table.get("enabled", flag).unwrap_or(true),
             max_age: table.get("max_age", duration).unwrap_or(Duration::from_hours(30 * 24)),
             max_bytes: table.get("max_bytes", size).unwrap_or(64 << 20),
+            subjects: table.get("subjects", flag),
         }
     }
 }

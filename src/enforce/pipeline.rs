@@ -68,6 +68,7 @@ impl Pipeline<'_> {
             let matches = self.settled(rules, &call.call, rules.match_scopes(&call.call)).await;
             self.observe(rules, &call.call, &matches);
         }
+        self.describe(call);
         let (verdict, claim) = match self.outright_refusal(call).await {
             Err(reason) => return Decision::Unreadable(reason),
             Ok(Some(notice)) => (Verdict::Stop(notice), None),
@@ -82,7 +83,7 @@ impl Pipeline<'_> {
         // All that this claim records is that a hold was released, which stays so whatever comes next.
         claim.into_iter().for_each(Claim::commit);
         let Verdict::Ask(asking) = verdict else { return Decision::Run };
-        self.record(call, |entry, why| entry.asked(&asking, why));
+        self.record(call, |entry, why| entry.asked(&asking, call.arguments, why));
         Decision::Ask(asking)
     }
 
@@ -99,6 +100,7 @@ impl Pipeline<'_> {
         outcome: impl FnOnce() -> Outcome,
         result: Option<Json<'_>>,
     ) -> Brought {
+        self.describe(call);
         if let progress @ [_, ..] = self.progress(call) {
             self.record_progress(progress, id, Some(outcome())).await;
         }
@@ -179,6 +181,10 @@ impl Pipeline<'_> {
 
     fn progress<'c>(&self, call: &'c ScopedCall<'_>) -> &'c [Progress] {
         call.progress.get_or_init(|| self.rules.progress_of(&call.call))
+    }
+
+    fn describe(&self, call: &ScopedCall<'_>) {
+        self.entry.inspect(|entry| entry.lock().describe(&call.call, self.rules, &call.in_scope));
     }
 
     fn record(&self, call: &ScopedCall<'_>, change: impl FnOnce(&mut Entry, Why<'_>)) {

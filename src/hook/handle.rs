@@ -28,6 +28,8 @@ pub(crate) struct Handled {
     pub(crate) answer: Answer,
     /// For the journal.
     pub(crate) entry: Option<Entry>,
+    /// For the journal too: the id of a call that has run, if the client may have asked first.
+    pub(crate) has_run: Option<u64>,
     /// To be committed once the client has the answer.
     pub(crate) claims: Vec<Claim>,
 }
@@ -123,6 +125,10 @@ impl Handler<'_> {
                 (self.after(pipeline, tool, calls, takes_briefing, is_heard).await, takes_briefing)
             }
         };
+        let may_ask = || rules.stopping().any(|rule| rule.action == gate::Action::Ask);
+        if matches!(phase, Phase::After { .. }) && self.client.protocol.can_ask && may_ask() {
+            handled.has_run = Some(self.id_of(tool).short());
+        }
         // A call has one entry, from the event that takes its briefing, unless the other has news.
         let has_news = handled.answer.stop.is_some() || !self.entry.lock().rules.is_empty();
         handled.entry = (is_its_entry || has_news).then(|| self.take_entry(server, name));
@@ -144,6 +150,7 @@ impl Handler<'_> {
             let refusal = match pipeline.before(&call, Release::Turn(self.event), can_ask).await {
                 Decision::Run => None,
                 Decision::Ask(asking) => {
+                    self.entry.lock().awaited_call = Some(self.id_of(tool).short());
                     handled.answer.stop = Some(Stop::Ask(pipeline.question(&call, &asking)));
                     None
                 }

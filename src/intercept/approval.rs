@@ -17,6 +17,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::params::{Params, ToolCall};
 use crate::config::Limits;
+use crate::journal::{Answer, shorten_call};
 use crate::proxy::{Proxy, Reply};
 use crate::report::printable;
 use crate::token;
@@ -24,8 +25,6 @@ use crate::token;
 const METHOD: &str = "elicitation/create";
 /// Our question's key in `inputRequests`.
 const KEY: &str = "briefgate-approval";
-/// Of longer arguments a person is shown the beginning and the end.
-const MOST_BYTES_SHOWN: usize = 4000;
 
 pub(super) struct Approvals {
     /// The returns that are expected, by a hash of the call and its `requestState`.
@@ -64,7 +63,7 @@ impl Approvals {
         }
         let write = |id| rpc::request(id, METHOD, question(call, asking).as_bytes());
         let response = proxy.questions.ask(call.request.stream.as_ref(), write)?.response().await?;
-        match approves(response.result()) {
+        match note_answer(call, approves(response.result())) {
             true => call.run(proxy).await.map(Approval::Ran),
             false => Ok(Approval::Declined),
         }
@@ -86,8 +85,14 @@ impl Approvals {
         let answer = message.param("inputResponses").and_then(|all| all.get(KEY));
 
         let response = match (expected.filter(|(_, since)| is_return && is_recent(since)), answer) {
-            (Some((Stage::Approved, _)), _) => call.run(proxy).await?,
-            (Some((Stage::Asked, _)), Some(answer)) if approves(Some(answer)) => {
+            (Some((Stage::Approved, _)), _) => {
+                note_answer(call, true);
+                call.run(proxy).await?
+            }
+            (Some((Stage::Asked, _)), Some(answer)) => {
+                if !note_answer(call, approves(Some(answer))) {
+                    return Ok(Approval::Declined);
+                }
                 // To the server this is the call's first round.
                 let mut ours = Edits::new();
                 if let Some(params) = message.params() {
@@ -96,7 +101,6 @@ impl Approvals {
                 let first = request.with_message(message.edited(ours)?);
                 call.run_as(proxy, &first, &Params::read(&first.message)?.0).await?
             }
-            (Some((Stage::Asked, _)), Some(_)) => return Ok(Approval::Declined),
             _ => {
                 let state = token::fresh()?;
                 let question =
@@ -125,7 +129,7 @@ fn question(call: &ToolCall<'_>, asking: &[usize]) -> String {
         call.route.server().into_iter().chain([&*call.route.name]).collect::<Vec<_>>().join("/");
     // On one line, so that an argument cannot pass itself off as a part of the rule.
     let shown = format!("{tool} {}", call.params.arguments.map_or("{}".into(), Json::raw));
-    let shown = shorten(&shown).replace(['\n', '\r', '\u{2028}', '\u{2029}'], " ");
+    let shown = shorten_call(&shown).replace(['\n', '\r', '\u{2028}', '\u{2029}'], " ");
     json!({
         "message": printable(&format!("{rules}\n\nThe call:\n{shown}")),
         "requestedSchema": {"type": "object", "required": ["approve"], "properties": {
@@ -141,13 +145,11 @@ fn approves(answer: Option<Json<'_>>) -> bool {
         && field().is_some_and(Json::is_true)
 }
 
-fn shorten(text: &str) -> String {
-    if text.len() <= MOST_BYTES_SHOWN {
-        return text.to_owned();
-    }
-    let start = text.floor_char_boundary(MOST_BYTES_SHOWN / 2);
-    let end = text.floor_char_boundary(text.len() - MOST_BYTES_SHOWN / 2);
-    format!("{} [… {} bytes are not shown …] {}", &text[..start], end - start, &text[end..])
+/// Notes the person's answer in the journal, and gives whether the call may run.
+fn note_answer(call: &ToolCall<'_>, is_approved: bool) -> bool {
+    let answer = if is_approved { Answer::Approved } else { Answer::Declined };
+    call.pipeline.entry.inspect(|entry| entry.lock().answer = Some(answer));
+    is_approved
 }
 
 fn fingerprint(call: &ToolCall<'_>, asking: &[usize], state: &str) -> u128 {

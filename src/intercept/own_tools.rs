@@ -142,6 +142,7 @@ async fn read_rules(
             name: rule.name.clone(),
             source: rule.source.clone(),
             in_full: true,
+            bytes: 0,
             reasons: vec!["the agent asked for it".to_owned()],
             observed: None,
         };

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use briefgate_gate::masked_line;
 use briefgate_wire::round::Round;
 use briefgate_wire::{Json, Message, ToolResult};
 use parking_lot::Mutex;
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use super::observe::{Fate, FateOfCall};
 use super::schemas::known_tool;
 use super::session::Session;
+use crate::config::Reach;
 use crate::journal::{Entry, Journal, Outcome, Sighting};
 use crate::proxy::Route;
 use crate::state;
@@ -24,6 +26,7 @@ pub(super) struct Record<'a> {
     fate: &'a FateOfCall,
     server: OnceLock<usize>,
     entry: Mutex<Entry>,
+    keeps_subject: bool,
     began: Instant,
 }
 
@@ -37,6 +40,10 @@ pub(super) fn servers(session: &Session) {
             Some(Ok(ready)) => {
                 let end = ready.connection.end();
                 (ready.revision(), end.map(|(failure, _)| failure.without_quote().to_owned()))
+            }
+            // A program that did not start has had no call, so its last words repeat no argument.
+            Some(Err(failure)) if matches!(upstream.server.reach, Ok(Reach::Launch(_))) => {
+                (None, Some(masked_line(&failure.to_string())))
             }
             Some(Err(failure)) => (None, Some(failure.without_quote().to_owned())),
         };
@@ -59,8 +66,12 @@ impl<'a> Record<'a> {
         let journal = &session.gateway.journal;
         let mut entry = Entry::new(state::now(), session.proxy.client.hello().name());
         entry.set_tool(None, tool);
-        let entry = Mutex::new(Entry { caller: session.subject().into(), ..entry });
-        Self { journal, fate, server: OnceLock::new(), entry, began: Instant::now() }
+        // A team's admins read its journal, and need not see what each caller works on.
+        let (caller, wanted) = (session.subject(), session.gateway.config.journal.subjects);
+        let keeps_subject = journal.is_enabled() && wanted.unwrap_or(caller.is_empty());
+        let entry =
+            Mutex::new(Entry { caller: caller.into(), is_described: !keeps_subject, ..entry });
+        Self { journal, fate, server: OnceLock::new(), entry, keeps_subject, began: Instant::now() }
     }
 
     pub(super) fn entry(&self) -> &Mutex<Entry> {
@@ -92,6 +103,9 @@ impl Drop for Record<'_> {
     fn drop(&mut self) {
         let Entry { kind, outcome, .. } = *self.entry.get_mut();
         _ = self.fate.set(Fate { server: self.server.take(), kind, outcome });
+        if !self.keeps_subject {
+            self.entry.get_mut().subject.clear();
+        }
         if self.journal.is_enabled() {
             let duration_us = self.began.elapsed().as_micros() as i64;
             self.journal.record(Entry { duration_us, ..std::mem::take(self.entry.get_mut()) });

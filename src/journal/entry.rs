@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use briefgate_gate::{Action, Briefing, Call, Notice, RuleSet, Selection};
+use briefgate_gate::{Action, Briefing, Call, Notice, RuleSet, ScopeMatches, Selection};
+use briefgate_wire::Json;
 use serde::{Deserialize, Serialize};
+
+use super::asked::as_asked;
 
 /// A name that a client or a server chose is cut to this many bytes.
 const LONGEST_NAME: usize = 200;
@@ -21,14 +24,24 @@ pub(crate) struct Entry {
     pub(crate) conversation: String,
     /// `server/tool`, or the bare name of ours or of an unnamed server's.
     pub(crate) tool: String,
+    /// Which commands or files the call is about. For an ask it is the whole call.
+    pub(crate) subject: String,
     pub(crate) kind: Kind,
     pub(crate) outcome: Outcome,
+    /// What the person said to an ask, if that is known.
+    pub(crate) answer: Option<Answer>,
     pub(crate) duration_us: i64,
     /// The length of `text`.
     pub(crate) bytes: i64,
-    /// Exactly what the agent was told, apart from the result.
+    /// What the agent was told, apart from the result and from what repeats the call.
     pub(crate) text: String,
     pub(crate) rules: Vec<Told>,
+    /// Whether `subject` has been worked out, or is not wanted.
+    #[serde(skip)]
+    pub(crate) is_described: bool,
+    /// For an ask that a client puts to its user: the id by which it will say that the call has run.
+    #[serde(skip)]
+    pub(crate) awaited_call: Option<u64>,
 }
 
 /// What the gate did, from the mildest to the strictest.
@@ -62,6 +75,13 @@ pub(crate) enum Outcome {
     Passed,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Approved,
+    Declined,
+}
+
 /// A rule in what the agent was told.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Told {
@@ -69,6 +89,9 @@ pub(crate) struct Told {
     pub(crate) source: String,
     /// Otherwise it had a line in the index.
     pub(crate) in_full: bool,
+    /// Its part of the entry's `bytes`, or 0 where that is not known.
+    #[serde(default)]
+    pub(crate) bytes: usize,
     pub(crate) reasons: Vec<String>,
     /// For a rule that is only observed, of which the agent was told nothing: the action that it
     /// would have taken.
@@ -103,9 +126,30 @@ impl Entry {
         self.tool = server.map_or_else(|| tool.to_owned(), |server| format!("{server}/{tool}"));
     }
 
+    /// Works out the subject, once. The observed rules that matched must have been noted first.
+    pub(crate) fn describe(&mut self, call: &Call<'_>, rules: &RuleSet, in_scope: &ScopeMatches) {
+        if std::mem::replace(&mut self.is_described, true) {
+            return;
+        }
+        let observed = self.rules.iter().filter_map(|told| {
+            let observed = rules.observed()?;
+            Some(&observed[observed.find(&told.name)?])
+        });
+        let in_scope = in_scope.rules().iter().map(|&rule| &rules[rule]);
+        self.subject = call.subject(rules.root(), in_scope.chain(observed));
+    }
+
     pub(crate) fn briefed(&mut self, briefing: &Briefing, why: Why<'_>) {
-        let full = briefing.full.iter().map(|sent| why.of(sent.rule, true));
-        let indexed = briefing.index.iter().map(|&rule| why.of(rule, false));
+        let full = briefing.full.iter();
+        let full = full.map(|sent| Told { bytes: sent.bytes, ..why.of(sent.rule, true) });
+        let indexed = briefing.index.iter().map(|&rule| {
+            let told = why.of(rule, false);
+            let is_its = |line: &&str| {
+                let rest = line.strip_prefix("- ").and_then(|it| it.strip_prefix(&told.name));
+                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':', '#']))
+            };
+            Told { bytes: briefing.text.lines().rfind(is_its).map_or(0, str::len), ..told }
+        });
         self.tell(Kind::Briefing, &briefing.text, full.chain(indexed));
     }
 
@@ -120,7 +164,8 @@ impl Entry {
         self.outcome = Outcome::Stopped;
     }
 
-    pub(crate) fn asked(&mut self, asking: &[usize], why: Why<'_>) {
+    pub(crate) fn asked(&mut self, asking: &[usize], arguments: Option<Json<'_>>, why: Why<'_>) {
+        self.subject = as_asked(why.call, arguments);
         self.tell(Kind::Ask, "", asking.iter().map(|&rule| why.of(rule, true)));
     }
 
@@ -145,6 +190,7 @@ impl Entry {
         size_of::<Self>()
             + self.client.len()
             + self.tool.len()
+            + self.subject.len()
             + self.text.len()
             + 256 * self.rules.len()
     }
@@ -166,9 +212,23 @@ impl Why<'_> {
             name: rule.name.clone(),
             source: rule.source.clone(),
             in_full,
+            bytes: 0,
             reasons,
             observed: None,
         }
+    }
+}
+
+impl Told {
+    /// Whether the rule is one that holds, asks or denies.
+    pub(super) fn is_a_stop(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.starts_with("action: "))
+    }
+}
+
+impl Answer {
+    pub(crate) fn name(self) -> &'static str {
+        ["approved", "declined"][self as usize]
     }
 }
 

@@ -1,8 +1,10 @@
 //! What happened, for `log` and `ui`: each call, and what the agent was told with it and why.
 //!
-//! No value of an argument and no result is ever written here. Nothing depends on the journal, so
-//! its failures cost one warning and its entries.
+//! Of a call's arguments only its subject is written here, and no result ever is. Nothing depends
+//! on the journal, so its failures cost one warning and its entries.
 
+mod asked;
+mod digest;
 mod entry;
 mod prune;
 mod read;
@@ -14,7 +16,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-pub(crate) use entry::{Entry, Kind, Outcome, Sighting, Told, Why};
+pub(crate) use asked::shorten_call;
+pub(crate) use digest::{Digest, RuleUse, ToolUse};
+pub(crate) use entry::{Answer, Entry, Kind, Outcome, Sighting, Told, Why};
 pub(crate) use read::{Filter, Reader};
 
 use crate::config::Config;
@@ -84,12 +88,20 @@ impl Journal {
     }
 
     /// For a process that has one entry to write and no time for a thread.
-    pub(crate) fn write_one(config: &Config, entry: Entry) -> Result<(), String> {
+    pub(crate) fn write_one(config: &Config, mut entry: Entry) -> Result<(), String> {
+        if config.journal.subjects == Some(false) {
+            entry.subject.clear();
+        }
         if config.journal.enabled {
             Store::new(config).write(&[entry], &[], || false)
         } else {
             Ok(())
         }
+    }
+
+    /// A client has run this call. If it was to ask its user first, then they have agreed.
+    pub(crate) fn has_run(config: &Config, call: u64) -> Result<(), String> {
+        if config.journal.enabled { Store::new(config).approve(call) } else { Ok(()) }
     }
 
     fn add(&self, bytes: usize, add: impl FnOnce(&mut Batch)) {

@@ -4,15 +4,14 @@ use anyhow::anyhow;
 use briefgate_gate::NATIVE;
 use clap::ValueEnum;
 use rusqlite::{Connection, Row, named_params};
-use serde::Serialize;
 
 use super::store::{DATABASE, project};
-use super::{Entry, Kind, Sighting};
+use super::{Answer, Entry, Kind, Outcome, Sighting};
 use crate::agents;
 use crate::config::Config;
 
-/// Summaries look at this many of the latest entries, so that asking every second stays cheap.
-const RECENT: i64 = 20_000;
+const COLUMNS: &str = "id, time_ms, project, caller, client, conversation, tool, kind, outcome,
+    duration_us, bytes, rules";
 const OURS: &str = "(:project IS NULL OR project = :project)";
 
 pub(crate) struct Reader {
@@ -25,6 +24,8 @@ pub(crate) struct Reader {
 pub(crate) struct Filter {
     #[arg(skip)]
     pub(crate) after_id: i64,
+    #[arg(skip)]
+    pub(crate) before_id: Option<i64>,
     #[arg(skip)]
     pub(crate) since_ms: i64,
     /// Only this conversation; the beginning of its id is enough
@@ -42,17 +43,15 @@ pub(crate) struct Filter {
     /// Only calls where the gate did this
     #[arg(long)]
     pub(crate) kind: Option<Kind>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Conversation {
-    id: String,
-    client: String,
-    caller: String,
-    last_ms: i64,
-    calls: i64,
-    stopped: i64,
-    bytes: i64,
+    /// Only calls that were held, asked about or denied
+    #[arg(long)]
+    pub(crate) stops: bool,
+    /// Only calls where an observed rule would have done something
+    #[arg(long)]
+    pub(crate) observed: bool,
+    /// Only calls with this text in their tool, subject, client, caller or a rule's name
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) search: Option<String>,
 }
 
 impl Reader {
@@ -64,17 +63,26 @@ impl Reader {
     /// been given yet is from a journal that has since been deleted, so it holds nothing back.
     pub(crate) fn entries(&self, filter: &Filter, most: u32) -> anyhow::Result<Vec<Entry>> {
         let query = format!(
-            "SELECT * FROM entries WHERE id > iif(:after > (SELECT seq FROM sqlite_sequence), 0, :after)
+            "SELECT {COLUMNS}, text, subject, answer FROM entries
+             WHERE id > iif(:after > (SELECT seq FROM sqlite_sequence), 0, :after) AND id < :before
                AND time_ms >= :since AND {OURS}
                AND (:conversation IS NULL OR instr(conversation, :conversation) = 1)
                AND (:caller IS NULL OR caller = :caller)
                AND (:tool IS NULL OR tool GLOB :tool OR tool GLOB '*/' || :tool
                     OR tool IN (SELECT '{NATIVE}/' || value FROM json_each(:natives)))
                AND (:kind IS NULL OR kind = :kind)
-               AND (:rule IS NULL OR EXISTS (SELECT 1 FROM json_each(rules) WHERE value ->> 'name' = :rule))
+               AND (NOT :stops OR kind IN ('hold', 'ask', 'deny'))
+               AND (NOT :observed OR instr(rules, '\"observed\":'))
+               AND (:rule IS NULL OR instr(rules, '\"name\":' || json_quote(:rule)))
+               AND (:like IS NULL OR tool || ' ' || subject || ' ' || client || ' ' || caller LIKE :like ESCAPE '!'
+                    OR rules LIKE :like ESCAPE '!' AND EXISTS (
+                        SELECT 1 FROM json_each(rules) WHERE value ->> 'name' LIKE :like ESCAPE '!'))
              ORDER BY id DESC LIMIT :most"
         );
-        let Filter { after_id, since_ms, conversation, caller, tool, rule, kind } = filter;
+        let Filter { after_id, since_ms, conversation, caller, tool, rule, kind, .. } = filter;
+        let like = filter.search.as_ref().map(|text| {
+            format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+        });
         // `native/shell` and the like stand for every client's tools of that kind.
         let native_kind =
             tool.as_deref().and_then(|tool| tool.strip_prefix(NATIVE)?.strip_prefix('/'));
@@ -83,30 +91,32 @@ impl Reader {
         let parameters = named_params! {
             ":natives": natives, ":after": after_id, ":since": since_ms, ":project": self.project, ":conversation": conversation,
             ":caller": caller, ":tool": tool, ":kind": kind.map(Kind::name), ":rule": rule, ":most": most,
+            ":before": filter.before_id.unwrap_or(i64::MAX), ":like": like, ":stops": filter.stops, ":observed": filter.observed,
         };
         Ok(rows(&query, parameters, entry)?.into_iter().rev().collect())
     }
 
-    /// The latest first.
-    pub(crate) fn conversations(&self, most: u32) -> anyhow::Result<Vec<Conversation>> {
-        let query = format!(
-            "SELECT conversation, max(client), max(caller), max(time_ms), count(*), sum(outcome = 'stopped'), sum(bytes)
-             FROM entries WHERE id > (SELECT max(id) FROM entries) - {RECENT} AND {OURS}
-             GROUP BY conversation ORDER BY max(id) DESC LIMIT {most}"
-        );
-        self.ours(&query, |row| {
-            let (id, client, caller, last_ms, calls, stopped, bytes) = row.try_into()?;
-            Ok(Conversation { id, client, caller, last_ms, calls, stopped, bytes })
-        })
+    /// When the project's oldest entry was made, and the latest id in any project.
+    pub(super) fn extent(&self) -> anyhow::Result<(Option<i64>, i64)> {
+        let query = "SELECT (SELECT min(time_ms) FROM entries WHERE project = :project),
+            (SELECT coalesce(max(id), 0) FROM entries)";
+        Ok(self.ours(query, |row| row.try_into())?.pop().unwrap_or_default())
     }
 
-    /// For each rule that was ever sent in full: its name, how often, and when last.
-    pub(crate) fn firings(&self) -> anyhow::Result<Vec<(String, i64, i64)>> {
+    /// Visits the entries after one id and up to another, without their texts and subjects.
+    pub(super) fn for_each_in_brief(
+        &self,
+        after_id: i64,
+        last_id: i64,
+        mut visit: impl FnMut(Entry),
+    ) -> anyhow::Result<()> {
         let query = format!(
-            "SELECT value ->> 'name', count(*), max(time_ms) FROM entries INDEXED BY entries_with_rules, json_each(rules)
-             WHERE rules IS NOT NULL AND {OURS} AND value ->> 'in_full' GROUP BY 1"
+            "SELECT {COLUMNS}, '', '', NULL FROM entries
+             WHERE id > :after AND id <= :last AND {OURS} ORDER BY id"
         );
-        self.ours(&query, |row| row.try_into())
+        let parameters =
+            named_params! {":after": after_id, ":last": last_id, ":project": self.project};
+        rows(&query, parameters, |row| entry(row).map(&mut visit)).map(drop)
     }
 
     pub(crate) fn sightings(&self) -> anyhow::Result<Vec<Sighting>> {
@@ -117,15 +127,6 @@ impl Reader {
             let (server, time_ms, revision, failure, tools) = row.try_into()?;
             Ok(Sighting { server, time_ms, revision, failure, tools })
         })
-    }
-
-    /// For each tool with recent calls that ran: its name, how many, how many failed, and their time in all.
-    pub(crate) fn calls(&self) -> anyhow::Result<Vec<(String, i64, i64, i64)>> {
-        let query = format!(
-            "SELECT tool, count(*), sum(outcome = 'error'), sum(duration_us) FROM entries
-             WHERE id > (SELECT max(id) FROM entries) - {RECENT} AND {OURS} AND outcome != 'stopped' GROUP BY tool"
-        );
-        self.ours(&query, |row| row.try_into())
     }
 
     fn ours<T>(
@@ -141,7 +142,7 @@ impl Reader {
 fn rows<T>(
     query: &str,
     parameters: impl rusqlite::Params,
-    read: impl Fn(&Row<'_>) -> rusqlite::Result<T>,
+    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
 ) -> anyhow::Result<Vec<T>> {
     if !DATABASE.exists() {
         return Ok(Vec::new());
@@ -152,21 +153,30 @@ fn rows<T>(
     DATABASE.open_to_read().and_then(run).map_err(|error| anyhow!(DATABASE.describe(&error)))
 }
 
+/// The row has [`COLUMNS`], and then the text, the subject and the answer.
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
-    let rules: Option<String> = row.get("rules")?;
+    let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str().unwrap_or_default());
+    let rules = Some(text(11)?).filter(|rules| !rules.is_empty());
     Ok(Entry {
-        id: row.get("id")?,
-        time_ms: row.get("time_ms")?,
-        project: row.get("project")?,
-        caller: row.get("caller")?,
-        client: row.get("client")?,
-        conversation: row.get("conversation")?,
-        tool: row.get("tool")?,
-        kind: ValueEnum::from_str(&row.get::<_, String>("kind")?, false).unwrap_or_default(),
-        outcome: ValueEnum::from_str(&row.get::<_, String>("outcome")?, false).unwrap_or_default(),
-        duration_us: row.get("duration_us")?,
-        bytes: row.get("bytes")?,
-        text: row.get("text")?,
-        rules: rules.and_then(|rules| serde_json::from_str(&rules).ok()).unwrap_or_default(),
+        id: row.get(0)?,
+        time_ms: row.get(1)?,
+        project: row.get(2)?,
+        caller: row.get(3)?,
+        client: row.get(4)?,
+        conversation: row.get(5)?,
+        tool: row.get(6)?,
+        kind: named(text(7)?, Kind::name).unwrap_or_default(),
+        outcome: named(text(8)?, Outcome::name).unwrap_or_default(),
+        duration_us: row.get(9)?,
+        bytes: row.get(10)?,
+        rules: rules.and_then(|rules| serde_json::from_str(rules).ok()).unwrap_or_default(),
+        text: row.get(12)?,
+        subject: row.get(13)?,
+        answer: named(text(14)?, Answer::name),
+        ..Entry::default()
     })
+}
+
+fn named<T: ValueEnum + Copy>(name: &str, name_of: fn(T) -> &'static str) -> Option<T> {
+    T::value_variants().iter().copied().find(|&variant| name_of(variant) == name)
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use super::prune::Limits;
-use super::{Entry, Sighting};
+use super::{Answer, Entry, Sighting};
 use crate::config::Config;
 use crate::database::{Database, Error, Open};
 
@@ -24,9 +24,14 @@ pub(super) const DATABASE: Database = Database {
             revision TEXT NOT NULL, failure TEXT NOT NULL, tools TEXT, PRIMARY KEY (project, server)
         );
     ", "
+        ALTER TABLE entries ADD COLUMN subject TEXT NOT NULL DEFAULT '';
+        ALTER TABLE entries ADD COLUMN answer TEXT;
+        ALTER TABLE entries ADD COLUMN awaited_call INTEGER;
+        CREATE INDEX entries_awaited ON entries (awaited_call) WHERE awaited_call IS NOT NULL;
         -- About the bytes that a row takes, with its places in the indexes.
         ALTER TABLE entries ADD COLUMN weight INTEGER
-            AS (100 + 2 * length(project) + length(tool) + coalesce(length(rules), 0) + bytes);
+            AS (100 + 2 * length(project) + length(tool) + length(subject)
+                + coalesce(length(rules), 0) + bytes);
         CREATE INDEX entries_by_age ON entries (project, time_ms);
         CREATE TABLE projects (
             project TEXT PRIMARY KEY, weight INTEGER NOT NULL DEFAULT 0, max_age_ms INTEGER,
@@ -81,6 +86,22 @@ impl Store {
         }
     }
 
+    /// Few calls were asked about, so this looks before it takes the lock to write.
+    pub(super) fn approve(&self, call: u64) -> Result<(), String> {
+        let approve = |Open { connection, .. }| {
+            let query = "SELECT id FROM entries INDEXED BY entries_awaited
+                WHERE awaited_call = ? AND project = ? ORDER BY id DESC";
+            let parameters = params![call.cast_signed(), self.project];
+            let latest = connection.query_row(query, parameters, |row| row.get::<_, i64>(0));
+            if let Some(id) = latest.optional()? {
+                let update = "UPDATE entries SET answer = ? WHERE id = ?";
+                connection.execute(update, params![Answer::Approved.name(), id])?;
+            }
+            Ok(())
+        };
+        DATABASE.reopen(None).and_then(approve).map_err(|error| DATABASE.describe(&error))
+    }
+
     fn insert(
         &self,
         connection: &mut Connection,
@@ -108,7 +129,8 @@ impl Store {
         // With OR FAIL, SQLite keeps no log for undoing just this statement.
         let mut insert = connection.prepare_cached(
             "INSERT OR FAIL INTO entries (project, time_ms, caller, client, conversation, tool, kind,
-                outcome, duration_us, bytes, rules, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                outcome, duration_us, bytes, rules, text, subject, answer, awaited_call)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let rules = serde_json::to_string(&entry.rules).ok().filter(|_| !entry.rules.is_empty());
         insert.execute((
@@ -124,6 +146,9 @@ impl Store {
             entry.bytes,
             rules,
             &entry.text,
+            &entry.subject,
+            entry.answer.map(Answer::name),
+            entry.awaited_call.map(u64::cast_signed),
         ))?;
         Ok(())
     }

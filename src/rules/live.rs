@@ -2,22 +2,30 @@
 
 use std::sync::Arc;
 
-use briefgate_gate::RuleSet;
+use briefgate_gate::{Problem, RuleSet};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 #[derive(Clone)]
-pub(crate) struct Live(pub(super) watch::Receiver<Arc<RuleSet>>);
+pub(crate) struct Live(pub(super) watch::Receiver<Arc<RuleSet>>, pub(super) Problems);
+
+/// What the latest load found wrong.
+pub(super) type Problems = Arc<Mutex<Vec<Problem>>>;
 
 impl Live {
     /// Rules that never change.
     pub(crate) fn fixed(rules: Arc<RuleSet>) -> Self {
-        Self(watch::channel(rules).1)
+        Self(watch::channel(rules).1, Problems::default())
     }
 
     /// The set as it is now. Before [`Self::loaded`] returns it may be incomplete, but it has the
     /// instructions, and is empty only if there are no rules.
     pub(crate) fn current(&self) -> Arc<RuleSet> {
         Arc::clone(&self.0.borrow())
+    }
+
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        self.1.lock().clone()
     }
 
     /// Returns once the first load is complete, and never if the rules are refused. It costs next to

@@ -13,7 +13,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::watch;
 
 use super::git::Repository;
-use super::live::Live;
+use super::live::{Live, Problems};
 use super::loader::{Loaded, Loader};
 use super::projects;
 use super::source::Source;
@@ -40,12 +40,13 @@ pub(crate) struct Watcher {
     system: Option<RecommendedWatcher>,
     /// The stamp of the files as they were before the last load.
     stamp: Option<u128>,
+    problems: Problems,
 }
 
 impl Watcher {
     pub(crate) fn new(loader: Loader) -> Self {
         let (signal, changes) = mpsc::sync_channel(1);
-        Self { loader, signal, changes, system: None, stamp: None }
+        Self { loader, signal, changes, system: None, stamp: None, problems: Problems::default() }
     }
 
     /// Watching is renewed first, so that no change after the load can be missed, and so that
@@ -59,6 +60,7 @@ impl Watcher {
         }
         let (loaded, stamp) = self.loader.load();
         self.stamp = stamp;
+        self.problems.lock().clone_from(&loaded.problems);
         loaded.news.iter().for_each(log::problem);
         loaded
     }
@@ -66,8 +68,9 @@ impl Watcher {
     /// The rules as they are from now on, starting with `first`.
     pub(crate) fn spawn(self, first: Loaded) -> Live {
         let (current, receiver) = watch::channel(first.rules);
+        let live = Live(receiver, Arc::clone(&self.problems));
         std::thread::spawn(move || self.follow(&current, first.problems));
-        Live(receiver)
+        live
     }
 
     /// The same, but the first load is still to come. If `accept` drops it, no rules ever load.
@@ -76,6 +79,7 @@ impl Watcher {
         accept: impl FnOnce(Loaded) -> Option<Loaded> + Send + 'static,
     ) -> Live {
         let (current, receiver) = watch::channel(Arc::new(self.loader.instructions()));
+        let live = Live(receiver, Arc::clone(&self.problems));
         std::thread::spawn(move || {
             self.loader.fetch(|repository| !repository.is_cached());
             let loaded = self.load();
@@ -85,7 +89,7 @@ impl Watcher {
                 self.follow(&current, problems);
             }
         });
-        Live(receiver)
+        live
     }
 
     fn follow(mut self, current: &watch::Sender<Arc<RuleSet>>, mut reported: Vec<Problem>) {

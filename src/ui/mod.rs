@@ -2,24 +2,31 @@
 //!
 //! Its routes are private to the page. This module does not listen, and does not know who may look.
 
-mod views;
+mod calls;
+mod costs;
+mod query;
+mod rules;
+mod servers;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use briefgate_gate::RuleSet;
+use briefgate_gate::{Problem, RuleSet, Severity};
 use briefgate_wire::Json;
 use bytes::Bytes;
 use http::header::{self, HeaderValue};
+use http::request::Parts;
 use http::{Method, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::config::Config;
-use crate::journal::Reader;
+use crate::journal::{Digest, Reader};
 use crate::rules::Live;
+use query::Query;
 
 const MOST_BODY_BYTES: usize = 1 << 20;
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
@@ -31,8 +38,12 @@ const FILES: &[(&str, &str, &str)] = &[
     ("page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
     ("main.js", SCRIPT, include_str!("page/main.js")),
     ("dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("address.js", SCRIPT, include_str!("page/address.js")),
+    ("format.js", SCRIPT, include_str!("page/format.js")),
+    ("entry.js", SCRIPT, include_str!("page/entry.js")),
     ("conversations.js", SCRIPT, include_str!("page/conversations.js")),
     ("rules.js", SCRIPT, include_str!("page/rules.js")),
+    ("costs.js", SCRIPT, include_str!("page/costs.js")),
     ("playground.js", SCRIPT, include_str!("page/playground.js")),
     ("servers.js", SCRIPT, include_str!("page/servers.js")),
 ];
@@ -41,19 +52,23 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 
 pub(crate) type Response = http::Response<Full<Bytes>>;
 
-/// What `explain --json` says of a case: `{"tool", "arguments"}` or `{"task"}`.
+/// What the playground shows of a case: `{"tool", "arguments"}` or `{"task"}`.
 pub(crate) type Explain = fn(&Config, &RuleSet, Json<'_>) -> Result<Value, String>;
 
 pub(crate) struct Page {
     config: Arc<Config>,
     rules: Live,
     journal: Reader,
+    digest: Mutex<Digest>,
     explain: Explain,
+    /// Why the config file, as it is now, cannot be used in place of `config`.
+    pub(crate) config_mistake: Option<String>,
 }
 
 impl Page {
     pub(crate) fn new(config: Arc<Config>, rules: Live, explain: Explain) -> Self {
-        Self { journal: Reader::new(Some(&config)), config, rules, explain }
+        let (journal, digest) = (Reader::new(Some(&config)), Mutex::default());
+        Self { config, rules, journal, digest, explain, config_mistake: None }
     }
 
     /// Whether this is a script or the style sheet, which are the same for everyone.
@@ -63,19 +78,26 @@ impl Page {
 
     /// `path` is from the page's own, with no `/` before it. The page repeats its own query in its
     /// requests for data. This reads the disk, and so blocks.
-    pub(crate) fn respond(&self, method: &Method, path: &str, body: &[u8]) -> Response {
+    pub(crate) fn respond(&self, request: &Parts, path: &str, body: &[u8]) -> Response {
         if let Some((_, kind, text)) = FILES.iter().find(|(name, ..)| *name == path) {
             return response(StatusCode::OK, kind, (*text).to_owned());
         }
-        let parts: Vec<&str> = path.split('/').collect();
-        let answer = match (method, &parts[..]) {
-            (&Method::GET, ["api", "conversations"]) => self.conversations(),
-            (&Method::GET, ["api", "conversations", id, after]) => {
-                self.timeline(id, after.parse().unwrap_or(0))
+        let query = Query::parse(request.uri.query().unwrap_or_default());
+        let answer = match (&request.method, path.strip_prefix("api/").unwrap_or_default()) {
+            (&Method::GET, "project") => Ok(self.project()),
+            (&Method::GET, "calls") => calls::entries(&self.journal, &query),
+            (&Method::GET, "conversations") => {
+                self.digest().map(|it| calls::conversations(&it, &query))
             }
-            (&Method::GET, ["api", "rules"]) => self.rules(),
-            (&Method::GET, ["api", "servers"]) => self.servers(),
-            (&Method::POST, ["api", "explain"]) => return self.explain(body),
+            (&Method::GET, "costs") => self.digest().map(|digest| costs::of(&digest)),
+            (&Method::GET, "rules") => {
+                self.digest().map(|digest| rules::list(&self.config, &self.rules, &digest, &query))
+            }
+            (&Method::GET, "rule") => self.digest().map(|it| rules::one(&self.rules, &it, &query)),
+            (&Method::GET, "servers") => {
+                self.digest().and_then(|digest| servers::list(&self.config, &self.journal, &digest))
+            }
+            (&Method::POST, "explain") => return self.explain(body),
             _ => return refusal(StatusCode::NOT_FOUND, "There is no such page."),
         };
         match answer {
@@ -84,13 +106,31 @@ impl Page {
         }
     }
 
+    /// What every part of the page must know.
+    fn project(&self) -> Value {
+        let rules = self.rules.current();
+        let is_error = |problem: &&Problem| problem.severity >= Severity::Error;
+        json!({
+            "root": self.config.root.to_string_lossy(),
+            "is_recording": self.config.journal.enabled,
+            "is_gated": self.config.gate.enabled,
+            "has_rules": !rules.is_empty() || rules.observed().is_some(),
+            "config_mistake": self.config_mistake,
+            "rule_errors": self.rules.problems().iter().filter(is_error).count(),
+        })
+    }
+
+    fn digest(&self) -> anyhow::Result<MutexGuard<'_, Digest>> {
+        let mut digest = self.digest.lock();
+        digest.update(&self.journal)?;
+        Ok(digest)
+    }
+
     fn explain(&self, body: &[u8]) -> Response {
         let case =
             Json::parse(body, self.config.limits.json_depth).map_err(|error| error.to_string());
         match case.and_then(|case| (self.explain)(&self.config, &self.rules.current(), case)) {
-            Ok(answer) => {
-                data(&json!({"budget": self.config.gate.budget.bytes(), "explanation": answer}))
-            }
+            Ok(answer) => data(&answer),
             Err(mistake) => refusal(StatusCode::BAD_REQUEST, &mistake),
         }
     }

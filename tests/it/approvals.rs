@@ -16,7 +16,7 @@ fn project() -> Project {
     Project::new().rule("ask", &HOLD.replace("hold", "ask"))
 }
 
-fn legacy(elicitation: Value) -> Pair {
+pub(crate) fn legacy(elicitation: Value) -> Pair {
     let project = project();
     let server = Server::new(&project, "s");
     let mut client = server.behind(&project, &[]);
@@ -29,7 +29,7 @@ fn legacy(elicitation: Value) -> Pair {
     Pair { client, server, project }
 }
 
-fn answer(client: &mut Client, key: &str, value: Value) -> String {
+pub(crate) fn answer(client: &mut Client, key: &str, value: Value) -> String {
     let question = client.message("elicitation/create").json;
     client.write_line(json!({"jsonrpc": "2.0", "id": question["id"], key: value}));
     question["params"]["message"].as_str().unwrap().to_owned()

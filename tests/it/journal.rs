@@ -5,8 +5,9 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::approvals;
 use crate::holds::{HOLD, dropping, receipt_in};
-use crate::support::{ALWAYS, OK, Pair, Project, Server, eventually};
+use crate::support::{ALWAYS, OK, Pair, Project, Server, before, deny, eventually, shell, with};
 
 fn entries(project: &Project, flags: &[&str]) -> Vec<Value> {
     let output = project.run(&[&["log", "--json"], flags].concat());
@@ -272,4 +273,72 @@ fn entries_wait_for_a_journal_that_another_process_has_locked() {
     }
     drop(lock);
     wait_for_tools(&pair.project, "before first second");
+}
+
+#[test]
+fn an_entry_says_which_command_or_file_unless_the_config_forbids_it() {
+    let project =
+        Project::new().rule("no", &deny("commands: ['git push --force']")).file("src/a", "");
+    let calls = [
+        shell("ls src CANARY && git push --force origin CANARY"),
+        before("Write", json!({"file_path": project.path("src/b"), "content": "CANARY"})),
+    ];
+    calls.iter().for_each(|call| _ = project.hook("claude", call));
+    let mut pair = Pair::new(project);
+    pair.call("t", json!({"path": "docs/c.md", "note": "CANARY"}));
+    let project = finish(pair);
+    let subjects = "ls src; git push --force src/b docs/c.md";
+    assert_eq!(column(&entries(&project, &[]), "subject"), subjects);
+    project.run(&["log"]).expect(0, &["‹ls src; git push --force›"]);
+    assert_eq!(column(&entries(&project, &["--search", "SRC/"]), "subject"), "src/b");
+    assert_eq!(column(&entries(&project, &["--stops"]), "kind"), "deny");
+
+    project.write("briefgate.toml", "[journal]\nsubjects = false");
+    project.hook("claude", &calls[0]);
+    let server = Server::new(&project, "second");
+    server.answer("tools/call", OK);
+    server.behind(&project, &[]).call("t", json!({"path": "docs/c.md"}));
+    eventually("the call is recorded", || entries(&project, &[]).len() == 5);
+    assert_eq!(column(&entries(&project, &["-n", "2"]), "subject"), " ");
+}
+
+#[test]
+fn a_hooks_ask_has_the_masked_call_and_is_approved_once_that_very_call_has_run() {
+    let project = Project::new().rule("ask", "---\ncommands: [deploy]\naction: ask\n---\nSure?");
+    let event = |name: &str, id: &str| {
+        let fields = json!({"hook_event_name": name, "tool_use_id": id});
+        project.hook("claude", &with(shell("deploy prod --token CANARY"), fields));
+    };
+    ["1", "2", "3"].iter().for_each(|id| event("PreToolUse", id));
+    event("PostToolUse", "1");
+    event("PostToolUseFailure", "3");
+    let all = entries(&project, &[]);
+    let answers = Value::from_iter(all.iter().map(|entry| entry["answer"].clone()));
+    assert_eq!(answers, json!(["approved", null, "approved"]));
+    assert_eq!(all[0]["subject"], "deploy prod --token [secret]");
+    project.run(&["log"]).expect(0, &["approved"]);
+}
+
+#[test]
+fn a_gateways_ask_has_the_masked_call_and_the_persons_answer() {
+    let mut pair = approvals::legacy(json!({}));
+    let arguments = json!({
+        "sql": "DROP TABLE a",
+        "password": {"new": "CANARY"},
+        "env": [{"name": "API_TOKEN", "value": "CANARY"}],
+        "args": ["--token", "CANARY", 7],
+    });
+    for approve in [true, false] {
+        let id = pair.client.send("tools/call", json!({"name": "t", "arguments": arguments}));
+        let answer = json!({"action": "accept", "content": {"approve": approve}});
+        approvals::answer(&mut pair.client, "result", answer);
+        if approve {
+            pair.server.respond(&pair.server.next(), OK);
+        }
+        pair.client.response(id);
+    }
+    let all = entries(&finish(pair), &[]);
+    assert_eq!(column(&all, "answer"), "approved declined");
+    let masked = arguments.to_string().replace(r#"{"new":"CANARY"}"#, r#""CANARY""#);
+    assert_eq!(all[1]["subject"], masked.replace("CANARY", "[secret]"));
 }

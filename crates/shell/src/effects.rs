@@ -52,6 +52,8 @@ pub struct File {
     pub extent: Extent,
     /// Whether it stands for the files of its name in all the folders below its own, as from `find`.
     pub is_at_any_depth: bool,
+    /// Whether it is a word that only looks like a path, and may be any other value.
+    pub is_guessed: bool,
     /// The lines that a write adds, as far as they are known.
     pub added: Option<Arc<str>>,
 }

@@ -2,7 +2,7 @@
 //! people call the things that it does.
 
 use crate::effects::Command;
-use crate::programs::{Arguments, Kind, Role, name_of};
+use crate::programs::{Arguments, Kind, Role, name_of, row_of};
 
 /// As in `gh pr create`. Further words are names of things.
 const MOST_SUBCOMMANDS: usize = 2;
@@ -73,10 +73,6 @@ impl Command {
             return Vec::new();
         };
         let arguments = Arguments::new(&self.words);
-        let is_word = |text: &str| {
-            text.starts_with(char::is_alphabetic)
-                && text.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
-        };
         let subcommands = (arguments.values.iter())
             .filter(|value| !matches!(value.kind, Kind::OfFlag(_)))
             .filter(|value| {
@@ -93,6 +89,38 @@ impl Command {
             _ => outline,
         }
     }
+
+    /// The program, and only the words that stand where the table says that a subcommand is due.
+    /// An outline may take an operand for a subcommand, so this is the one that may be stored.
+    pub fn heading(&self) -> Vec<String> {
+        let mut heading = Vec::from_iter(self.words.first().map(|word| name_of(word)));
+        let Some(mut row) = heading.first().and_then(|name| row_of(name)) else { return heading };
+        let mut may_have_passed_it = false;
+        for value in Arguments::new(&self.words).values {
+            match value.kind {
+                Kind::Subcommand => {
+                    (row, may_have_passed_it) = (row.subcommand(value.text).unwrap_or(row), false);
+                    heading.push(value.text.to_owned());
+                }
+                Kind::OperandOrValue => may_have_passed_it = true,
+                // A toolchain, as in `cargo +nightly test`, comes before the subcommand.
+                Kind::Operand if !value.text.starts_with('+') => {
+                    let is_due = row.subcommands.is_some() && !value.role.takes_the_rest();
+                    if is_due && !may_have_passed_it && is_word(value.text) {
+                        heading.push(value.text.to_owned());
+                    }
+                    break;
+                }
+                Kind::Operand | Kind::OfFlag(_) => {}
+            }
+        }
+        heading
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic)
+        && text.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
 }
 
 fn is_among(list: &str, word: &str) -> bool {

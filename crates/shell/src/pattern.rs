@@ -82,6 +82,21 @@ impl CommandPattern {
             && self.operands_left(&subject).is_some_and(|terms| subject.has_operands(&terms))
     }
 
+    /// What a command has of the pattern's words, if it matches. A flag is spelt as the pattern has
+    /// it, and so has no value that the pattern does not name. A bare `*` names nothing.
+    pub fn words_in(&self, command: &Command, home: Option<&str>) -> Vec<String> {
+        let subject = Subject { arguments: Arguments::new(&command.words), home, is_parsed: true };
+        let word_for = |term: &Term| {
+            let flag = term.flags.iter().find(|flag| subject.has_flag(flag)).map(String::as_str);
+            let mut values = subject.arguments.values.iter().filter(|it| it.role != Role::Text);
+            let is_named = !term.operands.iter().any(|operand| operand == "*");
+            let operand = values.find(|it| is_named && subject.is_among(it.text, &term.operands));
+            flag.or(operand.map(|value| value.text)).map(str::to_owned)
+        };
+        let terms = if self.matches(command, home) { &self.required[..] } else { &[] };
+        terms.iter().filter_map(word_for).collect()
+    }
+
     /// The terms that must be among the operands, or `None` if a flag is missing. A term that is
     /// the value of the flag before it, as `prod` in `-n prod`, can be anywhere with that flag.
     fn operands_left(&self, subject: &Subject<'_>) -> Option<Vec<&Term>> {

@@ -27,12 +27,18 @@ pub(crate) struct Mention {
     pub(crate) access: Access,
     /// How far the access reaches if the path turns out to be a folder.
     pub(crate) extent: Extent,
+    pub(crate) is_guessed: bool,
     pub(crate) added: Option<Arc<str>>,
 }
 
 impl Mention {
     pub(crate) fn new(written: &str, access: Access) -> Self {
-        Self { written: written.to_owned(), access, extent: Extent::Itself, added: None }
+        let (written, extent) = (written.to_owned(), Extent::Itself);
+        Self { written, access, extent, is_guessed: false, added: None }
+    }
+
+    pub(crate) fn guessed(self) -> Self {
+        Self { is_guessed: true, ..self }
     }
 
     pub(crate) fn reaching(self, extent: Extent) -> Self {
@@ -72,7 +78,7 @@ impl<'a> Recorder<'a> {
         budget: &Budget,
     ) -> Result<Vec<File>, Limit> {
         let mut files = Vec::new();
-        for Mention { written, access, extent, added } in mentions {
+        for Mention { written, access, extent, is_guessed, added } in mentions {
             let added_bytes = added.as_ref().map_or(0, |lines| lines.len());
             budget.spend_on_text(folder.len() / 4 + written.len() + added_bytes)?;
             let path = path::join(folder, &written);
@@ -94,7 +100,7 @@ impl<'a> Recorder<'a> {
                 && self.system.entry(&path) == Some(Entry::Folder);
             let access = if sees_nothing { Access::Name } else { access };
             let is_at_any_depth = written.contains(AT_ANY_DEPTH);
-            files.push(File { path, target, access, extent, is_at_any_depth, added });
+            files.push(File { path, target, access, extent, is_at_any_depth, is_guessed, added });
         }
         Ok(files)
     }

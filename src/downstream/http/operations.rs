@@ -63,7 +63,7 @@ pub(super) async fn page(
     let rules = sessions.gateway().rules.clone();
     let respond = move |body: &[u8]| {
         let new = || Page::new(Arc::clone(&settings.config), rules, explain);
-        settings.page.get_or_init(new).respond(&parts.method, &path, body)
+        settings.page.get_or_init(new).respond(&parts, &path, body)
     };
     with_body(body, respond).await.map(BodyExt::boxed_unsync)
 }

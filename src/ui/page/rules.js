@@ -1,87 +1,96 @@
-// Each rule with how often it fired, and what briefings cost against loading every rule.
+// The rules, what each has done and cost, and the mistakes in their files. One can be opened and read.
 
-import { badge, count, drawn, element, request, size, time } from "./dom.js";
+import { address, request } from "./address.js";
+import { badge, drawn, element, filters, link, pager, prose } from "./dom.js";
+import { count, size, time } from "./format.js";
 
-const MOST_ROWS = 500;
+/**
+ * @typedef {{briefed: number, named: number, stopped: number, observed: number, bytes: number, last_ms: number}} Use
+ * @typedef {{name: string, source: string, description: string, action: string, is_always: boolean, is_observed: boolean, size: number, use: Use}} Rule
+ * @typedef {Rule & {text: string, is_cut: boolean, keys: [string, string[]][], conditions: [string, string][], keywords: string[]}} WholeRule
+ * @typedef {{source: string, line: number, severity: string, message: string, help: string}} Problem
+ */
+
+const MENUS = /** @type {Parameters<typeof filters>[2]} */ ([
+  { name: "only", label: "Which rules", options: { "": "Every rule", stops: "Stops", observed: "Observed", unused: "Never came up" } },
+  { name: "order", label: "Order", options: { "": "Latest first", bytes: "Costliest first", name: "By name" } },
+]);
 
 /** @returns {import("./dom.js").View} */
 export function rules() {
-  const node = element("div");
-  const draw = drawn(node, ({ rules: all, conversations, width }) => {
-    if (all.length === 0) return [element("p.empty", {}, "This project has no rules. Each is a Markdown file in .briefgate/rules.")];
-    /** @type {any[]} */
-    const sorted = all.toSorted((/** @type {any} */ a, /** @type {any} */ b) => b.fired - a.fired);
-    const everyRule = sorted.reduce((sum, rule) => sum + rule.bytes, 0);
-    return [
-      conversations.length > 0 && plot(conversations.toReversed(), everyRule, width),
-      table("Fired", sorted.filter((rule) => rule.fired)),
-      table("Never fired", sorted.filter((rule) => !rule.fired)),
-    ];
-  });
-  return { node, update: async () => draw({ ...(await request("rules")), width: Math.min(node.clientWidth, 760) }) };
+  const [mistakes, table, opened] = [element("section"), element("div"), element("article")];
+  const bar = filters("rules", "Search the rules", MENUS, ["page"]);
+  const list = element("div", {}, mistakes, bar.node, table);
+  const [drawMistakes, drawTable, drawOpened] = [drawn(mistakes, problems), drawn(table, listed), drawn(opened, whole)];
+
+  /** @type {import("./dom.js").View["load"]} */
+  async function load(settings) {
+    const data = await request(settings.name ? "rule" : "rules", settings);
+    return () => {
+      [list.hidden, opened.hidden] = [Boolean(settings.name), !settings.name];
+      if (settings.name) return drawOpened({ name: settings.name, rule: data });
+      bar.show(settings);
+      drawMistakes({ all: data.problems, total: data.problem_count });
+      drawTable({ ...data, settings });
+    };
+  }
+  return { node: element("div", {}, list, opened), load };
 }
 
-/**
- * @param {string} title
- * @param {any[]} all
- */
-function table(title, all) {
-  if (all.length === 0) return null;
-  const hasFired = all[0].fired > 0;
-  const headings = ["Size", ...(hasFired ? ["Times", "Last"] : [])];
-  const row = (/** @type {any} */ rule) =>
-    element(
+/** @param {{all: Problem[], total: number}} data */
+function problems({ all, total }) {
+  const item = (/** @type {Problem} */ own) =>
+    element("li", {}, element("div.line", {}, badge(own.severity), element("code", {}, `${own.source}:${own.line}`)), element("div", {}, prose(own.message)), element("div.faint", {}, prose(own.help)));
+  const hasErrors = all.some((own) => own.severity === "error");
+  const summary = element("summary", { "data-key": "problems" }, `${count(total, "problem")} in the rules' files`);
+  const more = total > all.length && element("p.faint", {}, prose("`briefgate check` shows them all."));
+  return [total > 0 && element("details.problems", hasErrors ? { open: "" } : {}, summary, element("ul", {}, all.map(item)), more)];
+}
+
+/** @param {{rules: Rule[], found: number, total: number, pages: number, is_loading: boolean, settings: import("./address.js").Settings}} data */
+function listed({ rules: all, found, total, pages, is_loading, settings }) {
+  if (is_loading) return [element("p.empty", {}, "The rules are loading.")];
+  if (total === 0) return [element("p.empty", {}, prose("This project has no rules. Each is a Markdown file in `.briefgate/rules`."))];
+  if (found === 0) return [element("p.empty", {}, "No rule matches.")];
+  const headings = ["Size", "Came up", "Sent in all", "Last"];
+  const row = (/** @type {Rule} */ rule) => {
+    const name = link(address("rules", { name: rule.name }), element("strong", {}, rule.name));
+    const cells = [size(rule.size), times(rule) || "never", rule.use.bytes ? size(rule.use.bytes) : "", rule.use.last_ms ? time(rule.use.last_ms) : ""];
+    return element(
       "tr",
       {},
-      element("th", { scope: "row" }, element("strong", { title: rule.source }, rule.name), " ", rule.action !== "brief" && badge(rule.action), element("div.faint", {}, rule.description)),
-      [size(rule.bytes), ...(hasFired ? [rule.fired, time(rule.last_ms)] : [])].map((cell) => element("td", {}, cell)),
+      element("th", { scope: "row" }, element("div.line", {}, name, badges(rule)), element("div.faint", {}, prose(rule.description))),
+      cells.map((cell, place) => element("td", { "data-label": headings[place] }, cell)),
     );
-  return element(
-    "section",
-    {},
-    element("h2", {}, `${title}: ${count(all.length, "rule")}`),
-    element(
-      "table",
-      {},
-      element("thead", {}, element("tr", {}, ["Rule", ...headings].map((own) => element("th", { scope: "col" }, own)))),
-      element("tbody", {}, all.slice(0, MOST_ROWS).map(row)),
-    ),
-    all.length > MOST_ROWS && element("p.faint", {}, `These are the first ${MOST_ROWS}.`),
-  );
+  };
+  const head = [found < total ? `${found} of ${count(total, "rule")}` : count(total, "rule"), ...headings].map((own) => element("th", { scope: "col" }, own));
+  return [element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, all.map(row))), pager("rules", settings, pages)];
 }
 
-/**
- * Two running totals, from the oldest conversation on.
- * @param {{bytes: number}[]} conversations
- * @param {number} everyRule the bytes of all rules
- * @param {number} width
- */
-function plot(conversations, everyRule, width) {
-  const [height, left, bottom, top] = [220, 64, 190, 10];
-  let sent = 0;
-  const sums = [0, ...conversations.map(({ bytes }) => (sent += bytes))];
-  const loaded = everyRule * conversations.length;
-  const most = Math.max(sent, loaded, 1);
-  const x = (/** @type {number} */ number) => left + ((width - left - 8) * number) / conversations.length;
-  const y = (/** @type {number} */ bytes) => bottom - ((bottom - top) * bytes) / most;
-  const summary = `In ${count(conversations.length, "conversation")}, briefgate sent ${size(sent)}. Loading every rule into each would have taken ${size(loaded)}.`;
-  return element(
-    "section",
-    {},
-    element("h2", {}, "Bytes sent"),
-    element("p", {}, summary),
-    element(
-      "svg",
-      { width, height, role: "img", "aria-label": summary },
-      [0, most / 2, most].flatMap((bytes) => [
-        element("line.grid", { x1: left, x2: x(conversations.length), y1: y(bytes), y2: y(bytes) }),
-        element("text", { x: left - 8, y: y(bytes) + 4, "text-anchor": "end" }, size(bytes)),
-      ]),
-      element("text", { x: left, y: bottom + 20 }, "0"),
-      element("text", { x: x(conversations.length), y: bottom + 20, "text-anchor": "end" }, count(conversations.length, "conversation")),
-      element("polyline.loaded", { points: `${x(0)},${y(0)} ${x(conversations.length)},${y(loaded)}` }),
-      element("polyline.sent", { points: sums.map((bytes, number) => `${x(number)},${y(bytes)}`).join(" ") }),
-    ),
-    element("p.legend", {}, element("span.sent", {}, "sent"), element("span.loaded", {}, "loading every rule")),
-  );
+/** @param {{name: string, rule: WholeRule | null}} data */
+function whole({ name, rule }) {
+  const ways = element("p.pager", {}, link(address("rules"), "All rules"), link(address("conversations", { rule: name }), "Calls that brought it"));
+  if (!rule) return [element("h2", {}, name), element("p.empty", {}, "No rule has this name now."), ways];
+  const history = rule.use.last_ms ? [`So far: ${times(rule)}; ${size(rule.use.bytes)} sent in all. It last came up at `, time(rule.use.last_ms), "."] : ["It has not come up in the calls that the journal has."];
+  const keys = [...rule.keys.flatMap(([key, items]) => items.map((item) => [key, item])), ...rule.conditions, ...rule.keywords.map((word) => ["keywords", word])];
+  return [
+    element("div.line", {}, element("h2", {}, name), badges(rule), element("span.faint", {}, `${rule.source}, ${size(rule.size)}`)),
+    element("p", {}, history),
+    ways,
+    element("dl", {}, keys.flatMap(([key, item], place) => [key !== keys[place - 1]?.[0] && element("dt", {}, key), element("dd", {}, element("code", {}, item))])),
+    element("pre.told", {}, rule.text),
+    rule.is_cut && element("p.faint", {}, "The rule goes on in its file."),
+  ];
+}
+
+/** @param {Rule} rule */
+const badges = ({ action, is_always, is_observed }) => [
+  is_observed ? badge("observed", `would ${action}`) : action !== "brief" && badge(action),
+  is_always && badge("always"),
+];
+
+/** @param {Rule} rule */
+function times({ use, action }) {
+  const counts = { stopped: use.stopped, briefed: use.briefed, named: use.named, [`would ${action}`]: use.observed };
+  return Object.entries(counts).flatMap(([verb, number]) => (number ? `${verb} ${number.toLocaleString("en")}×` : [])).join(", ");
 }

@@ -13,8 +13,13 @@ CREATE TABLE servers (
 );
 INSERT INTO entries VALUES (1, 1798211326789, '/project', '', 'claude-code', '0d549973', 'db/query', 'briefing', 'tool_error', 1500, 14, '[{"name":"always","source":".briefgate/rules/always.md","in_full":true,"reasons":["always: true"]}]', 'From format 1.');
 INSERT INTO servers VALUES ('/project', 'db', 1798211326789, '2025-11-25', '', '[{"name":"query","description":"Runs SQL","arguments":["sql"]}]');
+ALTER TABLE entries ADD COLUMN subject TEXT NOT NULL DEFAULT '';
+ALTER TABLE entries ADD COLUMN answer TEXT;
+ALTER TABLE entries ADD COLUMN awaited_call INTEGER;
+CREATE INDEX entries_awaited ON entries (awaited_call) WHERE awaited_call IS NOT NULL;
 ALTER TABLE entries ADD COLUMN weight INTEGER
-    AS (100 + 2 * length(project) + length(tool) + coalesce(length(rules), 0) + bytes);
+    AS (100 + 2 * length(project) + length(tool) + length(subject)
+        + coalesce(length(rules), 0) + bytes);
 CREATE INDEX entries_by_age ON entries (project, time_ms);
 CREATE TABLE projects (
     project TEXT PRIMARY KEY, weight INTEGER NOT NULL DEFAULT 0, max_age_ms INTEGER,

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::holds::HOLD;
 use crate::support::{ALWAYS, Client, Line, OK, Output, Project, Server};
@@ -43,10 +43,7 @@ fn page_data(mut ui: Command) -> String {
         write!(socket, "GET /api/{path}{query} HTTP/1.0\r\nhost: {address}\r\n\r\n").unwrap();
         std::io::read_to_string(socket).unwrap().split_once("\r\n\r\n").unwrap().1.to_owned()
     };
-    let all: Value = serde_json::from_str(&get("conversations")).unwrap();
-    let timeline = |own: &Value| get(&format!("conversations/{}/0", own["id"].as_str().unwrap()));
-    let timelines: String = all["conversations"].as_array().unwrap().iter().map(timeline).collect();
-    let data = [all.to_string(), timelines, get("rules"), get("servers")].concat();
+    let data = ["project", "calls", "conversations", "costs", "rules", "servers"].map(get).concat();
     ui.kill().unwrap();
     ui.wait().unwrap();
     data

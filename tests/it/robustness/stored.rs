@@ -93,7 +93,8 @@ fn a_journal_in_each_format_is_read_and_added_to() {
         let old = ["tool", "kind", "outcome", "text"].map(|key| entries[0][key].as_str().unwrap());
         assert_eq!(old, ["db/query", "briefing", "tool_error", "From format 1."]);
         assert_eq!(entries[0]["rules"][0]["reasons"], json!(["always: true"]));
-        assert_eq!(entries.len(), 2);
+        let subjects = Value::from_iter(entries.iter().map(|entry| entry["subject"].clone()));
+        assert_eq!(subjects, json!(["", "ls"]));
         let database = Connection::open(project.path(".home/journal.sqlite3")).unwrap();
         let query = "SELECT (SELECT sum(weight) FROM projects) = sum(weight) FROM entries";
         assert!(database.query_row(query, [], |row| row.get::<_, bool>(0)).unwrap());

@@ -156,6 +156,15 @@ test("one caller's limits are not another's", async (t) => {
   assert.match(await bob.call("db__read"), /ran$/);
 });
 
+test("the journal says what a signed-in caller's call was about only if the config asks", async (t) => {
+  for (const [more, subject] of [["", ""], ["[journal]\nsubjects = true\n", "notes/plan.md"]]) {
+    const { at, bob } = await setUp(t, more);
+    await bob.call("db__read", { path: "notes/plan.md" });
+    const entry = await until(() => JSON.parse(spawnSync(briefgate()[0], ["log", "--json"], at.options).stdout.toString()));
+    assert.equal(entry.subject, subject);
+  }
+});
+
 test("the page and the metrics are for admins, and the journal says who called", async (t) => {
   const { at, bob } = await setUp(t);
   await bob.call("db__read");

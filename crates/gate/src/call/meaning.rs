@@ -64,7 +64,7 @@ impl Meaning {
 }
 
 /// The path that a value spells, plainly or as a `file:` URI. Another address spells none.
-pub(super) fn as_path<'t>(text: &'t str, system: &dyn System) -> Option<Cow<'t, str>> {
+pub(crate) fn as_path<'t>(text: &'t str, system: &dyn System) -> Option<Cow<'t, str>> {
     if text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("file:/")) {
         let path = text[5..].split(['?', '#']).next().unwrap_or_default();
         let after_host = path.strip_prefix("//").map(|rest| match rest.split_once('/') {

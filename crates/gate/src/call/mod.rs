@@ -14,6 +14,6 @@ mod topic;
 pub(crate) use actions::{Actions, Form};
 pub(crate) use arguments::Value;
 pub use arguments::{Arguments, KeyId};
-pub(crate) use meaning::Meaning;
+pub(crate) use meaning::{Meaning, as_path};
 pub use root::Root;
 pub use tool_call::Call;

@@ -122,6 +122,27 @@ impl Scope {
         ]
     }
 
+    /// The keys that are no lists, each with what it says in short.
+    pub fn conditions(&self) -> Vec<(&'static str, String)> {
+        let mut all = Vec::new();
+        for (key, conditions) in [("when", &self.when), ("unless", &self.unless)] {
+            for Condition { argument, any_of, .. } in conditions {
+                all.extend(any_of.iter().map(|it| (key, format!("{argument}: {}", it.as_str()))));
+            }
+        }
+        let in_short = |Step { scope, .. }: &Step| {
+            let lists = scope.lists().into_iter().filter(|(_, items)| !items.is_empty());
+            let keys = lists.map(|(key, items)| (key, items.join(", "))).chain(scope.conditions());
+            Vec::from_iter(keys.map(|(key, text)| format!("{key}: {text}"))).join("; ")
+        };
+        if let Some(order) = &self.order {
+            all.extend(order.requires.iter().map(|step| ("requires", in_short(step))));
+            all.extend(order.since.iter().map(|step| ("since", in_short(step))));
+        }
+        all.extend(self.is_at_finish().then(|| ("at", "finish".to_owned())));
+        all
+    }
+
     /// Whether `tools` lets a call of this tool through to the other conditions.
     pub(crate) fn admits(&self, call: &Call<'_>) -> bool {
         self.tools.is_empty() || first_match(&self.tools, |it| it.pattern.matches(call)).is_some()
@@ -132,7 +153,7 @@ impl Scope {
         self.paths.iter().any(|item| item.is_negated || !item.pattern.is_catch_all())
     }
 
-    pub(super) fn needs_effects(&self) -> bool {
+    pub(crate) fn needs_effects(&self) -> bool {
         self.has_paths() || self.is_about_a_command()
     }
 

@@ -9,6 +9,7 @@ mod ranking;
 mod rule_files;
 mod scopes;
 mod stops;
+mod subjects;
 
 use std::sync::Arc;
 

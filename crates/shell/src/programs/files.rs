@@ -29,7 +29,7 @@ pub(super) fn mentions(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Vec<
     mentions.extend(
         attached
             .filter(|text| text.contains(['/', '.']))
-            .map(|text| Mention::new(text, Access::Read)),
+            .map(|text| Mention::new(text, Access::Read).guessed()),
     );
 
     match arguments.habit() {
@@ -176,7 +176,7 @@ fn guess(text: &str, setting: &Setting<'_>) -> Option<Mention> {
         !is_plain && !has_blanks || text.len() <= path::LONGEST && setting.entry(text).is_some();
     let first_word = text.split(char::is_whitespace).next().unwrap_or_default();
     match is_read || has_blanks && first_word.contains('/') {
-        true => Some(Mention::new(text, Access::Read).reaching(Extent::Part)),
+        true => Some(Mention::new(text, Access::Read).reaching(Extent::Part).guessed()),
         false => (!has_blanks).then(|| Mention::new(text, Access::Name)),
     }
 }
@@ -186,7 +186,7 @@ fn attachment(text: &str) -> Option<Mention> {
     let (name, file) = text.split_once(['@', '<'])?;
     let is_name =
         name.trim_end_matches('=').chars().all(|c| c.is_alphanumeric() || "_-[].".contains(c));
-    is_name.then(|| Mention::new(file.split(';').next().unwrap_or(file), Access::Read))
+    is_name.then(|| Mention::new(file.split(';').next().unwrap_or(file), Access::Read).guessed())
 }
 
 /// Git reads the path in `HEAD:path` from the top of the working tree, unless it starts with a dot.
