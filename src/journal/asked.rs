@@ -5,6 +5,8 @@ use briefgate_wire::{Json, quote};
 
 /// Of a longer call a person is shown the beginning and the end.
 const MOST_BYTES_SHOWN: usize = 4000;
+/// Of a longer text only the beginning is searched for secrets, and kept.
+const LONGEST_SEARCHED: usize = 64 << 10;
 const DEEPEST: usize = 32;
 
 /// A shell's line, or else the arguments as JSON.
@@ -13,7 +15,7 @@ pub(super) fn as_asked(call: Option<&Call<'_>>, arguments: Option<Json<'_>>) -> 
         |call: &Call<'_>| matches!(call.kind, Some(ToolKind::Shell | ToolKind::PowerShell));
     let line = arguments.filter(|_| call.is_some_and(is_shell)).and_then(|all| all.text("command"));
     shorten_call(&match line {
-        Some(line) => masked_line(&line),
+        Some(line) => masked_text(&line),
         None => arguments.map_or("{}".to_owned(), |arguments| masked_json(arguments, 0)),
     })
 }
@@ -25,6 +27,15 @@ pub(crate) fn shorten_call(text: &str) -> String {
     let start = text.floor_char_boundary(MOST_BYTES_SHOWN / 2);
     let end = text.floor_char_boundary(text.len() - MOST_BYTES_SHOWN / 2);
     format!("{} [… {} bytes are not shown …] {}", &text[..start], end - start, &text[end..])
+}
+
+fn masked_text(text: &str) -> String {
+    if text.len() <= LONGEST_SEARCHED {
+        return masked_line(text);
+    }
+    let start = masked_line(&text[..text.floor_char_boundary(LONGEST_SEARCHED)]);
+    let start = &start[..start.floor_char_boundary(MOST_BYTES_SHOWN / 2)];
+    format!("{start} [… of {} bytes]", text.len())
 }
 
 fn masked_json(value: Json<'_>, depth: usize) -> String {
@@ -54,7 +65,7 @@ fn masked_json(value: Json<'_>, depth: usize) -> String {
         };
         format!("[{}]", Vec::from_iter(value.elements().map(element)).join(","))
     } else if value.is_string() {
-        quote(&masked_line(&value.as_text()))
+        quote(&masked_text(&value.as_text()))
     } else {
         value.raw().into_owned()
     }

@@ -320,6 +320,15 @@ fn a_hooks_ask_has_the_masked_call_and_is_approved_once_that_very_call_has_run()
 }
 
 #[test]
+fn a_large_call_that_is_asked_about_leaves_a_small_entry() {
+    let project = Project::new().rule("ask", "---\nwrites: [a]\naction: ask\n---\nSure?");
+    let content = "login é='x' ".repeat(20_000);
+    project.hook("claude", &before("Write", json!({"content": content, "file_path": "a"})));
+    let subject = column(&entries(&project, &[]), "subject");
+    assert!(subject.len() < 4100 && subject.ends_with(r#""file_path":"a"}"#), "{subject}");
+}
+
+#[test]
 fn a_gateways_ask_has_the_masked_call_and_the_persons_answer() {
     let mut pair = approvals::legacy(json!({}));
     let arguments = json!({

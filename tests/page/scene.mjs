@@ -48,7 +48,7 @@ export async function pageOf(t, root) {
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"] });
   t.after(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1100, height: 720 }, locale: "en-GB" });
-  page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 60_000));
+  page.setDefaultTimeout(60_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.text().includes("Content Security") && faults.push(message.text()));

@@ -1,6 +1,8 @@
 //! What a call is about, in a line that may be stored: a shell line's programs and subcommands, the
 //! words that a rule matched, and the paths that the call names. No other value gets in.
 
+use std::cell::OnceCell;
+
 use briefgate_shell::{Access, Command, Extent, File, UNKNOWN, path, readable};
 
 use crate::call::{Call, Form, Meaning, Root, Value, as_path};
@@ -16,8 +18,8 @@ const LONGEST: usize = 400;
 struct Subject<'a> {
     call: &'a Call<'a>,
     root: &'a Root,
-    /// For each rule, the places of the commands that it matched.
-    matched: Vec<(Trial<'a>, Vec<usize>)>,
+    /// For each rule, the places of the commands that it matched, once they are needed.
+    matched: Vec<(Trial<'a>, OnceCell<Vec<usize>>)>,
     text: String,
 }
 
@@ -27,7 +29,7 @@ impl Call<'_> {
     pub fn subject<'r>(&self, root: &Root, rules: impl Iterator<Item = &'r Rule>) -> String {
         let trials = rules.map(|rule| Trial { scope: &rule.scope, call: self, root });
         let trials = trials.filter(|it| it.scope.needs_effects() || !it.scope.when.is_empty());
-        let matched = trials.map(|trial| (trial, trial.matching_commands())).collect();
+        let matched = trials.map(|trial| (trial, OnceCell::new())).collect();
         let mut subject = Subject { call: self, root, matched, text: String::new() };
         for (index, value) in self.arguments.given_values().iter().enumerate().take(MOST_PARTS) {
             subject.add_value(index, value);
@@ -46,13 +48,14 @@ impl Subject<'_> {
         let Self { call, root, .. } = *self;
         let name = call.arguments.keys_of(value).next().filter(|_| value.is_string);
         let Some(meaning) = name.map(Meaning::of) else { return };
+        // Working out what a server's call does reads the disk, so that is left to rules and commands.
+        let may_be_matched = meaning == Meaning::Unknown && !self.matched.is_empty();
         if meaning.is_path() {
             let folder = call.folder.filter(|_| call.is_native()).unwrap_or(root.path());
             let written = as_path(value.text.trim(), call.system);
             let written = written.filter(|written| written.len() <= LONGEST);
             written.inspect(|written| self.add("; ", &root.shown(&path::join(folder, written))));
-        } else if meaning == Meaning::Command || call.is_native() || !self.matched.is_empty() {
-            // Working out what a server's call does reads the disk, so it is not done for every one.
+        } else if meaning == Meaning::Command || call.is_native() || may_be_matched {
             let (form, places) = call.actions(root).origins[index].clone();
             for place in places.take(MOST_PARTS) {
                 self.add_command(place, form);
@@ -72,7 +75,10 @@ impl Subject<'_> {
 
         // A wrapper has the files of the command that it runs, which are named with that.
         let is_wrapper = commands.get(place + 1).is_some_and(|later| wraps(command, later));
-        for (trial, _) in self.matched.iter().filter(|(_, places)| places.contains(&place)) {
+        for (trial, places) in &self.matched {
+            if !places.get_or_init(|| trial.matching_commands()).contains(&place) {
+                continue;
+            }
             words_matched(*trial, command).into_iter().for_each(&mut add);
             let file = trial.file_in(command).filter(|_| !is_wrapper);
             file.inspect(|file| add(self.root.shown(&file.path)));
@@ -118,7 +124,10 @@ impl Subject<'_> {
         if part.is_empty() || self.text.len() > LONGEST {
             return;
         }
-        let part = masked(part).replace(char::is_control, " ");
+        let mut part = masked(part);
+        if part.contains(char::is_control) {
+            part = part.replace(char::is_control, " ");
+        }
         if self.text.is_empty() {
             self.text = part;
         } else if self.text.rsplit("; ").next() != Some(&part) {
