@@ -16,6 +16,7 @@ mod oauth;
 mod os;
 mod pipe;
 mod proxy;
+mod replay;
 mod report;
 mod rules;
 mod setup;

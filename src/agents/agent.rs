@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::event::{Answer, Event, Moment};
 use super::hook::HookProtocol;
 use super::mcp::McpHabits;
+use super::replay::ReplayFormat;
 use super::rule_files::Loads;
 use super::setup::Setup;
 
@@ -20,6 +21,8 @@ pub(crate) struct Agent {
     pub(super) hook: Option<&'static HookProtocol>,
     /// Its config files, and how `init` edits them.
     pub(crate) setup: Option<&'static Setup>,
+    /// Its transcripts, if they can be replayed.
+    pub(crate) replay: Option<&'static ReplayFormat>,
 }
 
 impl Agent {
@@ -31,6 +34,7 @@ impl Agent {
         loads: Loads::NOTHING,
         hook: None,
         setup: None,
+        replay: None,
     };
 
     /// Its hook's name, if its MCP requests carry no id that the hook is given too. The hook and the

@@ -11,6 +11,7 @@ mod hook;
 mod hook_json;
 mod mcp;
 mod registry;
+mod replay;
 mod rule_files;
 mod setup;
 mod transcript;
@@ -37,5 +38,6 @@ pub(crate) use registry::{
     dialects, hook_clients, instruction_files, is_added_argument, is_from_script, native_tools,
     rule_places, setups, skill_folders, tool_kind, tools_of_kind,
 };
+pub(crate) use replay::{Deed, LineReader, PastCall, Queries, ReplayFormat, Scene, Step, Story};
 pub(crate) use rule_files::Loads;
 pub(crate) use setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::console::{complain, exit_code};
-use super::{call, check, demo, doctor, eval, explain, hook, init, log, login, serve, ui};
+use super::{call, check, demo, doctor, eval, explain, hook, init, log, login, replay, serve, ui};
 use crate::config;
 use crate::oauth;
 
@@ -32,6 +32,8 @@ enum Command {
     Check(check::Args),
     /// Test that calls and tasks bring the rules that they should
     Eval(eval::Args),
+    /// Show what today's rules would have done in past conversations; runs no call
+    Replay(replay::Args),
     /// Put briefgate in front of this project's agent clients
     Init(init::Args),
     /// Start every server, and check the rules' scopes against its real tools
@@ -67,6 +69,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Check(args) => check::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Init(args) => init::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Login(args) => login::login(args),

@@ -42,7 +42,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (tool, arguments) = as_call(args.tool, args.arguments, rules);
     let arguments = parse_arguments(&arguments, &config)?;
     let asked: Vec<usize> =
-        args.why.iter().map(|name| find(rules, name)).collect::<Result<_, _>>()?;
+        args.why.iter().map(|name| rules::find(rules, name)).collect::<Result<_, _>>()?;
 
     let explanation = match &tool {
         Some(tool) => Explanation::of_call(&config, rules, tool, Some(arguments))
@@ -97,11 +97,4 @@ fn is_a_known_command(word: &str, rules: &RuleSet) -> bool {
     let written = lists.filter(|(key, _)| *key == "commands").flat_map(|(_, patterns)| patterns);
     let mut patterns = written.filter_map(|pattern| CommandPattern::parse(pattern).ok());
     patterns.any(|pattern| commands.iter().any(|command| pattern.matches(command, None)))
-}
-
-fn find(rules: &RuleSet, name: &str) -> Result<usize, Error> {
-    rules.find(name).ok_or_else(|| {
-        let help = rules::help_with_name(name, rules);
-        Error::Usage(format!("there is no rule named `{name}`; {help}"))
-    })
 }

@@ -80,6 +80,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let next =
             if moves.is_empty() { "check` to see the rules" } else { "doctor` to try the servers" };
         say(&format!("Next, run `briefgate {next}, and restart your agent."));
+        super::replay::offer(&root);
     } else {
         say("Nothing was written.");
         return Ok(ExitCode::FAILURE);

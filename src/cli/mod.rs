@@ -15,6 +15,7 @@ mod live_page;
 mod log;
 mod login;
 mod project;
+mod replay;
 mod rule_tests;
 mod rules;
 mod runtime;

@@ -61,6 +61,19 @@ pub(super) fn load(config: &Config) -> Result<Loaded, Error> {
     accept(Loader::new(config).load_latest())
 }
 
+/// The same for a command that must change no state.
+pub(super) fn load_without_trace(config: &Config) -> Result<Loaded, Error> {
+    accept(Loader::new(config).load_without_trace())
+}
+
+/// The number of the rule that the user has named.
+pub(super) fn find(rules: &RuleSet, name: &str) -> Result<usize, Error> {
+    rules.find(name).ok_or_else(|| {
+        let help = help_with_name(name, rules);
+        Error::Usage(format!("there is no rule named `{name}`; {help}"))
+    })
+}
+
 /// Where the rules are looked for, in words.
 pub(super) fn places(config: &Config) -> String {
     config.rule_paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")

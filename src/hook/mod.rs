@@ -9,4 +9,5 @@ mod project;
 
 pub(crate) use handle::{Handled, budget, handle};
 pub(crate) use installed::file_that_lacks;
+pub(crate) use names::{Reading, only_reads, readings};
 pub(crate) use project::configure;

@@ -22,11 +22,11 @@ const WRITING_VERBS: &str = "write edit create update set put add append insert 
     delete remove move rename copy upload download run execute fix format and or";
 
 /// A server and its tool.
-pub(super) type Reading = (String, String);
+pub(crate) type Reading = (String, String);
 
 /// The likeliest comes first. There is none if the server is a gateway of ours, which judges the
 /// call itself.
-pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> Vec<Reading> {
+pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> Vec<Reading> {
     let as_built_in = (NATIVE.to_owned(), tool.name.to_string());
     let Some(setup) = setup.filter(|_| tool.is_mcp) else { return vec![as_built_in] };
     let (dialect, naming) = (setup.dialect, &setup.dialect.naming);
@@ -75,7 +75,7 @@ pub(super) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
 }
 
 /// A hook is not told what a server says of its tool, so whether that only reads goes by its name.
-pub(super) fn only_reads(tool: &str) -> bool {
+pub(crate) fn only_reads(tool: &str) -> bool {
     let parted = |letter: char| [letter.is_uppercase().then_some('_'), Some(letter)];
     let name = String::from_iter(tool.chars().flat_map(parted).flatten()).to_lowercase();
     let has =

@@ -85,7 +85,12 @@ impl Loader {
         loaded
     }
 
-    /// The same, with a search for files that were meant to stop calls and are not read as rules.
+    /// The rules as their files have them. Nothing is fetched, and no last good version is read or kept.
+    pub(crate) fn load_without_trace(self) -> Loaded {
+        Self { versions: Versions::unstored(), config: None, ..self }.load().0
+    }
+
+    /// As [`Self::load_latest`], with a search for files that were meant to stop calls and are not read as rules.
     pub(crate) fn load_thoroughly(self) -> Loaded {
         let (root, ignored) = (self.root.clone(), &mut Vec::new());
         let search_paths = self.search_paths(|globs| globs.expand(), ignored);
@@ -215,7 +220,8 @@ impl Loader {
         found::name_apart(&mut files, &mut problems);
 
         let mut pass = self.versions.update(search_paths, &files, listed, root, file_bytes);
-        let places = search_paths.iter().map(|it| (&*it.path, last_good::note_use(root, &it.path)));
+        let in_use = search_paths.iter().filter(|_| !self.versions.is_unstored);
+        let places = in_use.map(|it| (&*it.path, last_good::note_use(root, &it.path)));
         let places = Vec::from_iter(places);
         if let Some(config) = &self.config {
             let waiting = match self.repositories().all(Repository::is_cached) {

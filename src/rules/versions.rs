@@ -27,6 +27,8 @@ pub(super) struct Versions {
     briefing: HashMap<String, Arc<Rule>>,
     /// The rules that stop calls, by the path of their source.
     stopping: HashMap<PathBuf, Vec<LastGood>>,
+    /// Whether those on disk are neither read nor written.
+    pub(super) is_unstored: bool,
 }
 
 /// One pass over the files.
@@ -53,6 +55,10 @@ pub(super) struct Pass {
 }
 
 impl Versions {
+    pub(super) fn unstored() -> Self {
+        Self { is_unstored: true, ..Self::default() }
+    }
+
     pub(super) fn update(
         &mut self,
         search_paths: &[SearchPath],
@@ -61,6 +67,7 @@ impl Versions {
         root: &Path,
         file_bytes: usize,
     ) -> Pass {
+        let search_paths = if self.is_unstored { &[] } else { search_paths };
         let mut pass = Pass { listed, ..self.begin(search_paths) };
         let mut briefing = std::mem::take(&mut self.briefing);
         for found in files {

@@ -61,7 +61,12 @@ impl Conversations {
 
     /// A store that nobody else sees, in which time stands still.
     pub(crate) fn scratch(config: &Config) -> Arc<Self> {
-        Self::of(config, Histories::in_memory(), None, Box::new(|| Duration::ZERO))
+        Self::scratch_with(config, Box::new(|| Duration::ZERO))
+    }
+
+    /// The same with a clock of its own.
+    pub(crate) fn scratch_with(config: &Config, clock: Clock) -> Arc<Self> {
+        Self::of(config, Histories::in_memory(), None, clock)
     }
 
     pub(crate) fn with(config: &Config, redis: Option<Arc<Redis>>, clock: Clock) -> Arc<Self> {

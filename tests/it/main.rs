@@ -30,6 +30,8 @@ mod own_tools;
 mod passthrough;
 mod processes;
 mod protocol;
+mod replay;
+mod replay_damage;
 mod result_shape;
 mod robustness;
 mod rule_loading;

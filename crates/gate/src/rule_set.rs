@@ -99,6 +99,19 @@ impl RuleSet {
         self.observed.as_deref()
     }
 
+    /// The set as it would be if no rule were only observed.
+    pub fn with_observed_on(&self) -> Self {
+        let sets = [self].into_iter().chain(self.observed());
+        let rules = sets.flat_map(|set| set.rules.iter().cloned()).collect();
+        let (templates, broken) = (self.templates.clone(), self.broken.clone());
+        Self { templates, broken, ..Self::of(rules, self.root.clone()) }
+    }
+
+    /// Whether some rule goes by a worktree's history, which outlasts a conversation.
+    pub fn has_since(&self) -> bool {
+        self.with_order().any(|(_, order)| order.since.is_some())
+    }
+
     /// Every rule, whether or not it is only observed, with its set and its number there.
     pub fn all(&self) -> impl Iterator<Item = (&Self, usize, &Rule)> {
         let sets = [self].into_iter().chain(self.observed());

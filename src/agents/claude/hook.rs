@@ -40,12 +40,15 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
 /// A failure has an event of its own. But where a status of 1 has a meaning, as with `grep` and
 /// `diff`, Claude Code gives that meaning in place of a failure.
 fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
-    let goes_on = tool.says("backgroundTaskId")
-        || tool.has_flag("run_in_background")
-        || tool.name == "Monitor";
+    let goes_on = tool.says("backgroundTaskId") || is_left_running(&tool.name, tool.arguments);
     match usual_outcome(event, tool) {
         Outcome::Succeeded if goes_on => Outcome::InBackground,
         _ if tool.says("returnCodeInterpretation") => Outcome::Failed,
         outcome => outcome,
     }
+}
+
+pub(super) fn is_left_running(tool: &str, arguments: Option<Json<'_>>) -> bool {
+    let flag = arguments.and_then(|all| all.get("run_in_background"));
+    tool == "Monitor" || flag.is_some_and(Json::is_true)
 }

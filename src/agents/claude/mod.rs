@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod hook;
+mod replay;
 mod transcript;
 
 use briefgate_gate::{NativeTools, ToolKind};
@@ -31,6 +32,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
+    replay: Some(&replay::FORMAT),
 };
 
 #[rustfmt::skip]

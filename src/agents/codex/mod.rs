@@ -1,6 +1,8 @@
 //! Codex.
 
 mod hook;
+mod past_calls;
+mod replay;
 mod transcript;
 
 use std::time::Duration;
@@ -33,6 +35,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
+    replay: Some(&replay::FORMAT),
 };
 
 #[rustfmt::skip]

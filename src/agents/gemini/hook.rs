@@ -95,26 +95,33 @@ fn introduced(tool: &Tool<'_>, introduction: &str) -> Option<Value> {
     Some(input)
 }
 
-/// How a command ended is only in the text for the model, in lines that follow its output.
 fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
     let is_shell = tool.name == "run_shell_command";
     let text =
         tool.result.filter(|_| is_shell).and_then(|it| it.text("llmContent")).unwrap_or_default();
+    match tool.has_flag("is_background") {
+        true => Outcome::InBackground,
+        false => outcome_of_command(&text).unwrap_or_else(|| usual_outcome(event, tool)),
+    }
+}
+
+/// How a command ended is only in the text for the model, in lines that follow its output. `None` if
+/// that tells of nothing unusual.
+pub(super) fn outcome_of_command(text: &str) -> Option<Outcome> {
     let text = text.trim_start_matches("<untrusted_context>").trim_start();
     let is_failure = |line: &str| match line.split_once(": ") {
         Some(("Exit Code" | "Signal", value)) => !["0", "(none)"].contains(&value.trim()),
         _ => false,
     };
-    if tool.has_flag("is_background")
-        || text.starts_with("Command moved to background")
+    if text.starts_with("Command moved to background")
         || text.starts_with("Command is running in background")
     {
-        Outcome::InBackground
+        Some(Outcome::InBackground)
     } else if text.starts_with("Command was ")
         || text.lines().rev().take(LINES_AFTER_OUTPUT).any(is_failure)
     {
-        Outcome::Failed
+        Some(Outcome::Failed)
     } else {
-        usual_outcome(event, tool)
+        None
     }
 }

@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
 mod hook;
+mod replay;
 mod transcript;
 
 use std::time::Duration;
@@ -26,6 +27,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
+    replay: Some(&replay::FORMAT),
 };
 
 #[rustfmt::skip]

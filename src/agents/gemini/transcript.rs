@@ -23,7 +23,7 @@ use crate::disk;
 pub(super) const FORMAT: TranscriptFormat = TranscriptFormat { read_line, timing: Timing::Unknown };
 
 /// The end of the line that follows a summary, in words that Gemini CLI gives the model.
-const COMPACTED: &[u8] =
+pub(super) const COMPACTED: &[u8] =
     br#""type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}"#;
 /// What it leaves in a result that it has cut short, or has taken out.
 const CUTS: [&str; 2] = ["[Tool output collapsed from previous turn", "<tool_output_masked>"];

@@ -24,7 +24,7 @@ const JSON: HookJson = HookJson {
     after_tool: &["tool.execute.after"],
     briefs_after: true,
     outcome,
-    is_mcp_tool: |tool, _| tool.contains('_') && !LOOKALIKES.contains(&tool),
+    is_mcp_tool: |tool, _| is_mcp_tool(tool),
     other_moment: |name, event| match name {
         "chat.system" => Moment::Start { is_forgetting: false },
         "chat.message" => Moment::Prompt(event.text("prompt").unwrap_or_default()),
@@ -44,6 +44,10 @@ const LOOKALIKES: &[&str] = &[
     "plan_enter",
     "plan_exit",
 ];
+
+pub(super) fn is_mcp_tool(name: &str) -> bool {
+    name.contains('_') && !LOOKALIKES.contains(&name)
+}
 
 /// A tool that fails has no event after it. A command has one whatever its status, which is `null`
 /// if it was ended. A plugin from an earlier release sends no status.

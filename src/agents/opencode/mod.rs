@@ -1,6 +1,7 @@
 //! opencode.
 
 mod hook;
+mod replay;
 
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
+    replay: Some(&replay::FORMAT),
     ..Agent::UNKNOWN
 };
 

@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 const LAYERS: &[&[&str]] = &[
     &["main"],
     &["cli"],
+    &["replay"],
     &["downstream", "setup", "hook"],
     &["intercept", "ui"],
     &["enforce", "proxy"],

@@ -6,6 +6,13 @@ use tempfile::TempDir;
 
 use super::Client;
 
+const CLIENT_FOLDERS: [(&str, &str); 4] = [
+    ("CLAUDE_CONFIG_DIR", ".claude"),
+    ("CODEX_HOME", ".codex"),
+    ("GEMINI_CLI_HOME", ""),
+    ("XDG_DATA_HOME", ".local/share"),
+];
+
 pub(crate) struct Project(TempDir);
 
 #[derive(Debug)]
@@ -47,6 +54,10 @@ impl Project {
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_briefgate"));
         command.args(args).current_dir(self.0.path()).env("BRIEFGATE_HOME", self.path(".home"));
+        // `init` and `replay` look for transcripts, and must not find those of whoever runs the tests.
+        for (variable, folder) in CLIENT_FOLDERS {
+            command.env(variable, self.path(".user").join(folder));
+        }
         command
     }
 
