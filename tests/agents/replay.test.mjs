@@ -143,3 +143,15 @@ testEach("a replay reads calls that are made outside code mode", async (t, clien
   await work(agent, (cmd) => ({ name: "exec_command", input: { cmd } }));
   assert.deepEqual(await agreed(agent), AFTER_WORK);
 }, ["codex"]);
+
+testEach("a replay does not count again what a forked subagent inherits", async (t, client) => {
+  const agent = await start(t, client);
+  await agent.call(client.shell("touch forbidden"));
+  await agent.call({ namespace: "collaboration", name: "spawn_agent", input: { task_name: "help", message: "Help." } });
+  // The parent and the subagent ask the model in either order, and each makes one call.
+  const one = agent.request;
+  await agent.listen();
+  const other = agent.request;
+  for (agent.request of [one, other]) await agent.call(client.shell("touch forbidden"));
+  assert.deepEqual((await agreed(agent)).forbidden, { denied: 3 });
+}, ["codex"]);

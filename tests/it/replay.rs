@@ -195,6 +195,16 @@ fn the_branch_is_the_transcripts_and_todays_files_play_no_part() {
 }
 
 #[test]
+fn the_responses_that_a_fork_has_copied_count_once() {
+    let project = project(&[("push", "commands: [git push]\naction: deny")]);
+    Claude::new(&project, "first").shell(&["git push old"]).save(&project);
+    let mut fork = Claude::new(&project, "fork").shell(&["git push old", "git push new"]);
+    fork.lines[0].replace_range(..1, r#"{"requestSessionId":"first","#);
+    fork.save(&project);
+    assert_eq!(samples(&replay(&project, &["--rule", "push"])), ["git push old", "git push new"]);
+}
+
+#[test]
 fn a_hold_lasts_for_its_response_and_is_released_by_the_next() {
     let project = project(&[("push", "commands: [git push]\naction: hold")]);
     let push = || ("Bash", json!({"command": "git push"}));

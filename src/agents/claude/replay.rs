@@ -24,8 +24,9 @@ pub(super) const FORMAT: ReplayFormat = ReplayFormat {
 
 /// The types of the lines that are its own bookkeeping.
 const OTHER_LINES: &str = "agent-name ai-title api-request api-request-blob api-request-route \
-    api-request-shape atis-latch attachment call-started custom-title file-history-snapshot \
-    last-prompt mode permission-mode pr-link progress queue-operation summary tag tools-used";
+    api-request-shape atis-latch attachment call-started cost-state custom-title \
+    file-history-snapshot last-prompt mode permission-mode pr-link progress queue-operation \
+    summary tag tools-used";
 /// The tags around what it writes in the user's name.
 const OWN_TAGS: &str = "system-reminder ide_opened_file ide_selection command-name command-message \
     local-command-stdout local-command-stderr bash-input bash-stdout bash-stderr task-notification";
@@ -71,6 +72,10 @@ fn read_scene(line: Json<'_>, story: &mut Story) {
 }
 
 fn read_model(line: Json<'_>, story: &mut Story) -> Option<()> {
+    // A forked session begins with copies of another's responses.
+    if line.text("requestSessionId").is_some_and(|session| session != story.session) {
+        return Some(());
+    }
     let message = line.get("message")?;
     let response = message.text("id").or_else(|| line.text("uuid")).unwrap_or_default();
     for block in message.get("content")?.elements() {

@@ -35,6 +35,10 @@ const MOST_AWAITED: usize = 64;
 
 #[derive(Default)]
 struct Reader {
+    /// The id of a thread that was forked from another, as a subagent's usually is. Its transcript
+    /// begins with copies of the other's turns. Ids are ordered by time, so theirs are the lesser.
+    fork: Option<String>,
+    is_in_a_copy: bool,
     /// Counts the model's responses. The results of one are written before the next begins.
     response: usize,
     has_had_output: bool,
@@ -48,8 +52,17 @@ impl LineReader for Reader {
     fn read(&mut self, line: Json<'_>, story: &mut Story) -> Option<()> {
         let (kind, payload) = (line.text("type")?, line.get("payload")?);
         story.read_time(line, "timestamp");
+        if let Some(fork) = &self.fork
+            && payload.text("type").is_some_and(|kind| kind == "task_started")
+        {
+            self.is_in_a_copy = payload.text("turn_id")?.as_ref() < fork.as_str();
+        }
         match &*kind {
-            "session_meta" if story.session.is_empty() => read_session(payload, story)?,
+            _ if self.is_in_a_copy => {}
+            "session_meta" if story.session.is_empty() => {
+                read_session(payload, story)?;
+                self.fork = payload.text("forked_from_id").and(payload.text("id")).map(Into::into);
+            }
             "session_meta" => {}
             "turn_context" => update(&mut story.scene.folder, payload, "cwd"),
             "response_item" => self.read_exchange(payload, story)?,
@@ -113,7 +126,10 @@ impl Reader {
             Some(script) => past_calls::in_script(&script, MOST_AWAITED),
             None => match (PastCall { id: id.clone(), ..past_calls::as_sent(sent)? }) {
                 call if call.is_mcp => vec![call],
-                call => return Some(self.begin(call, story)),
+                call => {
+                    self.begin(call, story);
+                    Vec::new()
+                }
             },
         };
         self.awaited.extend(awaited.into_iter().map(|call| (id.clone(), call)));
