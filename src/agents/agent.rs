@@ -9,7 +9,7 @@ use super::hook::HookProtocol;
 use super::mcp::McpHabits;
 use super::replay::ReplayFormat;
 use super::rule_files::Loads;
-use super::setup::Setup;
+use super::setup::{Hooks, Setup};
 
 pub(crate) struct Agent {
     /// How the name that it gives to MCP servers begins, in lower case. Empty if that is not known.
@@ -52,6 +52,29 @@ pub(crate) struct HookClient {
 }
 
 impl HookClient {
+    /// The words after `briefgate hook` that are its own. It may share a file with another client.
+    pub(crate) fn names(self) -> impl Iterator<Item = &'static str> {
+        [self.protocol.name].into_iter().chain(self.hooks().and_then(Hooks::name))
+    }
+
+    /// The events on which `init` installs our hook.
+    pub(crate) fn events(self) -> &'static [&'static str] {
+        self.hooks().map_or(&[], Hooks::events)
+    }
+
+    pub(crate) fn hooks(self) -> Option<Hooks> {
+        self.agent.setup?.hooks
+    }
+
+    pub(crate) fn runs_hooks_of(self, host: Self) -> bool {
+        self.protocol.guest.as_ref().is_some_and(|it| it.hosts.contains(&host.protocol.name))
+    }
+
+    /// The event as `read` takes it, if that differs from how it came.
+    pub(crate) fn reword(self, json: Json<'_>) -> Option<Vec<u8>> {
+        Some(self.protocol.guest.as_ref()?.reword?(json))
+    }
+
     /// The error says what the event lacks.
     pub(crate) fn read(self, json: Json<'_>) -> Result<Event<'_>, &'static str> {
         let mut event = (self.protocol.read)(json)?;

@@ -13,7 +13,7 @@ const RESPONSE: &str = "response";
 
 pub(crate) struct Event<'a> {
     /// The client's name for the event, which the answer repeats.
-    pub(super) name: Cow<'a, str>,
+    pub(crate) name: Cow<'a, str>,
     pub(crate) moment: Moment<'a>,
     pub(crate) session: Cow<'a, str>,
     /// That of the agent at the top, where a subagent has a session of its own.
@@ -29,6 +29,10 @@ pub(crate) struct Event<'a> {
     pub(super) transcript: Option<Transcript>,
     /// The names of the rules that the client has taken out of the model's context.
     pub(crate) lost_rules: Vec<String>,
+    /// The event that tells most of this call, and alone judges it if our hook is on that.
+    pub(crate) judged_at: Option<&'static str>,
+    /// The event on which the user can be asked about this call, if the client cannot always ask.
+    pub(crate) asks_at: Option<&'static str>,
     pub(super) read_outcome: fn(&Event<'_>, &Tool<'_>) -> Outcome,
 }
 
@@ -76,7 +80,8 @@ pub(crate) struct Tool<'a> {
     pub(crate) id: Option<Cow<'a, str>>,
     /// Whether its name has the form of an MCP server's tool.
     pub(crate) is_mcp: bool,
-    /// Its server, and its own name there, if the event gives them apart.
+    /// Its server, and its own name there, if the event gives them apart. The first is empty if the
+    /// event does not say.
     pub(crate) origin: Option<(Cow<'a, str>, Cow<'a, str>)>,
 }
 

@@ -25,6 +25,18 @@ pub(crate) struct HookProtocol {
     pub(crate) outcome_event: &'static str,
     /// Its event at the end of a turn, if the agent can be sent back then.
     pub(crate) finish_event: Option<&'static str>,
+    /// Set if it runs the hooks in other clients' files too.
+    pub(super) guest: Option<Guest>,
     pub(super) read: fn(Json<'_>) -> Result<Event<'_>, &'static str>,
     pub(super) spell: fn(Option<&Event<'_>>, Answer) -> Option<Value>,
+}
+
+/// A client whose events may come to a hook that was installed under another's name.
+pub(super) struct Guest {
+    /// Those names.
+    pub(super) hosts: &'static [&'static str],
+    /// Whether an event has the form of this client's.
+    pub(super) is_sender: fn(Json<'_>) -> bool,
+    /// Puts an event into the words that `read` takes, if the client has others.
+    pub(super) reword: Option<fn(Json<'_>) -> Vec<u8>>,
 }

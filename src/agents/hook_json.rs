@@ -79,6 +79,8 @@ impl HookJson {
             response: text("response_id"),
             is_from_script: false,
             lost_rules: Vec::new(),
+            judged_at: None,
+            asks_at: None,
             folder: text("cwd"),
             transcript: transcript
                 .map(|(path, format)| Transcript { path: path.into_owned().into(), format }),

@@ -12,6 +12,7 @@ mod hook_json;
 mod mcp;
 mod registry;
 mod replay;
+mod reword;
 mod rule_files;
 mod setup;
 mod transcript;
@@ -21,6 +22,7 @@ mod claude_desktop;
 mod cline;
 mod codex;
 mod continue_dev;
+mod copilot;
 mod cursor;
 mod gemini;
 mod kiro;
@@ -35,9 +37,10 @@ pub(crate) use dialect::{
 pub(crate) use event::{Answer, Event, Moment, Phase, Stop, Tool};
 pub(crate) use registry::{
     DIALECT_OF_UNKNOWN_FILES, OUR_CONVERSATION_KEY, by_mcp_name, call_id, conversation_names,
-    dialects, hook_clients, instruction_files, is_added_argument, is_from_script, native_tools,
-    rule_places, setups, skill_folders, tool_kind, tools_of_kind,
+    dialects, hook_clients, instruction_files, is_added_argument, is_another_clients_call,
+    is_from_script, native_tools, rule_places, sender_of, setups, skill_folders, tool_kind,
+    tools_of_kind,
 };
 pub(crate) use replay::{Deed, LineReader, PastCall, Queries, ReplayFormat, Scene, Step, Story};
 pub(crate) use rule_files::Loads;
-pub(crate) use setup::{Forwarding, Hooks, Mention, Setup, Wait, Windows};
+pub(crate) use setup::{FlatHooks, Forwarding, Hooks, Mention, Setup, Wait, Windows};

@@ -8,6 +8,7 @@ use briefgate_wire::Json;
 
 use super::agent::{Agent, HookClient};
 use super::dialect::Dialect;
+use super::event::Moment;
 use super::setup::Setup;
 
 /// `init` sets them up in this order.
@@ -16,6 +17,7 @@ const AGENTS: &[&Agent] = &[
     &super::codex::AGENT,
     &super::gemini::AGENT,
     &super::opencode::AGENT,
+    &super::copilot::AGENT,
     &super::cursor::AGENT,
     &super::vscode::AGENT,
     &super::windsurf::AGENT,
@@ -40,6 +42,25 @@ pub(crate) fn by_mcp_name(name: &str) -> &'static Agent {
 
 pub(crate) fn hook_clients() -> impl Iterator<Item = HookClient> {
     AGENTS.iter().filter_map(|&agent| Some(HookClient { agent, protocol: agent.hook? }))
+}
+
+/// The client that has sent this event to the hook that was installed for `named`.
+pub(crate) fn sender_of(event: Json<'_>, named: HookClient) -> HookClient {
+    let guests = hook_clients().filter(|client| client.runs_hooks_of(named));
+    let has_sent_it = |client: &HookClient| {
+        client.protocol.guest.as_ref().is_some_and(|guest| (guest.is_sender)(event))
+    };
+    [named].into_iter().chain(guests).find(has_sent_it).unwrap_or(named)
+}
+
+/// Whether an event means nothing to its sender, and a call to some other client. The hook is then
+/// installed under the wrong name, and silence would hide that no rule applies.
+pub(crate) fn is_another_clients_call(event: Json<'_>, sender: HookClient) -> bool {
+    let name = event.text("hook_event_name").unwrap_or_default();
+    let is_a_call = |client: HookClient| {
+        client.read(event).is_ok_and(|event| matches!(event.moment, Moment::Call { .. }))
+    };
+    !sender.events().contains(&&*name) && !is_a_call(sender) && hook_clients().any(is_a_call)
 }
 
 pub(crate) fn setups() -> impl Iterator<Item = &'static Setup> {

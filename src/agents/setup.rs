@@ -1,6 +1,9 @@
 //! What `init` must know to put briefgate in front of a client.
 
+use std::path::Path;
 use std::time::Duration;
+
+use serde_json::Value;
 
 use super::dialect::{Dialect, Limit, Naming};
 
@@ -25,6 +28,10 @@ pub(crate) struct Setup {
     pub(crate) has_dashes: bool,
     /// A further way in which its hooks may spell a server's tools.
     pub(crate) hook_naming: Option<&'static Naming>,
+    /// How the name of a plugin's server begins. The plugin's name and `_` follow, and then its own.
+    pub(crate) plugin_prefix: Option<&'static str>,
+    /// Another client's config, whose servers it starts too.
+    pub(crate) also_reads: Option<&'static Dialect>,
     /// Places, such as plugins' folders, that may have a `hooks.json` or a `hooks/*.json`.
     pub(crate) hook_places: &'static [&'static str],
     /// Folders of Markdown whose front matter may name tools.
@@ -35,6 +42,8 @@ pub(crate) struct Setup {
     pub(crate) advice: Option<&'static str>,
     /// The same, once the hooks are installed.
     pub(crate) hook_advice: Option<&'static str>,
+    /// Whether the user has approved a hook on an event in a file, if the client records that.
+    pub(crate) is_trusted: Option<fn(&Path, &str) -> bool>,
 }
 
 /// How our entry gets the variables that the servers use.
@@ -68,6 +77,8 @@ pub(crate) enum Windows {
     PowerShell,
     /// From this key of the hook, in place of `command`.
     Key(&'static str),
+    /// By PowerShell, from any of these keys.
+    PowerShellKeys(&'static [&'static str]),
 }
 
 /// Files that may restrict a server's tools in a way that we can only recognise.
@@ -88,10 +99,48 @@ pub(crate) enum Hooks {
         events: &'static [&'static str],
         windows: Windows,
     },
+    Flat(&'static FlatHooks),
     Plugin {
         file: &'static str,
         text: &'static str,
     },
+}
+
+/// As `Hooks::Commands`, in a file that has a `version` and lists an event's commands with no groups.
+pub(crate) struct FlatHooks {
+    pub(crate) name: &'static str,
+    pub(crate) file: &'static str,
+    pub(crate) events: &'static [&'static str],
+    pub(crate) windows: Windows,
+    /// What a hook with nothing to say must print.
+    pub(crate) silence: Option<&'static str>,
+    /// The answer by which a text reaches the user when a session starts.
+    pub(crate) notice: fn(&str) -> Value,
+}
+
+impl Hooks {
+    pub(crate) fn file(self) -> &'static str {
+        match self {
+            Self::Commands { file, .. } | Self::Plugin { file, .. } => file,
+            Self::Flat(flat) => flat.file,
+        }
+    }
+
+    pub(crate) fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Commands { name, .. } => Some(name),
+            Self::Flat(flat) => Some(flat.name),
+            Self::Plugin { .. } => None,
+        }
+    }
+
+    pub(crate) fn events(self) -> &'static [&'static str] {
+        match self {
+            Self::Commands { events, .. } => events,
+            Self::Flat(flat) => flat.events,
+            Self::Plugin { .. } => &[],
+        }
+    }
 }
 
 const TOGGLES: &str = "tools that you switched off in its settings are in no file that init can read: \
@@ -111,12 +160,15 @@ impl Setup {
         approvals: None,
         has_dashes: true,
         hook_naming: None,
+        plugin_prefix: None,
+        also_reads: None,
         hook_places: &[],
         agents: &[],
         mentions: &[],
         hooks: None,
         advice: Some(TOGGLES),
         hook_advice: None,
+        is_trusted: None,
     };
 }
 

@@ -2,6 +2,7 @@
 //!
 //! To the clients, exit 2 refuses the call, and exit 1 lets it run with a note to the user. So our
 //! own failures never exit 2, and do not keep the rules that can still be read from applying.
+//! Copilot CLI refuses on exit 1 too, which we keep for an event that cannot be read.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use briefgate_wire::{Json, SyntaxError};
 
 use super::console::say_json;
 use super::project::client_parser;
-use crate::agents::{Answer, Event, HookClient, Stop};
+use crate::agents::{self, Answer, Event, HookClient, Stop};
 use crate::config::{Config, Limits};
 use crate::hook::{self, Handled};
 use crate::journal::Journal;
@@ -38,16 +39,24 @@ pub(super) struct Args {
     fetch_for: Option<PathBuf>,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(super) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     if let Some(root) = &args.fetch_for {
         Loader::new(&args.configure(Some(root)).0).fetch_all();
         return Ok(ExitCode::SUCCESS);
     }
-    let (client, input) = (args.client, args.read_input().context("cannot read the event")?);
+    let (named, input) = (args.client, args.read_input().context("cannot read the event")?);
+    let (client, input) = identify(named, input);
+    args.client = client;
     // The event says which project it is from, so it is read before that project's limits are known.
-    let event = parse(&input, Limits::DEEPEST_JSON)
-        .map_err(|error| error.to_string())
-        .and_then(|json| Ok(client.read(json)?));
+    let event =
+        parse(&input, Limits::DEEPEST_JSON).map_err(|error| error.to_string()).and_then(|json| {
+            match agents::is_another_clients_call(json, client) {
+                true => {
+                    Err("it is another client's; see which name follows `briefgate hook`".into())
+                }
+                false => Ok(client.read(json)?),
+            }
+        });
     let folder = event.as_ref().ok().and_then(|event| event.folder.as_deref());
     let (config, failure) = args.configure(folder.map(Path::new));
 
@@ -73,7 +82,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             "briefgate cannot read this event as one of {name}'s, so no rules apply to it: {reason}"
         )
     })?;
-    if !config.gate.enabled {
+    hook::note_run(client, &config.root);
+    if !config.gate.enabled || hook::is_left_to_another(&event, client, named) {
+        client.spell(Some(&event), Answer::default()).into_iter().for_each(say_json);
         return Ok(ExitCode::SUCCESS);
     }
     let loader = Loader::new(&config);
@@ -111,6 +122,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         super::console::complain(&format!("warning: {failure}"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The client that has sent an event, and the event in the words that its reader takes.
+fn identify(named: HookClient, input: Vec<u8>) -> (HookClient, Vec<u8>) {
+    let Ok(json) = parse(&input, Limits::DEEPEST_JSON) else { return (named, input) };
+    let sender = agents::sender_of(json, named);
+    (sender, sender.reword(json).unwrap_or(input))
 }
 
 /// Runs this same command once more, to outlive the call. It holds none of the client's pipes.

@@ -10,6 +10,7 @@ use pollster::FutureExt;
 
 use super::installed::file_that_lacks;
 use super::names::{Reading, only_reads, readings};
+use super::sender::{is_for_this_event, runs_us_on};
 use crate::agents::{Answer, Event, HookClient, Moment, Phase, Stop, Tool};
 use crate::config::Config;
 use crate::enforce::{
@@ -132,7 +133,7 @@ impl Handler<'_> {
         // A call has one entry, from the event that takes its briefing, unless the other has news.
         let has_news = handled.answer.stop.is_some() || !self.entry.lock().rules.is_empty();
         handled.entry = (is_its_entry || has_news).then(|| self.take_entry(server, name));
-        handled
+        if is_for_this_event(&handled.answer, self.event) { handled } else { Handled::default() }
     }
 
     /// `calls` are the readings of one call, the likeliest first. A stop tries each.
@@ -143,8 +144,7 @@ impl Handler<'_> {
         calls: Vec<Call<'_>>,
         takes_briefing: bool,
     ) -> Handled {
-        let (mut handled, mut scoped, can_ask) =
-            (Handled::default(), Vec::new(), self.client.protocol.can_ask);
+        let (mut handled, mut scoped, can_ask) = (Handled::default(), Vec::new(), self.can_ask());
         for call in calls {
             let call = pipeline.scope(call, tool.arguments).await;
             let refusal = match pipeline.before(&call, Release::Turn(self.event), can_ask).await {
@@ -227,6 +227,11 @@ impl Handler<'_> {
         }
         let has_news = !self.entry.lock().rules.is_empty();
         Handled { entry: has_news.then(|| self.take_entry(None, FINISH)), ..handled }
+    }
+
+    fn can_ask(&self) -> bool {
+        let is_run = |name| name == self.event.name || runs_us_on(name, self.client, self.event);
+        self.client.protocol.can_ask || self.event.asks_at.is_some_and(is_run)
     }
 
     fn id_of(&self, tool: &Tool<'_>) -> CallId {

@@ -8,15 +8,16 @@ use std::path::Path;
 use briefgate_gate::NATIVE;
 
 use crate::agents::{Setup, Tool};
-use crate::config::client::{Definition, entries_of, mended};
+use crate::config::client::{Definition, Entry, entries_of, mended};
 
 /// The name that `init` gives to the gateway's entry.
 const GATEWAY: &str = "briefgate";
 /// A name that a model can call is too short to have more marks than this.
 const MOST_SPLITS: usize = 64;
 
-/// A plugin's server is named `plugin_PLUGIN_SERVER`.
-const PLUGIN: &str = "plugin_";
+/// The tools that the gateway adds to those of its servers, which it names `server__tool`.
+const GATEWAYS_OWN_TOOLS: &[&str] = &["begin_session", "read_rules"];
+
 const READING_VERBS: &str = "read get list search find grep view show describe";
 const WRITING_VERBS: &str = "write edit create update set put add append insert replace patch apply save \
     delete remove move rename copy upload download run execute fix format and or";
@@ -40,7 +41,11 @@ pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         return Vec::new();
     }
 
-    let entries = entries_of(dialect, root);
+    let dialects = [dialect].into_iter().chain(setup.also_reads);
+    let entries = Vec::from_iter(dialects.flat_map(|dialect| entries_of(dialect, root)));
+    if let [("", tool)] = splits[..] {
+        return of_any_server(tool, &entries);
+    }
     let as_shown =
         |name: &str| if setup.has_dashes { mended(name) } else { mended(name).replace('-', "_") };
     let mut readings = Vec::new();
@@ -56,7 +61,9 @@ pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         readings.push((entry.name.replace('/', "_"), tool.to_owned()));
     }
     readings.extend(splits.iter().map(|&(server, tool)| (server.to_owned(), tool.to_owned())));
-    for &(server, tool) in splits.iter().filter(|(server, _)| server.starts_with(PLUGIN)) {
+    let is_of_a_plugin =
+        |server: &str| setup.plugin_prefix.is_some_and(|it| server.starts_with(it));
+    for &(server, tool) in splits.iter().filter(|(server, _)| is_of_a_plugin(server)) {
         let ends =
             server.match_indices('_').skip(1).take(MOST_SPLITS).map(|(at, _)| &server[at + 1..]);
         readings.extend(ends.map(|server| (server.to_owned(), tool.to_owned())));
@@ -72,6 +79,20 @@ pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
         readings.push((String::new(), joined.to_owned()));
     }
     readings
+}
+
+/// The readings of a tool whose server the client does not name. Among several, none is the likelier.
+fn of_any_server(tool: &str, entries: &[Entry]) -> Vec<Reading> {
+    let is_gateway = |entry: &&Entry| entry.definition.as_ref().is_ok_and(Definition::is_briefgate);
+    let (gateways, direct): (Vec<_>, Vec<_>) = entries.iter().partition(is_gateway);
+    let is_gateways =
+        direct.is_empty() || tool.contains("__") || GATEWAYS_OWN_TOOLS.contains(&tool);
+    if is_gateways && !gateways.is_empty() {
+        return Vec::new();
+    }
+    let unnamed = (direct.len() != 1).then(String::new);
+    let servers = unnamed.into_iter().chain(direct.iter().map(|it| it.name.replace('/', "_")));
+    servers.map(|server| (server, tool.to_owned())).collect()
 }
 
 /// A hook is not told what a server says of its tool, so whether that only reads goes by its name.

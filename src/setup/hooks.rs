@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::NAME;
 use super::draft::Draft;
-use crate::agents::{Hooks, Windows};
+use crate::agents::{FlatHooks, Hooks, Windows};
 use crate::config::Error;
 use crate::report::shell_word;
 
@@ -24,16 +24,12 @@ const PLUGIN_COMMAND: &str = "const COMMAND = ";
 const EARLIER_PLUGINS: &[u64] = &[0x155a_ad99_2b31_7f34];
 
 impl Hooks {
-    pub(super) fn file(self) -> &'static str {
-        match self {
-            Self::Commands { file, .. } | Self::Plugin { file, .. } => file,
-        }
-    }
-
     /// Adds what is missing, and brings the rest up to date. Returns a note on what it had to leave.
     pub(super) fn install(self, program: &str, draft: &mut Draft) -> Result<Option<String>, Error> {
         let path = draft.locate(self.file());
-        match self {
+        let (client, windows, flat) = match self {
+            Self::Commands { name, windows, .. } => (name, windows, None),
+            Self::Flat(flat) => (flat.name, flat.windows, Some(flat)),
             Self::Plugin { file, text } => {
                 let installed = draft.text(&path)?;
                 let Some(plugin) = plugin(text, installed.as_deref(), program) else {
@@ -41,32 +37,32 @@ impl Hooks {
                         "{file} has edits of yours, and is left as it is; delete it, and init installs the current one"
                     )));
                 };
-                draft.write(&path, &plugin)?;
+                return draft.write(&path, &plugin).map(|()| None);
             }
-            Self::Commands { name, file, events, windows } => {
-                let (command, mut bare) = (Command { client: name, windows, program }, Vec::new());
-                draft.edit(&path, |document| {
-                    for &event in events {
-                        let is_safe = command.install(event, document.list(&["hooks", event])?);
-                        bare.extend((!is_safe).then_some(event));
-                    }
-                    Ok(())
-                })?;
-                if !bare.is_empty() {
-                    return Ok(Some(format!(
-                        "briefgate's hook for {} in {file} has edits of yours, and fails for a teammate who lacks briefgate; begin its command with `command -v {NAME} >/dev/null || exit 0;`",
-                        bare.join(", ")
-                    )));
-                }
+        };
+        let (command, mut bare) = (Command { client, windows, flat, program }, Vec::new());
+        draft.edit(&path, |document| {
+            if flat.is_some() && document.get(&["version"]).is_none() {
+                document.set(&["version"], 1.into())?;
             }
-        }
-        Ok(None)
+            for &event in self.events() {
+                let is_safe = command.install(event, document.list(&["hooks", event])?);
+                bare.extend((!is_safe).then_some(event));
+            }
+            Ok(())
+        })?;
+        Ok((!bare.is_empty()).then(|| format!(
+            "briefgate's hook for {} in {} has edits of yours, and fails for a teammate who lacks briefgate; begin its command with `command -v {NAME} >/dev/null || exit 0;`",
+            bare.join(", "),
+            self.file()
+        )))
     }
 }
 
 struct Command<'a> {
     client: &'a str,
     windows: Windows,
+    flat: Option<&'a FlatHooks>,
     program: &'a str,
 }
 
@@ -81,7 +77,10 @@ impl Command<'_> {
             let text = Vec::from_iter(text.split_whitespace()).join(" ");
             text.contains(&ending[1..]) && (text.contains(NAME) || text.contains(self.program))
         };
-        let lists = groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut());
+        let lists = groups.iter_mut().filter_map(|group| match group.get("hooks") {
+            Some(_) => group["hooks"].as_array_mut().map(Vec::as_mut_slice),
+            None => self.flat.map(|_| std::slice::from_mut(group)),
+        });
         let (mut is_installed, mut is_safe) = (false, true);
         for hook in lists.flatten().filter(is_ours) {
             is_installed = true;
@@ -94,7 +93,7 @@ impl Command<'_> {
         if !is_installed {
             let (mut hook, program) = (json!({"type": "command"}), shell_word(self.program));
             self.write(&mut hook, event, &program, &format!("{program}{ending}"));
-            groups.push(json!({"hooks": [hook]}));
+            groups.push(if self.flat.is_some() { hook } else { json!({"hooks": [hook]}) });
         }
         is_safe
     }
@@ -102,12 +101,14 @@ impl Command<'_> {
     /// The guard means the same to sh, bash, zsh and fish, since Codex runs it in the user's shell.
     fn write(&self, hook: &mut Value, event: &str, program: &str, call: &str) {
         let is_there = format!("command -v {program} >/dev/null");
-        let advice = format!("echo '{}'", json!({"systemMessage": NOT_INSTALLED}));
-        let (first, trap) = match event {
-            SESSION_START => {
-                (format!("{is_there} || {advice}; "), format!("echo '{NOT_INSTALLED}'; exit"))
-            }
-            _ => (String::new(), "exit".to_owned()),
+        let said = self.answer_without_us(event);
+        let first = said.iter().map(|json| format!("{is_there} || echo '{json}'; "));
+        let first = String::from_iter(first);
+        // What is for PowerShell below can have no double quote, and so no JSON but `{}`.
+        let trap = match self.flat.and_then(|flat| flat.silence) {
+            Some(silence) => format!("echo '{silence}'; exit"),
+            None if said.is_some() => format!("echo '{NOT_INSTALLED}'; exit"),
+            None => "exit".to_owned(),
         };
         let guarded = format!("{first}{is_there} || exit 0; {call}");
         hook["command"] = match self.windows {
@@ -123,6 +124,24 @@ impl Command<'_> {
             && hook.get(key).is_none()
         {
             hook[key] = call.into();
+        }
+        if let Windows::PowerShellKeys(keys) = self.windows {
+            let otherwise = said.map(|json| format!(" else {{ '{json}' }}")).unwrap_or_default();
+            let line = format!("if (Get-Command {program} -ErrorAction Ignore) {{ & {call} }}");
+            for &key in keys {
+                if hook.get(key).is_none() && call.starts_with(program) {
+                    hook[key] = format!("{line}{otherwise}").into();
+                }
+            }
+        }
+    }
+
+    /// What the guard prints where briefgate is not installed.
+    fn answer_without_us(&self, event: &str) -> Option<String> {
+        match (self.flat, event.eq_ignore_ascii_case(SESSION_START)) {
+            (None, true) => Some(json!({"systemMessage": NOT_INSTALLED}).to_string()),
+            (Some(flat), true) => Some((flat.notice)(NOT_INSTALLED).to_string()),
+            (flat, false) => flat?.silence.map(str::to_owned),
         }
     }
 }

@@ -92,7 +92,8 @@ impl<'a> Permissions<'a> {
             guards.add_front_matter(path, text, draft);
         }
         let mentions = client.mentions.iter().flat_map(|mention| {
-            texts(mention.places, |_| true, draft).map(move |(path, text)| (mention, path, text))
+            texts(mention.places, |_| true, draft)
+                .map(move |(path, text)| (mention, path, without_our_events(text)))
         });
         let mentions = mentions.collect();
         Ok(Self { client, draft, gateway, config, files, agents, mentions, guards })
@@ -344,4 +345,20 @@ fn texts<'a>(
     };
     let entries = places.iter().flat_map(walk).flatten().filter(move |entry| wanted(entry.path()));
     entries.filter_map(|entry| Some((real(entry.path()), Draft::small_text(entry.path())?)))
+}
+
+/// A file of hooks without the names of the events that only our own hook is on. That one follows a
+/// server when it moves, so it is no reason for the server to stay.
+fn without_our_events(mut text: String) -> String {
+    let Ok(tree) = Format::Json.parse(&text) else { return text };
+    let is_ours = |hook: &Node| {
+        let command = hook.get("command").and_then(Node::scalar).unwrap_or_default();
+        command.contains(super::NAME) && command.contains(" hook ")
+    };
+    for event in tree.get("hooks").into_iter().flat_map(Node::members) {
+        if event.elements().iter().all(is_ours) {
+            text = text.replace(&format!("\"{}\"", event.key), "");
+        }
+    }
+    text
 }

@@ -41,9 +41,9 @@ testEach("a held call runs only when it is repeated with its receipt", async (t,
   const agent = await start(t, client, "hold");
   await assertHeldThenReleased(agent, client.tool);
 
-  // Claude Code names no conversation without the hook, so there it passes the receipt each time.
+  // Two clients name no conversation without the hook, so there the model passes the receipt each time.
   await agent.call(client.tool(...writing(agent, "2.sql")));
-  assert.equal(agent.has("migrations/2.sql"), client.name !== "claude");
+  assert.equal(agent.has("migrations/2.sql"), !["claude", "copilot"].includes(client.name));
 });
 
 testEach("with the hook, its release opens no gateway hold, and one receipt serves the conversation", async (t, client) => {
@@ -108,5 +108,5 @@ testEach(
     assert.ok(sent.includes(RULE), sent);
     assert.ok(!agent.has("migrations/1.sql"));
   },
-  ["gemini", "opencode"],
+  ["gemini", "opencode", "copilot"],
 );

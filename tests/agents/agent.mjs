@@ -9,6 +9,7 @@ import { test } from "node:test";
 
 import claude from "./clients/claude.mjs";
 import codex from "./clients/codex.mjs";
+import copilot from "./clients/copilot.mjs";
 import gemini from "./clients/gemini.mjs";
 import opencode from "./clients/opencode.mjs";
 import { installed } from "./clients/shared.mjs";
@@ -18,7 +19,7 @@ import { scriptedModel } from "./model.mjs";
 const { BRIEFGATE, CLIENTS: WANTED } = process.env;
 if (!BRIEFGATE) throw new Error("set BRIEFGATE to the binary, or run scripts/test-agents");
 
-const ALL = { codex, claude, gemini, opencode };
+const ALL = { codex, claude, gemini, opencode, copilot };
 
 /** The clients that this run is for. */
 const CLIENTS = (WANTED ? WANTED.split(" ") : Object.keys(ALL)).map((name) => {

@@ -16,7 +16,7 @@ const FILES = {
 const LONG_RULE = Array.from({ length: 240 }, (_, step) => `Step ${step} comes in its turn.`).join(" ");
 const WITH_LONG_RULE = { "briefgate.toml": SERVERS.everything, ".briefgate/rules/long.md": `---\nalways: true\n---\n${LONG_RULE}` };
 
-/** These show the model a result's `structuredContent` and drop its text. The others do the reverse. */
+/** These show the model a result's `structuredContent` and drop its text. Copilot CLI shows both, and the others only the text. */
 const SHOWS_STRUCTURE = new Set(["codex", "claude"]);
 
 const project = (servers) => ({ ...FILES, "briefgate.toml": servers });
@@ -55,6 +55,9 @@ testEach("a structured tool's first result comes whole with the briefing, and it
     assertBriefing(briefing);
     assert.deepEqual(result, { content: INVOICE });
     assert.deepEqual(JSON.parse(unwrapped(second)), { content: INVOICE });
+  } else if (client.name === "copilot") {
+    assertBriefedText(first.slice(0, first.indexOf('\n\n{"briefing"')), INVOICE);
+    assert.equal(second, `${INVOICE}\n\n${JSON.stringify({ content: INVOICE })}`);
   } else {
     assertBriefedText(first, INVOICE);
     assert.equal(unwrapped(second), INVOICE);
@@ -63,7 +66,8 @@ testEach("a structured tool's first result comes whole with the briefing, and it
 
 async function assertLongRuleArrives(t, client, options) {
   const agent = await startAgent(t, client, { files: WITH_LONG_RULE, ...options });
-  const message = "Net 30. ".repeat(4000).trim();
+  // Copilot CLI shows no long result at all.
+  const message = "Net 30. ".repeat(client.name === "copilot" ? 250 : 4000).trim();
   const sent = await agent.call(client.tool("everything__echo", { message }));
   assert.ok(sent.includes(LONG_RULE) && sent.includes(message), `only ${sent.length} characters came`);
 }
@@ -82,6 +86,12 @@ testEach("a rule that a huge result leaves no room for comes with the next call"
   assert.ok((await agent.call(client.tool("everything__echo", { message: "Net 30." }))).includes(LONG_RULE));
 });
 
+testEach("a rule is not lost with a result that passes the client's limit only by being shown twice", async (t, client) => {
+  const agent = await startAgent(t, client, { files: { ...WITH_LONG_RULE, "briefgate.toml": SERVERS.files, long: "x".repeat(9000), short: "x".repeat(2000) } });
+  for (const name of ["long", "short"]) await agent.call(client.tool("files__read_text_file", { path: agent.path(name) }));
+  assert.ok(agent.request.whole.includes(LONG_RULE));
+}, ["copilot"]);
+
 testEach("speaks the revision that docs/clients.md gives for it", async (t, client) => {
   const agent = await startAgent(t, client, { files: project(SERVERS.everything), isTapped: true });
   assertBriefedText(await agent.call(client.tool("everything__echo", { message: "invoice" })), "Echo: invoice");
@@ -91,7 +101,7 @@ testEach("speaks the revision that docs/clients.md gives for it", async (t, clie
     ofSession: sent("initialize")?.protocolVersion,
     ofCall: sent("tools/call")._meta["io.modelcontextprotocol/protocolVersion"],
   };
-  const hasNoSession = ["codex", "claude"].includes(client.name);
+  const hasNoSession = ["codex", "claude", "copilot"].includes(client.name);
   assert.deepEqual(revisions, hasNoSession ? { ofSession: undefined, ofCall: "2026-07-28" } : { ofSession: "2025-11-25", ofCall: undefined });
 });
 

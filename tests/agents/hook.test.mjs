@@ -61,7 +61,7 @@ testEach("a hold outlasts a slow call of the same turn", async (t, client) => {
   const call = TOOLS["native/shell"](client, agent, "1.sql");
   await agent.call(call, client.shell("touch slow; sleep 3"), { ...call, input: { ...call.input, ...client.inOrder } });
   assert.ok(agent.has("slow") && !agent.has("migrations/1.sql"));
-}, ["claude", "gemini"]);
+}, ["claude", "gemini", "copilot"]);
 
 testEach("a subagent is held for itself, and released on its own next turn", async (t, client) => {
   const agent = await start(t, client, "action: hold");
@@ -82,7 +82,7 @@ testEach("a rule that came with a failed call is not lost", async (t, client) =>
   await agent.call(client.read(agent.path("migrations/missing.sql")));
   await agent.call(client.read(agent.path("migrations/0.sql")));
   assert.equal(agent.request.whole.split(RULE).length - 1, 1);
-}, ["claude", "gemini", "opencode"]);
+}, ["claude", "gemini", "opencode", "copilot"]);
 
 testEach("a script that swallows a hold and tries again stays held, and the model gets the rule", async (t, client) => {
   const agent = await start(t, client, "action: hold");
@@ -113,7 +113,7 @@ testEach("an ask goes to the client's own prompt, though the tool is allowed", a
   await agent.call(client.shell("touch migrations/2.sql"));
   assert.deepEqual([agent.has("migrations/1.sql"), agent.has("migrations/2.sql")], [false, true]);
   assert.deepEqual(agent.user.questions.map((question) => question.includes(RULE)), [true, true]);
-}, ["claude"]);
+}, ["claude", "copilot"]);
 
 testEach("an ask is a deny, where a hook cannot ask", async (t, client) => {
   const agent = await start(t, client, "action: ask");

@@ -35,6 +35,7 @@ env = { API_TOKEN = "${SECRET.API_TOKEN}" }
 default_tools_approval_mode = "approve"
 `,
   },
+  copilot: { ".github/mcp.json": { mcpServers: { files: { ...files, tools: ["read_text_file"] }, everything: { ...everything, tools: ["*"] } } } },
   gemini: { ".gemini/settings.json": { mcpServers: { files, everything }, tools: { exclude: ["mcp_files_write_file"] } } },
   opencode: { "opencode.json": { mcp: { files: local(files), everything: local(everything) }, permission: { "files_*": "deny" } } },
 };

@@ -1,4 +1,4 @@
-// Codex lists the tools once, so a server that is slow to start has to be in that list.
+// Codex lists the tools once, and Copilot CLI not within a turn, so a server that is slow to start has to be in that list.
 
 import assert from "node:assert/strict";
 
@@ -15,7 +15,7 @@ testEach(
     const agent = await startAgent(t, client, { files: { "briefgate.toml": CONFIG } });
     assert.match(await agent.call(client.tool("late__echo", { message: "hello" })), /Echo: hello/);
   },
-  ["codex"],
+  ["codex", "copilot"],
 );
 
 testEach(
@@ -25,5 +25,5 @@ testEach(
     const agent = await startAgent(t, client, { files: { "briefgate.toml": SERVERS.everything + hung } });
     assert.match(await agent.call(client.tool("everything__echo", { message: "hello" })), /Echo: hello/);
   },
-  ["codex"],
+  ["codex", "copilot"],
 );

@@ -13,6 +13,7 @@ mod framing;
 mod front_ends;
 mod git_rules;
 mod gone_projects;
+mod guests;
 mod holds;
 mod hook;
 mod hook_clients;

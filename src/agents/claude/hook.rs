@@ -17,6 +17,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     only_from_the_root: true,
     outcome_event: "PostToolUse",
     finish_event: Some("Stop"),
+    guest: None,
     read,
     spell: |event, answer| JSON.spell(event, answer),
 };

@@ -99,6 +99,7 @@ const SETUP: Setup = Setup {
         Wait { limit: Limit::Start, key: "", setting: &["env", "MCP_TIMEOUT"], ..Wait::TIMEOUT },
     ],
     approvals: Some((".claude/settings.json", ".claude/settings.local.json")),
+    plugin_prefix: Some("plugin_"),
     hook_places: &["~/.claude/plugins/cache"],
     settings: &[
         ".claude/settings.json",

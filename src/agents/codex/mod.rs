@@ -4,6 +4,7 @@ mod hook;
 mod past_calls;
 mod replay;
 mod transcript;
+mod trust;
 
 use std::time::Duration;
 
@@ -97,6 +98,7 @@ const SETUP: Setup = Setup {
     hook_advice: Some(
         "it skips hooks without a word until you trust the project, and approve them with /hooks",
     ),
+    is_trusted: Some(trust::is_trusted),
     hooks: Some(Hooks::Commands {
         name: hook::PROTOCOL.name,
         file: ".codex/hooks.json",

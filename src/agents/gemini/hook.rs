@@ -19,6 +19,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     only_from_the_root: true,
     outcome_event: "AfterTool",
     finish_event: Some("AfterAgent"),
+    guest: None,
     read,
     spell,
 };

@@ -15,6 +15,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     only_from_the_root: false,
     outcome_event: "tool.execute.after",
     finish_event: None,
+    guest: None,
     read: |json| JSON.read(json),
     spell: |event, answer| JSON.spell(event, answer),
 };

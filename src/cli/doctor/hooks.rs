@@ -1,18 +1,19 @@
 //! What would keep the hook from running, or its holds from opening.
 
+use std::collections::HashSet;
+
 use briefgate_gate::{Problem, RuleSet, Scope};
 
 use crate::agents::{self, Hooks};
 use crate::config::Config;
-use crate::hook::file_that_lacks;
+use crate::hook::{file_that_lacks, own_files};
 use crate::state::{ConversationId, Conversations};
 
 pub(super) fn examine(config: &Config, rules: &RuleSet) -> Vec<Problem> {
     let mut problems = missing_events(config, rules);
     let is_in_a_subfolder = config.started_in != config.root;
     for client in agents::hook_clients().filter(|client| client.protocol.only_from_the_root) {
-        let hooks = client.agent.setup.and_then(|setup| setup.hooks.as_ref());
-        let Some(Hooks::Commands { file, .. }) = hooks else { continue };
+        let Some(file) = client.hooks().map(Hooks::file) else { continue };
         let text = std::fs::read_to_string(config.root.join(file)).unwrap_or_default();
         if is_in_a_subfolder && text.contains("briefgate hook") {
             let message =
@@ -34,7 +35,8 @@ pub(super) fn examine(config: &Config, rules: &RuleSet) -> Vec<Problem> {
 /// The events that some rule needs, and on which a client does not run our hook.
 fn missing_events(config: &Config, rules: &RuleSet) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for client in agents::hook_clients() {
+    let has_own_file = |client: &_| !own_files(*client, &config.root).is_empty();
+    for client in agents::hook_clients().filter(has_own_file) {
         let rule_with = |needs: fn(&Scope) -> bool| rules.all().find(|(.., it)| needs(&it.scope));
         let needs = [
             rule_with(Scope::needs_outcomes).zip(Some(client.protocol.outcome_event)),
@@ -46,8 +48,11 @@ fn missing_events(config: &Config, rules: &RuleSet) -> Vec<Problem> {
                 "the rule `{}` needs a hook for `{event}`, which this file lacks",
                 rule.name
             );
-            Some(Problem::error(1, message, "run `briefgate init` to add it").in_file(file, ""))
+            Some(Problem::error(1, message, "run `briefgate init` to add it").in_file(&file, ""))
         }));
     }
+    // Two clients may share a file.
+    let mut said = HashSet::new();
+    problems.retain(|problem| said.insert(problem.to_string()));
     problems
 }

@@ -1,5 +1,6 @@
 //! `briefgate doctor`: start every server, and check the rules against what they really offer.
 
+mod clients;
 mod examine;
 mod hooks;
 mod progress;
@@ -53,12 +54,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let lints = mismatches.into_iter().chain(rules.lint_optional_arguments(&tools));
     problems.extend(lints.map(|problem| with_excerpt(problem, &config.root)).chain(of_hooks));
     let unguarded = Vec::from_iter(rules.unguarded(&tools).iter().map(|tool| tool.written(true)));
+    let clients = clients::examine(&config.root);
 
     if args.json {
         let problems: Value = config.warnings.iter().chain(&problems).map(problem_json).collect();
         let servers: Value = servers.iter().map(server_json).collect();
         let mut report =
             json!({"servers": servers, "rules": rules.rules().len(), "problems": problems});
+        if !clients.is_empty() {
+            report["clients"] = clients.iter().map(clients::Status::to_json).collect();
+        }
         if !unguarded.is_empty() {
             report["unguarded"] = unguarded.into();
         }
@@ -67,10 +72,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let width = servers.iter().map(|server| server.name.chars().count()).max().unwrap_or(0).min(30);
     servers.iter().for_each(|server| say(&describe(server, width)));
+    if !servers.is_empty() && !clients.is_empty() {
+        say("");
+    }
+    clients.iter().for_each(|client| say(&client.describe()));
     problems.iter().for_each(|problem| say(&format!("\n{}", render(problem))));
     say(&format!(
         "{}{} of {} working, {}, {}, {} in the rules",
-        if servers.is_empty() && problems.is_empty() { "" } else { "\n" },
+        if servers.is_empty() && clients.is_empty() && problems.is_empty() { "" } else { "\n" },
         servers.len() - failed.len(),
         count(servers.len(), "server"),
         count(tools.len(), "tool"),

@@ -1,5 +1,6 @@
 //! Putting briefgate in front of a project: client configs, `init` and `doctor`.
 
+mod clients;
 mod dialects;
 mod doctor;
 mod environment;

@@ -240,6 +240,7 @@ impl<'c> Reader<'c> {
                 (&[Access::Name], Extent::Itself)
             }
             Some(ToolKind::Read) => (&[Access::Read], Extent::Part),
+            Some(ToolKind::Edit) if removes() => (&[Access::Delete], Extent::Whole),
             Some(ToolKind::Edit) => (&[Access::Write], Extent::Itself),
             None if is_working_folder && self.has_a_subject => (&[Access::Name], Extent::Itself),
             None if is_read_only => (&[Access::Read], Extent::Part),

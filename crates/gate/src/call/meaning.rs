@@ -39,7 +39,7 @@ const NAMES: &[(Meaning, &[&str])] = &[
     (Meaning::WorkingFolder, &["cwd", "workdir", "working_directory", "workingDirectory", "dir_path", "directory", "repo_path", "repoPath"]),
     (Meaning::Destination, &["destination", "dest", "dst", "new_path", "newPath", "destination_path", "target_path"]),
     (Meaning::Path, &["path", "paths", "file", "files", "filename", "filepath", "dir", "folder"]),
-    (Meaning::Glob, &["glob", "globs", "include", "includes", "include_pattern"]),
+    (Meaning::Glob, &["glob", "globs", "include", "includes", "include_pattern", "includePattern"]),
     (Meaning::NewText, &["content", "contents", "text", "string", "str", "code", "new_source", "repl", "replacement"]),
     (Meaning::Prose, &[
         "body", "message", "description", "title", "comment", "prompt", "query", "sql", "summary", "note",
