@@ -102,6 +102,8 @@ pub(crate) enum Role {
     CallbackPort,
     Scopes,
     Allow,
+    /// The same, where a `*` in the list stands for every tool.
+    AllowOrAll,
     Deny,
     /// A time limit, in units of so many seconds. The client ignores a count below `least`.
     Timeout {

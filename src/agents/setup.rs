@@ -77,8 +77,8 @@ pub(crate) enum Windows {
     PowerShell,
     /// From this key of the hook, in place of `command`.
     Key(&'static str),
-    /// By PowerShell, from any of these keys.
-    PowerShellKeys(&'static [&'static str]),
+    /// The same, by PowerShell.
+    PowerShellKey(&'static str),
 }
 
 /// Files that may restrict a server's tools in a way that we can only recognise.

@@ -125,14 +125,13 @@ impl Command<'_> {
         {
             hook[key] = call.into();
         }
-        if let Windows::PowerShellKeys(keys) = self.windows {
+        if let Windows::PowerShellKey(key) = self.windows
+            && hook.get(key).is_none()
+            && call.starts_with(program)
+        {
+            let is_there = format!("Get-Command {program} -ErrorAction Ignore");
             let otherwise = said.map(|json| format!(" else {{ '{json}' }}")).unwrap_or_default();
-            let line = format!("if (Get-Command {program} -ErrorAction Ignore) {{ & {call} }}");
-            for &key in keys {
-                if hook.get(key).is_none() && call.starts_with(program) {
-                    hook[key] = format!("{line}{otherwise}").into();
-                }
-            }
+            hook[key] = format!("if ({is_there}) {{ & {call} }}{otherwise}").into();
         }
     }
 

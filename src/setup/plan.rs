@@ -174,6 +174,16 @@ impl Planner {
 
     fn set_up(&mut self, client: &Setup, configs: &[&Path]) -> Result<(), Error> {
         let name = client.dialect.client;
+        // Our entry would have one name in both files, and the client would start only one of them.
+        let mut shared = client.also_reads.into_iter().flat_map(|other| other.project_files);
+        let shared = shared.find(|file| self.draft.locate(file).exists());
+        if let Some((file, path)) = shared.zip(configs.first()) {
+            let own = self.draft.name(path);
+            self.notes.push(format!(
+                "the servers in {own} stay there, since {name} reads {file} too; move them to that file, and run init again"
+            ));
+            return Ok(());
+        }
         let moved_before = self.moves.len();
         let mut in_front = None;
         for &path in configs {

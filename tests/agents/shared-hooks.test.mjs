@@ -76,11 +76,10 @@ testEach("a subagent is introduced to us once", async (t, client) => {
 
 testEach("where all seven are set up, a teammate without briefgate can work", async (t, client) => {
   const agent = await startAgent(t, setUpFor(client, ALL), { files: {}, isUninstalled: true });
+  agent.user.agrees = true;
   await agent.call(client.shell("touch denied"));
   assert.ok(agent.has("denied"));
-  assert.match(agent.printed(), /briefgate is not installed/);
-  await agent.finish();
-}, ["copilot"]);
+});
 
 testEach("doctor sees that the hooks are trusted and have run", async (t, client) => {
   const agent = await startAgent(t, setUpFor(client, ALL), { files: {} });

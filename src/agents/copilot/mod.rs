@@ -32,7 +32,6 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
-    ..Agent::UNKNOWN
 };
 
 /// It shows a result's text and its structure too, and only a preview if they pass 20 KiB together.
@@ -72,7 +71,7 @@ const DIALECT: Dialect = Dialect {
     client: "Copilot CLI",
     project_files: &[".github/mcp.json"],
     user_files: &[".copilot/mcp-config.json"],
-    special_keys: &[("tools", Role::Allow), ("timeout", Role::milliseconds(Limit::Both))],
+    special_keys: &[("tools", Role::AllowOrAll), ("timeout", Role::milliseconds(Limit::Both))],
     naming: Naming { before: "", between: "-", has_globs: true, has_bare_names: false },
     ..Dialect::USUAL
 };
@@ -82,7 +81,7 @@ pub(super) const HOOKS: Hooks = Hooks::Flat(&FlatHooks {
     name: hook::PROTOCOL.name,
     file: ".github/hooks/briefgate.json",
     events: hook::EVENTS,
-    windows: Windows::PowerShellKeys(&["powershell", "windows"]),
+    windows: Windows::PowerShellKey("powershell"),
     silence: None,
     // Copilot CLI shows the first form, and VS Code the second.
     notice: |text| json!({"type": "progress", "message": text, "systemMessage": text}),

@@ -29,7 +29,7 @@ const TOOLS: &[NativeTools] = &[
     NativeTools {
         kind: ToolKind::Shell,
         names: &["Shell"],
-        arguments: &["command", "cwd", "working_directory", "timeout"],
+        arguments: &["command", "working_directory", "timeout"],
     },
     NativeTools {
         kind: ToolKind::Read,

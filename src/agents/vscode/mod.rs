@@ -23,7 +23,6 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
-    ..Agent::UNKNOWN
 };
 
 #[rustfmt::skip]

@@ -172,7 +172,8 @@ impl Reader<'_> {
                 }
                 None => self.definition.scopes.extend(texts(node)?),
             },
-            Role::Allow => self.definition.allow = Some(tool_globs(node)?),
+            Role::AllowOrAll if node.elements().iter().any(|it| it.scalar() == Some("*")) => {}
+            Role::Allow | Role::AllowOrAll => self.definition.allow = Some(tool_globs(node)?),
             Role::Deny => self.definition.deny.extend(tool_globs(node)?),
             Role::Timeout { limit, unit, least } => {
                 let wrong = || must_be(node, "a positive number");

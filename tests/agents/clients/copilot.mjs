@@ -31,7 +31,7 @@ export default {
   }),
   withoutBriefgate: ([command, ...args]) => config({ files: { command, args } }),
 
-  tool: (name, input) => ({ name: `briefgate-${name}`, input }),
+  tool: (name, input, server = "briefgate") => ({ name: `${server}-${name}`, input }),
   shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
   read: (path) => ({ name: "view", input: { path } }),
   write: (path, file_text) => ({ name: "create", input: { path, file_text } }),

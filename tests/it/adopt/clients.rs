@@ -45,6 +45,21 @@ fn cursors_own_hooks_are_kept_and_ours_keep_no_later_server_from_moving() {
 }
 
 #[test]
+fn copilots_servers_move_unless_it_reads_claude_codes_config_too() {
+    let mut notes = server("a");
+    notes["tools"] = json!(["*"]);
+    let with_config = || project().file(".github/mcp.json", &servers(json!({"notes": notes})));
+    let project = with_config();
+    run(&project, &["init", "--yes"]).expect(0, &[]);
+    let moved = read_toml(&project, "briefgate.toml")["servers"]["notes"].take();
+    assert_eq!((&moved["command"], moved.get("allow")), (&json!("sh"), None));
+
+    let project = with_config().file(".mcp.json", &servers(json!({"other": server("b")})));
+    run(&project, &["init", "--yes"]).expect(0, &["the servers in .github/mcp.json stay there"]);
+    assert_eq!(read_json(&project, ".github/mcp.json")["mcpServers"], json!({"notes": notes}));
+}
+
+#[test]
 fn doctor_says_whether_hooks_are_installed_and_have_run_and_which_events_they_lack() {
     let project = project().file(".cursorrules", "Be brief.").rule("a", "Be kind.");
     run(&project, &["doctor"]).expect(0, &["Cursor: hooks are not installed", "--client cursor"]);
