@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agents::HookClient;
-use crate::config::home;
+use crate::disk::home;
 use crate::disk::replace;
 
 pub(crate) fn note_run(client: HookClient, root: &Path) {

@@ -32,6 +32,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
+    replay: None,
 };
 
 /// It shows a result's text and its structure too, and only a preview if they pass 20 KiB together.

@@ -23,6 +23,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
+    replay: None,
 };
 
 #[rustfmt::skip]
