@@ -14,6 +14,9 @@ mod agents;
 #[path = "../src/config/mod.rs"]
 mod config;
 #[allow(unused)]
+#[path = "../src/disk.rs"]
+mod disk;
+#[allow(unused)]
 #[path = "../src/os/mod.rs"]
 mod os;
 #[allow(unused)]

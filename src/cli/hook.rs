@@ -82,7 +82,7 @@ pub(super) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             "briefgate cannot read this event as one of {name}'s, so no rules apply to it: {reason}"
         )
     })?;
-    hook::note_run(client, &config.root);
+    crate::rules::note_hook_run(&config.root, client.protocol.name);
     if !config.gate.enabled || hook::is_left_to_another(&event, client, named) {
         client.spell(Some(&event), Answer::default()).into_iter().for_each(say_json);
         return Ok(ExitCode::SUCCESS);

@@ -6,12 +6,10 @@ mod handle;
 mod installed;
 mod names;
 mod project;
-mod runs;
 mod sender;
 
 pub(crate) use handle::{Handled, budget, handle};
 pub(crate) use installed::{file_that_lacks, files_run_by, own_files};
 pub(crate) use names::{Reading, only_reads, readings};
 pub(crate) use project::configure;
-pub(crate) use runs::{has_run, note_run};
 pub(crate) use sender::is_left_to_another;

@@ -20,8 +20,7 @@ use super::{kinds, last_good, overlooked, overrides, projects, read, stamps, sta
 use crate::config::{Config, FILE_NAME, Limits, Override, packs};
 use crate::os;
 
-/// How long clearing up after projects that are gone may keep a hook waiting, and another command.
-const BRIEF_PATIENCE: Duration = Duration::from_millis(250);
+/// How long clearing up after projects that are gone may keep a command waiting.
 const LONG_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Loader {
@@ -135,7 +134,7 @@ impl Loader {
                 if let Some(cache) = cache.filter(|_| is_from_files) {
                     loaded.rules.prepare();
                     cache.write(&loaded.rules, &loaded.problems, (&self.consulted, began));
-                    self.note_project();
+                    projects::note(&self.root);
                 }
                 loaded
             }
@@ -191,13 +190,6 @@ impl Loader {
         stamps::of(files.iter().map(|(path, _)| path).chain(consulted), Duration::ZERO)
     }
 
-    /// Each new project clears up after the old ones, so their state cannot pile up.
-    fn note_project(&self) {
-        if projects::note(&self.root) {
-            projects::forget_those_gone(BRIEF_PATIENCE);
-        }
-    }
-
     /// Also says whether every rule came from its file, and none from a last good version.
     fn read(
         &mut self,
@@ -237,7 +229,7 @@ impl Loader {
             cache::remove_all_of(root);
         }
         if places.iter().any(|&(_, has_stops)| has_stops) {
-            self.note_project();
+            projects::note(&self.root);
         }
 
         problems.extend(pass.problems);

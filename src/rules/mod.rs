@@ -33,5 +33,6 @@ pub(crate) use last_good::places_of;
 pub(crate) use lints::lints;
 pub(crate) use live::Live;
 pub(crate) use loader::{Loaded, Loader};
+pub(crate) use projects::{has_hook_run, note_hook_run};
 pub(crate) use skill::read_neighbour;
 pub(crate) use watch::Watcher;

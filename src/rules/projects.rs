@@ -1,7 +1,8 @@
 //! Which projects have state in briefgate's home, and removing that of the ones that are gone.
 //!
-//! `HOME/projects/PROJECT/` has a [`Record`] of where the project is, beside the marks of `last_good`.
-//! Only what can be made again from the project's own files is ever removed.
+//! `HOME/projects/PROJECT/` has a [`Record`] of where the project is, beside the marks of `last_good`
+//! and an empty file for each client that has run our hook there. Only what comes back by itself
+//! when the project is used again is ever removed.
 
 use std::ffi::OsString;
 use std::fs;
@@ -19,6 +20,8 @@ use crate::os::{self, FileId};
 const RECORD: &str = "project-1.json";
 /// How long a project that may only be on a disk that is not mounted can stay away.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// How long clearing up after projects that are gone may keep a hook waiting.
+const BRIEF_PATIENCE: Duration = Duration::from_millis(250);
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Record {
@@ -29,13 +32,33 @@ struct Record {
     missing_since: Option<SystemTime>,
 }
 
-/// Notes that a project has state. Returns whether that had not been noted before.
-pub(super) fn note(root: &Path) -> bool {
-    let Some(folder) = last_good::marks_of(root) else { return false };
+/// Notes that a project has state. Each new one clears up after the old ones, so that their state
+/// cannot pile up.
+pub(super) fn note(root: &Path) {
+    let Some(folder) = last_good::marks_of(root) else { return };
     let disk = |path: &Path| Some(os::file_id(path)?.disk);
     let parent = root.parent().and_then(os::file_id).filter(|id| Some(id.disk) == disk(root));
     let record = Record { root: root.to_owned(), parent, missing_since: None };
-    Record::read(&folder).as_ref() != Some(&record) && record.write(&folder).is_some()
+    if Record::read(&folder).as_ref() != Some(&record) && record.write(&folder).is_some() {
+        forget_those_gone(BRIEF_PATIENCE);
+    }
+}
+
+/// `doctor` asks about this, since a client may skip an installed hook without a word.
+pub(crate) fn note_hook_run(root: &Path, client: &str) {
+    if let Some(mark) = hook_mark(root, client).filter(|mark| !mark.exists()) {
+        note(root);
+        // A home that cannot be written is reported where it matters, for the conversations.
+        _ = fs::write(mark, b"");
+    }
+}
+
+pub(crate) fn has_hook_run(root: &Path, client: &str) -> bool {
+    hook_mark(root, client).is_some_and(|mark| mark.exists())
+}
+
+fn hook_mark(root: &Path, client: &str) -> Option<PathBuf> {
+    Some(last_good::marks_of(root)?.join(format!("hook-{client}")))
 }
 
 /// Looking at a dead network disk can hang, so this waits no longer than `patience`. What is left

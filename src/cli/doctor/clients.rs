@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::agents::{self, HookClient};
-use crate::hook::{files_run_by, has_run, own_files};
+use crate::hook::{files_run_by, own_files};
+use crate::rules::has_hook_run;
 
 pub(super) struct Status {
     client: HookClient,
@@ -24,7 +25,7 @@ impl Status {
     /// `None` if nothing shows that the client is used here.
     fn of(client: HookClient, root: &Path) -> Option<Self> {
         let (setup, hooks) = (client.agent.setup?, client.hooks()?);
-        let (own, has_run) = (own_files(client, root), has_run(client, root));
+        let (own, has_run) = (own_files(client, root), has_hook_run(root, client.protocol.name));
         let mut signs = setup.signs.iter().chain(setup.dialect.project_files);
         if own.is_empty() && !has_run && !signs.any(|sign| root.join(sign).exists()) {
             return None;
