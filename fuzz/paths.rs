@@ -35,7 +35,7 @@ fn is_denied(server: &str, members: &[(&str, &str)]) -> bool {
         arguments.push_string(Some(key), value.into());
     }
     let call = Call::new(Some(server), "tool", arguments);
-    RULES.outright_refusal(&call).is_some() || RULES.select(&call).action(&RULES) == Action::Deny
+    RULES.limit_passed_by(&call).is_some() || RULES.select(&call).action(&RULES) == Action::Deny
 }
 
 fn leads_to_the_keys(written: &str) -> bool {
