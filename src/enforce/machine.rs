@@ -33,6 +33,14 @@ impl System for ThisMachine {
         Some(on_disk(path).read_link().ok()?.to_string_lossy().into_owned())
     }
 
+    #[cfg(target_os = "linux")]
+    fn has_no_links(&self, path: &str) -> bool {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let opened = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+        matches!(opened, Ok(_) | Err(rustix::io::Errno::NOENT))
+    }
+
     fn checkout(&self, folder: &str) -> Option<briefgate_shell::Checkout> {
         let checkout = Checkout::around(on_disk(folder))?;
         Some(briefgate_shell::Checkout { top: spelt(&checkout.top), branch: checkout.branch() })

@@ -56,13 +56,14 @@ pub(crate) struct Recorder<'a> {
     pub(crate) proofs: Proofs,
     /// The system's answers so far. The budget bounds them, since each question costs a step.
     links: HashMap<String, Option<String>>,
+    entries: HashMap<String, Option<Entry>>,
     checkouts: HashMap<Arc<str>, Option<Checkout>>,
 }
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(system: &'a dyn System) -> Self {
-        let (proofs, links, checkouts) = Default::default();
-        Self { system, commands: Vec::new(), proofs, links, checkouts }
+        let (proofs, links, entries, checkouts) = Default::default();
+        Self { system, commands: Vec::new(), proofs, links, entries, checkouts }
     }
 
     pub(crate) fn checkout(&mut self, folder: &Arc<str>) -> Option<&Checkout> {
@@ -92,12 +93,12 @@ impl<'a> Recorder<'a> {
             let has_ending = path::file_name(&path).rfind('.').is_some_and(|dot| dot > 0)
                 && !written.ends_with(['/', '.'])
                 && !path.contains(UNKNOWN);
-            let is_file = || self.system.entry(&path).map_or(has_ending, |e| e == Entry::File);
+            let mut is_file = || self.entry(&path).map_or(has_ending, |e| e == Entry::File);
             let extent =
                 if extent == Extent::Itself || is_file() { Extent::Itself } else { extent };
             // A folder has no content of its own, so `cat *` sees nothing of one.
             let sees_nothing = (access, extent) == (Access::Read, Extent::Itself)
-                && self.system.entry(&path) == Some(Entry::Folder);
+                && self.entry(&path) == Some(Entry::Folder);
             let access = if sees_nothing { Access::Name } else { access };
             let is_at_any_depth = written.contains(AT_ANY_DEPTH);
             files.push(File { path, target, access, extent, is_at_any_depth, is_guessed, added });
@@ -114,6 +115,10 @@ impl<'a> Recorder<'a> {
         budget: &Budget,
     ) -> Result<Option<String>, Limit> {
         let mut ahead = format!("{}/{written}", path::start(folder, written));
+        // After a folder that is not there yet, `..` could still lead to a link.
+        if !ahead.contains("..") && self.system.has_no_links(&ahead) {
+            return Ok(None);
+        }
         let mut reached = String::new();
         'path: for links_followed in 0..MOST_LINKS {
             let mut parts = path::parts(&ahead);
@@ -129,6 +134,10 @@ impl<'a> Recorder<'a> {
             return Ok((links_followed > 0).then(|| path::join("/", &reached)));
         }
         Ok(None)
+    }
+
+    fn entry(&mut self, path: &str) -> Option<Entry> {
+        *self.entries.entry(path.to_owned()).or_insert_with(|| self.system.entry(path))
     }
 
     fn link(&mut self, path: &str, budget: &Budget) -> Result<Option<String>, Limit> {

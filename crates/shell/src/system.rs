@@ -17,6 +17,12 @@ pub trait System: Sync {
     /// What a symbolic link holds, which may be relative. `None` if the path is not a link.
     fn link(&self, path: &str) -> Option<String>;
 
+    /// Whether there is surely no link on the way to a path, if that is quicker to learn than by
+    /// asking about each of its folders.
+    fn has_no_links(&self, _path: &str) -> bool {
+        false
+    }
+
     /// The git working tree that a folder lies in.
     fn checkout(&self, folder: &str) -> Option<Checkout>;
 

@@ -119,8 +119,13 @@ impl Index {
         self.section_rules[section] as usize
     }
 
+    /// After the last rule, it is the number of sections.
+    pub(super) fn first_section_of(&self, rule: usize) -> usize {
+        self.first_sections[rule] as usize
+    }
+
     pub(super) fn sections_of(&self, rule: usize) -> Range<usize> {
-        self.first_sections[rule] as usize..self.first_sections[rule + 1] as usize
+        self.first_section_of(rule)..self.first_section_of(rule + 1)
     }
 
     /// The weight of the term in this section, if the section has it.

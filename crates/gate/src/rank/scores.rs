@@ -42,7 +42,7 @@ pub(super) fn of_sections(
 /// The rules with the highest scores above zero. Of two with the same score, the earlier wins.
 pub(super) fn best_rules(index: &Index, scores: &[f32]) -> Vec<usize> {
     let mut best: Vec<(usize, f32)> = Vec::with_capacity(MOST_RANKED + 1);
-    let mut score_to_beat = 0.0;
+    let mut score_to_beat = floor(index, scores);
     for (group, first) in scores.chunks(SCORES_AT_ONCE).zip((0..).step_by(SCORES_AT_ONCE)) {
         // Unlike `any`, this has no branch for each score, so it becomes vector instructions.
         if !group.iter().fold(false, |found, &score| found | (score > score_to_beat)) {
@@ -54,15 +54,25 @@ pub(super) fn best_rules(index: &Index, scores: &[f32]) -> Vec<usize> {
                 let score = highest(&scores[index.sections_of(rule)]);
                 best.insert(best.partition_point(|&(_, other)| other >= score), (rule, score));
                 best.truncate(MOST_RANKED);
-                score_to_beat = best.get(MOST_RANKED - 1).map_or(0.0, |&(_, lowest)| lowest);
+                score_to_beat =
+                    best.get(MOST_RANKED - 1).map_or(score_to_beat, |&(_, lowest)| lowest);
             }
         }
     }
     best.into_iter().map(|(rule, _)| rule).collect()
 }
 
+/// A score that all the best rules beat: deal the rules into as many piles as are wanted, and each
+/// pile has one that does. Starting from it keeps most rules from ever entering the list.
+fn floor(index: &Index, scores: &[f32]) -> f32 {
+    let start = |pile: usize| index.first_section_of(pile * index.rule_count() / MOST_RANKED);
+    let tops = (0..MOST_RANKED).map(|pile| highest(&scores[start(pile)..start(pile + 1)]));
+    tops.fold(f32::MAX, f32::min).next_down().max(0.0)
+}
+
+/// Floats that are not negative have the order of their bits, which are quicker to compare.
 pub(super) fn highest(scores: &[f32]) -> f32 {
-    scores.iter().copied().fold(0.0, f32::max)
+    f32::from_bits(scores.iter().fold(0, |most, score| most.max(score.to_bits())))
 }
 
 #[cfg(test)]
