@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Action, Briefing, BriefingContext, Budget, KnownNames, Page, Root, Rule, RuleFile, RuleSet,
-    Severity, decode, is_unfinished,
+    Action, Briefing, BriefingContext, BriefingInput, Budget, Conversation, KnownNames, Page,
+    ResultSpace, Root, Rule, RuleFile, RuleSet, Severity, decode, is_unfinished,
 };
 
 #[allow(unused)]
@@ -17,7 +17,14 @@ const LOCATIONS: [&str; 4] = ["r.md", "s/SKILL.md", ".cursor/rules/r.mdc", "src/
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let location = LOCATIONS[bytes.len() % LOCATIONS.len()];
-    let file = RuleFile { name: "r", source: location, location, folder: "src", bytes };
+    let file = RuleFile {
+        name: "r",
+        source: location,
+        location,
+        folder: "src",
+        bytes,
+        ..RuleFile::default()
+    };
     let (rule, problems) = Rule::parse(file);
     let text = decode(bytes).unwrap_or_default().text;
     is_unfinished(&text);
@@ -33,9 +40,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let rules = RuleSet::new(vec![Arc::new(rule)], Root::new(["/project"]));
     let budget = Budget::new(Budget::SMALLEST).unwrap();
-    let occasion = BriefingContext::stateless(budget);
+    let context = BriefingContext::stateless(budget);
     rules.lint(budget, KnownNames { servers: &["server"], native: &[] });
-    let briefing = Briefing::for_task(&rules, &rules.select_for_task(&text, &[]), occasion);
+    let input = BriefingInput {
+        rules: &rules,
+        selection: &rules.select_for_task(&text, &[]),
+        conversation: &Conversation::default(),
+        context,
+        loaded: &(),
+        named: &[],
+        by_output: &[],
+    };
+    let briefing = Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false).unwrap();
     assert!(briefing.text.len() <= budget.bytes());
-    assert!(Page::of_rules(&rules, &[0], 1, occasion).is_ok());
+    assert!(Page::of_rules(&rules, &[(0, None)], 1, context).is_ok());
 });
