@@ -229,6 +229,59 @@ fn each_clients_tools_are_read_for_what_they_do() {
 }
 
 #[test]
+fn a_path_or_patch_counts_as_the_client_would_correct_it() {
+    let read = |path| before("read_file", json!({"file_path": path}));
+    let denied = ["@secrets/key", "@/secrets/key", "%73ecrets/key"].map(read);
+    check_events(&project("reads: [secrets/**]"), "gemini", &denied, &[read("@other/a")]);
+    let replace = |path, old| {
+        before("replace", json!({"file_path": path, "old_string": old, "new_string": "b"}))
+    };
+    let allowed = [replace("key", ""), replace("notes.txt", "text"), replace("a.rs", "text")];
+    check_events(&project("writes: [secrets/**]"), "gemini", &[replace("key", "text")], &allowed);
+    let patch = "*** Begin Patch\n*** Add File:secrets/new\n+a\n*** End Patch";
+    let texts = [patch.to_owned(), format!("```\n{patch}\n```"), format!("cat <<'E'\n{patch}\nE")];
+    let denied = texts.map(|text| before("apply_patch", json!({"patchText": text})));
+    check_events(&project("writes: [secrets/**]"), "opencode", &denied, &[]);
+    check_events(
+        &project("tools: [native/my_tool]"),
+        "opencode",
+        &[before("my_tool", json!({}))],
+        &[],
+    );
+}
+
+#[test]
+fn a_path_is_named_in_inline_code_and_in_a_command_that_runs_elsewhere() {
+    let named = [
+        "docker compose exec app rm secrets/key",
+        "docker exec c sh -c 'rm secrets/key'",
+        "ssh host rm secrets/key",
+        r#"python3 -c "import os; os.remove('secrets/key')""#,
+        r#"node -e 'fs.readFileSync(".env")'"#,
+        r#"ruby -e 'File.delete("secrets/key")'"#,
+        r#"psql -c '\i secrets/key'"#,
+    ];
+    check("paths: [secrets/**, '**/*.env']", &named, &["node -p process.env"]);
+    check("writes: [secrets/**]", &[], &named);
+}
+
+#[test]
+fn a_hash_in_a_regex_hides_no_later_command() {
+    let denied = [
+        "[[ $l =~ ^[[:space:]]*(#|$) ]] && echo skip\ngit push",
+        "[[ $m =~ (#[0-9]+) ]] && git push",
+        "[[ $m =~\n(#1) ]] && git push\n[[ a ]]",
+    ];
+    check("commands: [git push]", &denied, &["[[ $m =~ (#1) ]] && echo 'git push' # git push"]);
+}
+
+#[test]
+fn a_globs_groups_and_classes_mean_what_a_person_would() {
+    let scope = "writes: ['**/*.{ts, tsx}', 'x[äö]*.md']";
+    check(scope, &["touch a.tsx", "touch xä.md"], &["touch xü.md"]);
+}
+
+#[test]
 fn globs_hold_through_links_and_in_linked_worktrees() {
     let project = project("paths: [secrets/**]").committed();
     project.git(&["worktree add .claude/worktrees/fix"]);

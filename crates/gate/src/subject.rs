@@ -100,7 +100,10 @@ impl Subject<'_> {
         };
         // The value of a flag that the table lacks, as in `npx --token X`, passes for a program.
         let before = wrapper.and_then(|it| it.words.iter().rev().nth(command.words.len()));
-        let is_a_value = before.is_some_and(|word| word.starts_with('-') && is_secret_name(word));
+        let is_a_value = before.is_some_and(|word| {
+            let may_take_one = word.starts_with('-') && word != "--" && !word.contains('=');
+            may_take_one && (is_secret_name(word) || !command.is_a_known_program())
+        });
         if before.is_some_and(|word| word == UNKNOWN) {
             // In `$TOOL word`, the word is a program only if the variable is empty.
             return Vec::new();

@@ -27,9 +27,10 @@ pub(crate) const PROMPT_PREAMBLE: &str = "This project's rules for this request.
 pub(crate) const HOOK_PREAMBLE: &str = "This project's team keeps rules for its agents, and set up \
     this hook to add those that match. Each names the file it comes from.";
 
-/// Follows the preamble where the call may have changed something.
+/// Follows the preamble where the call may have changed something. A hook that speaks before the
+/// call cannot know whether the user will let it run.
 pub(crate) const AFTER_A_CHANGE: &str =
-    " They come after the call was made, so check that change against them.";
+    " They come after the call was made, so if it ran, check that change against them.";
 
 impl Template {
     pub const NAME_OF_INSTRUCTIONS: &str = "gate-instructions";
@@ -52,8 +53,8 @@ impl Template {
                  call ran as usual, and its result follows the briefing."
             }
             Self::SessionPreamble => {
-                "This project's team keeps rules for its agents. These match the task, \
-                 and each names the file it comes from. More may come with later tool results."
+                "This project's team keeps rules for its agents. Any that match the task \
+                 follow, and each names the file it comes from. More may come with later tool results."
             }
             Self::HoldPreamble => {
                 "This project's team holds calls like it until the rules below have been read."

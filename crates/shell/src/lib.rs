@@ -36,5 +36,6 @@ pub use limits::Limit;
 pub use patch::is_patch;
 pub use pattern::CommandPattern;
 pub use programs::subcommands_of;
+pub use recorder::AT_ANY_DEPTH;
 pub use success::Doubt;
 pub use system::{Checkout, Entry, NoSystem, System, UNKNOWN_HOME};

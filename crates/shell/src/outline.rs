@@ -41,6 +41,10 @@ const SUBJECTS: &[(&str, &str, &str)] = &[
 ];
 
 impl Command {
+    pub fn is_a_known_program(&self) -> bool {
+        self.words.first().is_some_and(|word| row_of(&name_of(word)).is_some())
+    }
+
     /// What the command does, in the words that a rule might use: its outline, and its subject if
     /// it is a well-known one.
     pub fn subjects(&self) -> Vec<String> {

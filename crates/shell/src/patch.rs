@@ -7,9 +7,9 @@ use crate::recorder::Mention;
 
 /// The lines that name a file, with what becomes of it.
 const HEADERS: &[(&str, Access)] = &[
-    ("*** Add File: ", Access::Write),
-    ("*** Update File: ", Access::Write),
-    ("*** Delete File: ", Access::Delete),
+    ("*** Add File:", Access::Write),
+    ("*** Update File:", Access::Write),
+    ("*** Delete File:", Access::Delete),
     ("rename from ", Access::Delete),
     ("rename to ", Access::Write),
     ("copy to ", Access::Write),
@@ -41,7 +41,7 @@ pub(crate) fn mentions(patch: &str) -> Vec<Mention> {
         let named = |(start, access): &(&str, Access)| Some((header.strip_prefix(start)?, *access));
         if let Some((name, access)) = HEADERS.iter().find_map(named) {
             files.push((name.trim(), access, String::new()));
-        } else if let Some(name) = header.strip_prefix("*** Move to: ") {
+        } else if let Some(name) = header.strip_prefix("*** Move to:") {
             files.last_mut().into_iter().for_each(|(_, access, _)| *access = Access::Delete);
             files.push((name.trim(), Access::Write, String::new()));
         } else if let Some(old) = line.strip_prefix("--- ").filter(|_| is_unified)

@@ -18,7 +18,7 @@ const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stder
 
 /// Stands between the folder that a search starts in and a name that it may find at any depth. It
 /// changes nothing in a path, and so can pass through words and pipes.
-pub(crate) const AT_ANY_DEPTH: &str = "/./";
+pub const AT_ANY_DEPTH: &str = "/./";
 
 /// A path as a call spells it, and what the call does to it.
 #[derive(Debug, Clone)]

@@ -5,11 +5,14 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use briefgate_shell::{Access, Analysis, Effects, Entry, Extent, System, is_patch, path};
+use briefgate_shell::{
+    AT_ANY_DEPTH, Access, Analysis, Effects, Entry, Extent, System, is_patch, path,
+};
 use foldhash::HashMap;
+use percent_encoding::percent_decode_str;
 
 use super::arguments::{Arguments, KeyId, Value};
-use super::meaning::{Meaning, as_path};
+use super::meaning::{Meaning, as_path, is_file_uri};
 use super::root::Root;
 use crate::native::ToolKind;
 use crate::words::words;
@@ -166,6 +169,8 @@ impl<'c> Reader<'c> {
     fn read(&mut self, value: &Value<'_>, meaning: Meaning) -> Form {
         let (text, kind) = (value.text.trim(), self.input.kind);
         let may_be_patch = match meaning {
+            // A built-in tool may find its patch anywhere in the text, as inside a code fence.
+            Meaning::NewText if kind == Some(ToolKind::Edit) => !self.has_a_path,
             Meaning::NewText | Meaning::Prose => {
                 !self.has_a_path && is_patch(text) && self.input.is_named(EDITING)
             }
@@ -202,22 +207,51 @@ impl<'c> Reader<'c> {
 
     fn read_path(&mut self, value: &Value<'_>, meaning: Meaning) {
         let Some(written) = as_path(value.text.trim(), self.input.system) else { return };
+        let meaning = match meaning {
+            Meaning::Unknown if is_file_uri(value.text.trim()) && self.input.is_native => {
+                Meaning::Path
+            }
+            meaning => meaning,
+        };
         let (accesses, extent) = self.access_to(&written, meaning);
         let is_written = meaning == Meaning::Path && accesses.contains(&Access::Write);
         let group = self.input.arguments.element_of(value);
         let texts = is_written.then(|| self.texts.remove(&group)).flatten();
         let is_shell = matches!(self.input.kind, Some(ToolKind::Shell | ToolKind::PowerShell));
-        for folder in &self.folders {
+        let replaces =
+            texts.as_ref().is_some_and(|(old, _)| old.as_ref().is_some_and(|it| it != "\n"));
+        let others = self.corrections_of(&written, replaces);
+        let spellings = others.iter().map(String::as_str).chain([&*written]).rev();
+        for (written, folder) in
+            spellings.flat_map(|it| self.folders.iter().map(move |at| (it, at)))
+        {
             match &texts {
                 Some((old, new)) => {
-                    self.analysis.edit(folder, &written, accesses, (old.as_deref(), new));
+                    self.analysis.edit(folder, written, accesses, (old.as_deref(), new));
                 }
                 None if is_shell && meaning == Meaning::WorkingFolder => {
                     self.analysis.file(folder, ".", accesses, extent);
                 }
-                None => self.analysis.file(folder, &written, accesses, extent),
+                None => self.analysis.file(folder, written, accesses, extent),
             }
         }
+    }
+
+    /// What a built-in file tool may open in place of a path that is not there. Gemini CLI's take
+    /// away an `@` and percent signs, and look in every folder for a file in which to replace text.
+    fn corrections_of(&self, written: &str, replaces: bool) -> Vec<String> {
+        let plain = written.replace('\0', "");
+        let plain = plain.strip_prefix('@').map_or(&*plain, |it| it.trim_start_matches('/'));
+        let plain = percent_decode_str(plain).decode_utf8_lossy();
+        let anywhere =
+            (replaces && !plain.starts_with('/')).then(|| format!(".{AT_ANY_DEPTH}{plain}"));
+        let mut others = Vec::from_iter((plain != written).then(|| plain.into_owned()));
+        others.extend(anywhere);
+        others.retain(|_| {
+            matches!(self.input.kind, Some(ToolKind::Read | ToolKind::Edit))
+                && self.input.system.entry(&path::join(&self.folders[0], written)).is_none()
+        });
+        others
     }
 
     fn access_to(&self, written: &str, meaning: Meaning) -> (&'static [Access], Extent) {

@@ -65,7 +65,7 @@ impl Meaning {
 
 /// The path that a value spells, plainly or as a `file:` URI. Another address spells none.
 pub(crate) fn as_path<'t>(text: &'t str, system: &dyn System) -> Option<Cow<'t, str>> {
-    if text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("file:/")) {
+    if is_file_uri(text) {
         let path = text[5..].split(['?', '#']).next().unwrap_or_default();
         let after_host = path.strip_prefix("//").map(|rest| match rest.split_once('/') {
             Some((host, _)) if host.eq_ignore_ascii_case("localhost") => &rest[host.len()..],
@@ -84,4 +84,8 @@ pub(crate) fn as_path<'t>(text: &'t str, system: &dyn System) -> Option<Cow<'t, 
     let is_address = text.split_once("://").is_some_and(|(start, _)| !start.contains(['/', '\\']));
     let is_no_path = (is_address || text.contains('\n')) && !text.contains("/..");
     (!text.is_empty() && !is_no_path).then_some(text.into())
+}
+
+pub(crate) fn is_file_uri(text: &str) -> bool {
+    text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("file:/"))
 }

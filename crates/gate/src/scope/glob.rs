@@ -44,6 +44,25 @@ pub(super) fn first_match<T>(
     (!items.iter().any(|item| item.is_negated && test(item))).then_some(found)
 }
 
+/// Mends what globset would take otherwise than a person means it: the blank in `{ts, tsx}`, and a
+/// class such as `[äö]`, since it compares bytes.
+fn as_meant(glob: &str) -> String {
+    let mut meant = String::new();
+    for piece in glob.split_inclusive(['}', ']']) {
+        let (before, inside) = piece.split_at(piece.rfind(['{', '[']).unwrap_or(piece.len()));
+        meant += before;
+        match inside.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+            Some(class) if !class.is_ascii() && class.chars().all(char::is_alphanumeric) => {
+                meant +=
+                    &format!("{{{}}}", Vec::from_iter(class.chars().map(String::from)).join(","));
+            }
+            None if inside.ends_with('}') => meant += &inside.replace(", ", ","),
+            _ => meant += inside,
+        }
+    }
+    meant
+}
+
 impl Glob {
     pub(crate) fn for_names(text: &str) -> Result<Self, String> {
         Self::parse(text, false)
@@ -51,7 +70,7 @@ impl Glob {
 
     /// `*` stays inside one folder, and `**` crosses folders.
     pub(crate) fn for_paths(text: &str) -> Result<Self, String> {
-        Self::parse(text, true)
+        Self::parse(&as_meant(text), true)
     }
 
     fn parse(text: &str, is_for_paths: bool) -> Result<Self, String> {

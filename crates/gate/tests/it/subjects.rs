@@ -51,6 +51,7 @@ fn no_other_word_of_a_line_is_kept() {
             ("cat > a <<EOF\nswordfish\nEOF", "cat a"),
             ("rg --unknown x swordfish", "rg"),
             ("npx --token swordfish tool", "npx [secret]"),
+            ("uv run --new-flag swordfish tool", "uv run [secret]"),
             ("AKIAIOSFODNN7EXAMPLE1", "[secret]"),
             ("curl -d to=ann@example.com", "curl"),
             ("curl https://ann:swordfish@example.com/a?key=swordfish", "curl"),

@@ -33,6 +33,14 @@ pub(super) fn mentions(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Vec<
     );
 
     match arguments.habit() {
+        // The project is often mounted or checked out there too.
+        Habit::Remote | Habit::RemoteShell => {
+            let command = arguments.values.iter().find(|value| value.role.takes_the_rest());
+            let words = command.into_iter().flat_map(|first| &arguments.words[first.word..]);
+            mentions.extend(words.flat_map(|word| named_in(word, setting)));
+        }
+        Habit::Interprets => mentions
+            .extend(arguments.with_role(Role::Expression).flat_map(|it| named_in(it, setting))),
         Habit::Tee => add_to_writes(&mut mentions, setting.input),
         Habit::Replaces => {
             add_to_writes(&mut mentions, arguments.with_role(Role::Text).nth(1).unwrap_or_default())
@@ -65,6 +73,17 @@ pub(super) fn mentions(arguments: &Arguments<'_>, setting: &Setting<'_>) -> Vec<
     mentions
 }
 
+/// The paths in a text whose meaning we do not know. `process.env` is one only if there is such a file.
+fn named_in(text: &str, setting: &Setting<'_>) -> Vec<Mention> {
+    const MOST_PIECES: usize = 1024;
+    let pieces = text.split(|c: char| c.is_whitespace() || "'\"`()[]{},;=<>|&\\".contains(c));
+    let pieces = pieces.filter(|it| it.contains(['/', '.']) && it.contains(char::is_alphanumeric));
+    let is_a_path =
+        |it: &&str| !it.contains("://") && (it.contains('/') || setting.entry(it).is_some());
+    let paths = pieces.take(MOST_PIECES).filter(is_a_path);
+    paths.map(|path| Mention::new(path, Access::Name).guessed()).collect()
+}
+
 fn add_to_writes(mentions: &mut [Mention], lines: &str) {
     let lines = Some(lines).filter(|lines| !lines.is_empty()).map(Arc::<str>::from);
     let writes = mentions.iter_mut().filter(|mention| mention.access == Access::Write);
@@ -76,6 +95,7 @@ fn by_role(value: &Value<'_>, arguments: &Arguments<'_>, setting: &Setting<'_>) 
     let (access, extent) = match value.role {
         // An option's `-` is a stream, and a glob that starts with `!` leaves files out.
         _ if text == "-" || text.starts_with('!') && !value.is_operand() => return Vec::new(),
+        Role::Code => return named_in(text, setting),
         Role::Text | Role::Value | Role::Expression | Role::NameAndText => return Vec::new(),
         Role::Command | Role::Script | Role::JoinedScript => return Vec::new(),
         Role::Address if !text.starts_with("file:") => return Vec::new(),

@@ -5,6 +5,8 @@
 pub(crate) enum Role {
     /// Free text, such as a message or a search pattern.
     Text,
+    /// A program in another language. What it does is not known, but it may name paths.
+    Code,
     /// A name or a setting that is no path.
     Value,
     /// A pattern or a program for a filter. As an operand, it is there only if no option gave one.
@@ -130,6 +132,8 @@ pub(crate) enum Habit {
     Replaces,
     /// It writes its input to its files.
     Tee,
+    /// Its expressions are code, which may name paths.
+    Interprets,
     /// Its expressions are sed's, or substitutions that look like them.
     Sed,
     /// It applies the patch in its input or its operand.

@@ -1,20 +1,34 @@
 //! Inside `$(…)`, the tokenizer overlooks some comments, and takes the `)` of a `case` pattern for
-//! the end. It is given a copy of the text in which one blank before each of those is changed. That
-//! keeps every position, so words can be taken from the real text afterwards, and it does no harm
-//! if the blank turns out to be quoted.
+//! the end. In a test's regex, it takes a `#` for a comment. It is given a copy of the text in which
+//! one character is changed at each of those. That keeps every position, so words can be taken from
+//! the real text afterwards, and it does no harm if the character turns out to be quoted.
 
 /// How far a pattern, or the word between `case` and `in`, is looked for.
 const REACH: usize = 200;
 
 /// Gives `None` if the text needs no change.
 pub(super) fn mend(text: &str) -> Option<String> {
-    let start = text.find("$(")?;
+    let start = text.find("$(").or_else(|| text.contains("=~").then_some(text.len()))?;
     let mut mended = text.as_bytes().to_vec();
+    hide_hashes_in_regexes(text, &mut mended);
     put_comments_on_their_own_lines(&mut mended[start..]);
     if text.contains("esac") {
         open_case_patterns(&text[start..], &mut mended[start..]);
     }
     String::from_utf8(mended).ok().filter(|mended| mended != text)
+}
+
+/// As in `[[ $line =~ ^(#|$) ]]`.
+fn hide_hashes_in_regexes(text: &str, mended: &mut [u8]) {
+    let mut start = 0;
+    for piece in text.split_inclusive('\n').flat_map(|line| line.split_inclusive(" ]]")) {
+        let regex = piece.find("[[ ").and_then(|at| Some(at + piece[at..].find("=~")?));
+        if let Some(regex) = regex.filter(|_| piece.ends_with(" ]]")) {
+            let hashes = mended[start + regex..start + piece.len()].iter_mut();
+            hashes.filter(|byte| **byte == b'#').for_each(|byte| *byte = b'_');
+        }
+        start += piece.len();
+    }
 }
 
 /// After a `<<`, a new line would begin the here-document.

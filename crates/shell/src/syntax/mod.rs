@@ -12,12 +12,15 @@ mod tokens;
 use brush_parser::{ParserOptions, ast};
 
 use crate::limits::{Budget, Limit};
+use prepare::Prepared;
 pub(crate) use tokens::Source;
 
 /// Gives `None` for a text that is not a shell program, as far as the parser can tell.
 pub(crate) fn parse(source: &Source, budget: &Budget) -> Result<Option<ast::Program>, Limit> {
     let Some(tokens) = source.tokens(budget)? else { return Ok(None) };
-    let tokens = prepare::prepare(tokens, budget)?.tokens;
+    let Prepared { tokens, is_misread: false, .. } = prepare::prepare(tokens, budget)? else {
+        return Ok(None);
+    };
     let parse = || brush_parser::parse_tokens(&tokens, &ParserOptions::default()).ok();
     Ok(std::panic::catch_unwind(parse).ok().flatten())
 }

@@ -34,6 +34,8 @@ pub(super) struct Prepared {
     pub(super) tokens: Vec<Token>,
     /// The position just after the first `)` that closes nothing.
     pub(super) first_unmatched_parenthesis: Option<usize>,
+    /// Whether the tokenizer has lost a test's `]]`, so that later commands would pass for its words.
+    pub(super) is_misread: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +46,8 @@ struct Pass {
     open: Vec<&'static str>,
     /// Whether a word would be an argument here, and so could not be a reserved word.
     is_in_arguments: bool,
+    /// Whether the last token was the reserved word that begins a function or a loop over words.
+    expects_a_name: bool,
 }
 
 pub(super) fn prepare(tokens: Vec<Token>, budget: &Budget) -> Result<Prepared, Limit> {
@@ -67,6 +71,7 @@ pub(super) fn prepare(tokens: Vec<Token>, budget: &Budget) -> Result<Prepared, L
 
 impl Pass {
     fn operator(&mut self, text: String, span: SourceSpan) {
+        self.expects_a_name = false;
         let previous = self.done.tokens.last().map_or("", Token::to_str);
         let innermost = self.open.last().copied();
         match (text.as_str(), innermost) {
@@ -101,14 +106,14 @@ impl Pass {
         let innermost = self.open.last().copied();
         let is_reserved_here = !self.is_in_arguments && innermost != Some(ARRAY);
         let is_case_pattern = matches!(self.next(), ")" | "|");
-        let previous = self.done.tokens.last().map_or("", Token::to_str);
-        let is_a_name = matches!(previous, "function" | "for");
+        let is_a_name = std::mem::take(&mut self.expects_a_name);
         self.is_in_arguments =
             !(is_reserved_here && (BEFORE_RESERVED.contains(&&*text) || is_a_name));
         match text.as_str() {
             name if is_a_name => self.push_word(name, &span),
             "[[" if is_reserved_here => {
-                let end = self.ahead.iter().position(|token| token.to_str() == "]]");
+                let end = self.ahead.iter().position(|it| matches!(it.to_str(), "]]" | "[["));
+                self.done.is_misread |= end.is_none_or(|at| self.ahead[at].to_str() == "[[");
                 self.flatten(&["test"], end.map_or(self.ahead.len(), |at| at + 1), &span);
             }
             "time" | "coproc" if is_reserved_here && self.skip_to_compound_command(&text) => {
@@ -126,7 +131,8 @@ impl Pass {
             word if is_reserved_here && !is_case_pattern => {
                 let construct = CONSTRUCTS.iter().find(|(opener, _)| *opener == word);
                 self.open.extend(construct.map(|(_, closer)| closer));
-                self.is_in_arguments &= !matches!(word, "function" | "for" | "select");
+                self.expects_a_name = matches!(word, "function" | "for" | "select");
+                self.is_in_arguments &= !self.expects_a_name;
                 self.push_word(if word == "select" { "for" } else { word }, &span);
             }
             word => self.push_word(word, &span),

@@ -15,6 +15,7 @@ const NESTINGS: &[(&str, &str)] = &[
     ("if cat <(x) fi; then ", "; fi"),
     ("for done in a; do ", "; done"),
     ("f() { ", "; }"),
+    ("function for { ", "; }"),
     ("sudo ", ""),
     ("eval ", ""),
 ];

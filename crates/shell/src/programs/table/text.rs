@@ -62,7 +62,7 @@ pub(super) const ROWS: &[Program] = &[
         .prints(Prints::Input),
     program("perl ruby", &[CommandFile])
         .options(&[("-e -E", Expression), ("-I -M -m -r -F", Value)])
-        .modes(&[mode("-i", &[Expression, Write]).habit(Habit::Sed), mode("-e -E", &[Read])]),
+        .modes(&[mode("-i", &[Expression, Write]).habit(Habit::Sed), mode("-e -E", &[Read]).habit(Habit::Interprets)]),
     gnu("awk gawk mawk nawk", &[Expression, Read])
         .options(&[("-e --source", Expression), ("-f --file", ExpressionFile), ("-F --field-separator -v --assign", Text), ("-i --include", Value)])
         .modes(&[mode("-i --include", &[Expression, Write])])

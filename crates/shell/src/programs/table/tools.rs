@@ -56,12 +56,12 @@ const COMPOSE: Program = program("compose docker-compose podman-compose", &[Valu
 pub(super) const ROWS: &[Program] = &[
     // Interpreters. A script or a module counts as a command too.
     program("python pypy py", &[CommandFile])
-        .options(&[("-m", Command), ("-c", Text), ("-W -X", Value)])
+        .options(&[("-m", Command), ("-c", Code), ("-W -X", Value)])
         .modes(&[mode("-c", &[Guess])]),
     program("node nodejs tsx ts-node", &[CommandFile])
-        .options(&[("-e --eval -p --print", Text), ("-r --require --import --loader --env-file", Guess)])
+        .options(&[("-e --eval -p --print", Code), ("-r --require --import --loader --env-file", Guess)])
         .modes(&[mode("-e --eval -p --print --test", &[Guess])]),
-    program("php", &[CommandFile]).options(&[("-r", Text), ("-d -S", Value)]).modes(&[mode("-r", &[Guess])]),
+    program("php", &[CommandFile]).options(&[("-r", Code), ("-d -S", Value)]).modes(&[mode("-r", &[Guess])]),
     one_dash("java javac", &[Guess]),
 
     // Package managers, and their ways to run a program.
@@ -147,9 +147,9 @@ pub(super) const ROWS: &[Program] = &[
     program("gcloud gsutil", &[Target]).switches("alpha beta").subcommands(&[COPY, program("storage", &[Target]).subcommands(&[COPY])]),
     program("az helm heroku fly flyctl wrangler vercel supabase firebase pulumi", &[Target]).options(&[("--message --description", Text)]).subcommands(&[]),
     one_dash("openssl", &[Guess]).options(&[("-out -keyout", Write)]).subcommands(&[]),
-    gnu("psql", &[Guess]).options(&[("-c --command", Value), ("-f --file", Read), ("-o --output", Write)]),
+    gnu("psql", &[Guess]).options(&[("-c --command", Code), ("-f --file", Read), ("-o --output", Write)]),
     gnu("pg_dump pg_dumpall", &[Value]).options(&[("-f --file", Write)]),
-    program("mysql mariadb", &[Guess]).options(&[("-e --execute", Value)]),
-    one_dash("sqlite3 duckdb", &[Read, Value]),
+    program("mysql mariadb", &[Guess]).options(&[("-e --execute", Code)]),
+    one_dash("sqlite3 duckdb", &[Read, Code]),
     program("redis-cli dropdb createdb", &[Value]),
 ];
