@@ -26,6 +26,9 @@ pub(crate) struct Setup {
     pub(crate) approvals: Option<(&'static str, &'static str)>,
     /// Whether a `-` stays one in the names that it gives to hooks, rather than become `_`.
     pub(crate) has_dashes: bool,
+    /// Set if it cuts a server's name to this many characters there, in lower case, and may take the
+    /// name from the server itself in place of the config.
+    pub(crate) longest_server_name: Option<usize>,
     /// A further way in which its hooks may spell a server's tools.
     pub(crate) hook_naming: Option<&'static Naming>,
     /// How the name of a plugin's server begins. The plugin's name and `_` follow, and then its own.
@@ -73,7 +76,7 @@ pub(crate) struct Wait {
 /// How a hook's command is run on Windows.
 #[derive(Clone, Copy)]
 pub(crate) enum Windows {
-    Bash,
+    /// By PowerShell, at least in some client that reads the file.
     PowerShell,
     /// From this key of the hook, in place of `command`.
     Key(&'static str),
@@ -159,6 +162,7 @@ impl Setup {
         settings: &[],
         approvals: None,
         has_dashes: true,
+        longest_server_name: None,
         hook_naming: None,
         plugin_prefix: None,
         also_reads: None,

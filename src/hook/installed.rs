@@ -1,4 +1,4 @@
-//! Which of a client's events run our hook in a project. An earlier `init` installed fewer, and some
+//! Which of a client's events run our hook in a project. A file may list only some, and some
 //! clients run another's hooks besides their own.
 
 use std::path::{Path, PathBuf};

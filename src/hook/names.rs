@@ -46,21 +46,28 @@ pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
     if let [("", tool)] = splits[..] {
         return of_any_server(tool, &entries);
     }
-    let as_shown =
-        |name: &str| if setup.has_dashes { mended(name) } else { mended(name).replace('-', "_") };
+    let as_shown = |name: &str| match (mended(name), setup.longest_server_name) {
+        (name, Some(longest)) => name.to_lowercase().chars().take(longest).collect(),
+        (name, None) if setup.has_dashes => name,
+        (name, None) => name.replace('-', "_"),
+    };
     let mut readings = Vec::new();
     // Of two servers whose names fit, the one with the longer name is the likelier.
     for &(server, tool) in splits.iter().rev() {
-        let Some(entry) = entries.iter().find(|entry| as_shown(&entry.name) == as_shown(server))
-        else {
-            continue;
-        };
-        if readings.is_empty() && entry.definition.as_ref().is_ok_and(Definition::is_briefgate) {
-            return Vec::new();
+        let is_cut = |longest| server.chars().count() > longest;
+        let entries = entries.iter().filter(|_| !setup.longest_server_name.is_some_and(is_cut));
+        for entry in entries.filter(|entry| as_shown(&entry.name) == as_shown(server)) {
+            if readings.is_empty() && is_gateway(entry) {
+                return Vec::new();
+            }
+            readings.push((entry.name.replace('/', "_"), tool.to_owned()));
         }
-        readings.push((entry.name.replace('/', "_"), tool.to_owned()));
     }
+    let is_unlisted = readings.is_empty();
     readings.extend(splits.iter().map(|&(server, tool)| (server.to_owned(), tool.to_owned())));
+    if is_unlisted && setup.longest_server_name.is_some() {
+        readings.extend(splits.iter().flat_map(|&(_, tool)| of_any_server(tool, &entries)));
+    }
     let is_of_a_plugin =
         |server: &str| setup.plugin_prefix.is_some_and(|it| server.starts_with(it));
     for &(server, tool) in splits.iter().filter(|(server, _)| is_of_a_plugin(server)) {
@@ -78,13 +85,16 @@ pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
     if readings.is_empty() {
         readings.push((String::new(), joined.to_owned()));
     }
+    // With nothing in front, the name of a custom tool such as `my_tool` has the same form.
+    if is_unlisted && naming.before.is_empty() && tool.origin.is_none() {
+        readings.push(as_built_in);
+    }
     readings
 }
 
 /// The readings of a tool whose server the client does not name. Among several, none is the likelier.
 fn of_any_server(tool: &str, entries: &[Entry]) -> Vec<Reading> {
-    let is_gateway = |entry: &&Entry| entry.definition.as_ref().is_ok_and(Definition::is_briefgate);
-    let (gateways, direct): (Vec<_>, Vec<_>) = entries.iter().partition(is_gateway);
+    let (gateways, direct): (Vec<_>, Vec<_>) = entries.iter().partition(|it| is_gateway(it));
     let is_gateways =
         direct.is_empty() || tool.contains("__") || GATEWAYS_OWN_TOOLS.contains(&tool);
     if is_gateways && !gateways.is_empty() {
@@ -93,6 +103,10 @@ fn of_any_server(tool: &str, entries: &[Entry]) -> Vec<Reading> {
     let unnamed = (direct.len() != 1).then(String::new);
     let servers = unnamed.into_iter().chain(direct.iter().map(|it| it.name.replace('/', "_")));
     servers.map(|server| (server, tool.to_owned())).collect()
+}
+
+fn is_gateway(entry: &Entry) -> bool {
+    entry.definition.as_ref().is_ok_and(Definition::is_briefgate)
 }
 
 /// A hook is not told what a server says of its tool, so whether that only reads goes by its name.

@@ -104,20 +104,16 @@ impl Command<'_> {
         let said = self.answer_without_us(event);
         let first = said.iter().map(|json| format!("{is_there} || echo '{json}'; "));
         let first = String::from_iter(first);
-        // What is for PowerShell below can have no double quote, and so no JSON but `{}`.
-        let trap = match self.flat.and_then(|flat| flat.silence) {
-            Some(silence) => format!("echo '{silence}'; exit"),
-            None if said.is_some() => format!("echo '{NOT_INSTALLED}'; exit"),
-            None => "exit".to_owned(),
-        };
-        let guarded = format!("{first}{is_there} || exit 0; {call}");
+        let guard = format!("{first}{is_there} || exit 0;");
+        let is_plain = call.starts_with(program) && !call.contains(['"', '$', '`']);
         hook["command"] = match self.windows {
-            // To PowerShell, `\"` ends the first string, and `#` hides the rest. To bash, all that is
-            // for PowerShell is inside that string.
-            Windows::PowerShell if call.starts_with(program) && !call.contains(['"', '$', '`']) => {
-                format!(r#"echo "\" | Out-Null; trap {{ {trap} }} {call} #" >/dev/null; {guarded}"#)
+            Windows::PowerShell if is_plain => {
+                // PowerShell's part can have no double quote, and so no JSON but `{}`.
+                let notice = said.as_ref().map(|_| NOT_INSTALLED);
+                let otherwise = self.flat.and_then(|flat| flat.silence).or(notice);
+                for_both_shells(program, call, &guard, otherwise)
             }
-            _ => guarded,
+            _ => format!("{guard} {call}"),
         }
         .into();
         if let Windows::Key(key) = self.windows
@@ -143,6 +139,20 @@ impl Command<'_> {
             (flat, false) => flat?.silence.map(str::to_owned),
         }
     }
+}
+
+/// One command for sh and PowerShell, each of which sees only its own part.
+///
+/// To sh, PowerShell's part is a string that `set` takes and nothing uses. To PowerShell, `\"` ends
+/// that string, and `#` hides the rest of the line. Cursor pipes the event into the first command,
+/// where PowerShell's `set` keeps it in a variable named `\`. It also puts a `}` or a here-document
+/// after the whole, so that must not end in a comment.
+fn for_both_shells(program: &str, call: &str, guard: &str, otherwise: Option<&str>) -> String {
+    let otherwise = otherwise.map(|text| format!(" '{text}' ")).unwrap_or_default();
+    let powershell = format!(
+        r"if (-not (gcm {program} -ea 0)) {{{otherwise}}} elseif (gv \ -va -ea 0) {{ gv \ -va | & {call} }} else {{ & {call}"
+    );
+    format!("set \"\\\"; {powershell} #\"; {guard} {{ {call}\n}}")
 }
 
 /// The program of a command that begins so. `None` if there is more before it than variables,

@@ -249,11 +249,11 @@ pub(super) fn update_entry(
     let lacking =
         Vec::from_iter(earlier_servers.iter().map(String::as_str).filter(lacks_environment));
     if !lacking.is_empty() && client.dialect.inheritance != Inheritance::General {
-        notes.push(format!(
-            "{} gives its servers your variables, such as KUBECONFIG, and these get only general ones: {}; set `inherit_env` to true or false for each in {FILE_NAME}",
-            client.dialect.client,
+        let note = format!(
+            "a client gives its servers your variables, such as KUBECONFIG, and these get only general ones: {}; set `inherit_env` to true or false for each in {FILE_NAME}",
             lacking.join(", ")
-        ));
+        );
+        notes.extend((!notes.contains(&note)).then_some(note));
     }
     let has_grown = !earlier_servers.is_empty() && tables.servers.len() > earlier_servers.len();
     draft.edit(path, |document| {

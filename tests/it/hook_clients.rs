@@ -206,6 +206,7 @@ fn an_opencode_hold_lasts_until_the_models_next_response() {
 #[test]
 fn opencodes_own_tools_are_not_taken_for_a_servers() {
     let project = Project::new().rule("r", "---\ntools: [native/*]\naction: deny\n---\nNo.");
+    project.write("opencode.json", r#"{"mcp": {"files": {"type": "local", "command": ["a"]}}}"#);
     for (tool, expected) in [("list_mcp_resource_templates", Some("deny")), ("files_list", None)] {
         let answer = project.hook("opencode", &event("tool.execute.before", tool, json!({})));
         assert_eq!(decision(&answer), expected, "{tool}");

@@ -49,7 +49,7 @@ const TOOLS: &[NativeTools] = &[
     },
     NativeTools {
         kind: ToolKind::Read,
-        names: &["Read", "NotebookRead", "Grep", "LSP"],
+        names: &["Read", "NotebookRead", "Grep", "LSP", "Artifact"],
         arguments: &["file_path", "notebook_path", "offset", "limit", "pages", "pattern", "path", "glob", "type", "output_mode", "head_limit", "multiline", "filePath"],
     },
     NativeTools {
@@ -121,7 +121,7 @@ const SETUP: Setup = Setup {
             "PostToolUseFailure",
             "Stop",
         ],
-        windows: Windows::Bash,
+        windows: Windows::PowerShell,
     }),
     advice: None,
     ..Setup::USUAL

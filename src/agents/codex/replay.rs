@@ -16,7 +16,8 @@ use crate::agents::replay::{Deed, LineReader, PastCall, ReplayFormat, Story, tex
 pub(super) const FORMAT: ReplayFormat = ReplayFormat {
     home: ("CODEX_HOME", ".codex"),
     folders: &["sessions", "archived_sessions"],
-    is_named: |name| name.ends_with(".jsonl"),
+    // A compressed one cannot be read, and is reported as such.
+    is_named: |name| name.trim_end_matches(".zst").ends_with(".jsonl"),
     database: None,
     names_every_branch: false,
     is_its_line: |line| {
@@ -42,6 +43,8 @@ struct Reader {
     /// Counts the model's responses. The results of one are written before the next begins.
     response: usize,
     has_had_output: bool,
+    /// In its legacy history mode there are none, so a script's calls are taken to have run.
+    has_items: bool,
     /// Calls that are taken from their item if they get one, each under the id of the output that
     /// ends the wait. Only the item has a server's and a tool's true names, and shows that a script
     /// really made a call.
@@ -139,6 +142,7 @@ impl Reader {
 
     fn read_item(&mut self, item: Json<'_>, story: &mut Story) -> Option<()> {
         let (id, kind) = (item.text("id")?.into_owned(), item.text("type")?);
+        self.has_items = true;
         let text = match &*kind {
             "CommandExecution" => text_of(item.get("aggregated_output")),
             "FileChange" => text_of(item.get("stderr")),
@@ -173,7 +177,7 @@ impl Reader {
         // A script's call that a hook has refused leaves no item, and the script's error tells of it.
         let mut refusals = text.matches(BLOCKED);
         for (_, call) in without_item {
-            if !call.id.is_empty() || refusals.next().is_some() {
+            if !call.id.is_empty() || !self.has_items || refusals.next().is_some() {
                 self.begin(PastCall { id: id.clone(), ..call }, story);
             }
         }

@@ -107,6 +107,13 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     // It puts all the calls of a response to its hooks at once, with one time. Its transcript is
     // written too late to tell turns apart.
     event.response = json.get("timestamp").map(Json::as_text);
+    // One tool both shows and changes a file.
+    if let Moment::Call { tool, .. } = &mut event.moment
+        && ["Edit", "str_replace_editor"].contains(&&*tool.name)
+        && tool.arguments.and_then(|all| all.text("command")).is_some_and(|it| it == "view")
+    {
+        tool.name = "Read".into();
+    }
     Ok(event)
 }
 

@@ -63,7 +63,7 @@ const TOOLS: &[NativeTools] = &[
     },
     NativeTools {
         kind: ToolKind::Edit,
-        names: &["Write", "Edit", "create", "edit", "apply_patch"],
+        names: &["Write", "Edit", "create", "edit", "str_replace_editor", "apply_patch"],
         arguments: &["path", "file_text", "old_str", "new_str"],
     },
 ];

@@ -128,14 +128,17 @@ impl Reader {
             let arguments = call.get("args")?;
             if !self.calls.contains(&id) {
                 self.calls.put(id.clone(), false);
+                // Before 0.33, a server's tool had no prefix, and its server's name only on a clash.
+                let origin = name.split_once("__").filter(|_| !name.starts_with("mcp_"));
+                let origin = origin.map(|(server, tool)| (server.into(), tool.into()));
                 story.add(Deed::Call(PastCall {
                     id,
                     response: response.to_owned(),
-                    is_mcp: name.starts_with("mcp_"),
+                    is_mcp: name.starts_with("mcp_") || origin.is_some(),
                     goes_on: arguments.get("is_background").is_some_and(Json::is_true),
                     name,
                     arguments: arguments.raw().into_owned(),
-                    origin: None,
+                    origin,
                 }));
             }
         }

@@ -19,7 +19,7 @@ pub(super) const PROTOCOL: HookProtocol = HookProtocol {
     outcome_event: "PostToolUse",
     finish_event: Some("Stop"),
     guest: Some(Guest { hosts: &["claude", "copilot"], is_sender, reword: None }),
-    read: |json| JSON.read(json),
+    read,
     spell,
 };
 
@@ -34,6 +34,8 @@ const JSON: HookJson = HookJson {
     ..HookJson::USUAL
 };
 
+/// How the result of a call begins that the user did not let run.
+const SKIPPED: &str = "The user chose to skip the tool call";
 /// What the notes at the start of a command's result say while it goes on.
 const STILL_RUNNING: &[&str] = &["running in terminal with ID", "moved to the background"];
 /// The most lines that stand before a command's output, and the most that follow it.
@@ -49,12 +51,28 @@ fn is_sender(event: Json<'_>) -> bool {
         && event.text("hook_event_name").is_some_and(|name| is_known(&name))
 }
 
+/// A call's id has an ending here that the transcript leaves out.
+fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
+    let mut event = JSON.read(json)?;
+    if let Moment::Call { tool: Tool { id: Some(id), .. }, .. } = &mut event.moment
+        && let Some(ending) = id.find("__vscode-")
+    {
+        id.to_mut().truncate(ending);
+    }
+    Ok(event)
+}
+
 /// A result is only text. A failed command has a line that says so, and a server's error has no mark.
 fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
-    if tool.name != "run_in_terminal" {
-        return if tool.is_mcp { Outcome::Unknown } else { usual_outcome(event, tool) };
-    }
     let text = tool.result.and_then(Json::as_str).unwrap_or_default();
+    match &*tool.name {
+        _ if text.starts_with(SKIPPED) => return Outcome::Failed,
+        "run_in_terminal" => {}
+        // It returns as soon as it has typed the line.
+        "send_to_terminal" => return Outcome::InBackground,
+        name if tool.is_mcp || name == "create_and_run_task" => return Outcome::Unknown,
+        _ => return usual_outcome(event, tool),
+    }
     let goes_on = |line: &str| STILL_RUNNING.iter().any(|note| line.contains(note));
     let is_failure = |line: &str| line.starts_with("Command exited with code ");
     if tool.has_flag("isBackground") || text.lines().take(LINES_OF_NOTES).any(goes_on) {

@@ -35,12 +35,12 @@ const TOOLS: &[NativeTools] = &[
     },
     NativeTools {
         kind: ToolKind::Read,
-        names: &["read_file", "view_image", "grep_search"],
+        names: &["read_file", "view_image", "grep_search", "copilot_getNotebookSummary", "read_notebook_cell_output"],
         arguments: &["filePath", "startLine", "endLine", "query", "isRegexp", "includePattern"],
     },
     NativeTools {
         kind: ToolKind::List,
-        names: &["list_dir", "file_search"],
+        names: &["list_dir", "file_search", "test_search", "get_errors", "get_changed_files"],
         arguments: &["path", "query"],
     },
     NativeTools {
@@ -70,6 +70,7 @@ const SETUP: Setup = Setup {
     entry: r#"{"type": "stdio", "command": ""}"#,
     forwarding: Forwarding::Set("${env:", "}"),
     root_placeholder: Some("${workspaceFolder}"),
+    longest_server_name: Some(13),
     // It runs hooks that were written for Claude Code too.
     hook_naming: Some(&Dialect::USUAL.naming),
     hook_places: &[".github/hooks"],

@@ -57,7 +57,7 @@ fn an_older_hook_gets_the_guard_and_keeps_what_the_user_changed() {
         run(&project, &["init", "--yes"]).expect(0, &[]);
         let mut groups = read_json(&project, FILES[0])["hooks"]["PreToolUse"].take();
         let new = groups[0]["hooks"][1].clone();
-        assert!(new["command"].as_str().unwrap().ends_with(old));
+        assert!(new["command"].as_str().unwrap().trim_end_matches("\n}").ends_with(old));
         assert_eq!(without_briefgate("/bin/sh", &new).code == 0, is_guarded, "{new}");
         groups[0]["hooks"][1]["command"] = json!(old);
         assert_eq!(groups, json!([group]));
@@ -105,7 +105,7 @@ fn an_edited_hook_gets_the_guard_or_a_note() {
         let groups = read_json(&project, FILES[0])["hooks"]["PreToolUse"].take();
         assert_eq!(groups.as_array().unwrap().len(), 1);
         let new = groups[0]["hooks"][0]["command"].as_str().unwrap();
-        assert_eq!(new.starts_with("command -v briefgate >"), is_guarded, "{new}");
+        assert_eq!(new.contains("command -v briefgate >"), is_guarded, "{new}");
         assert_eq!(said.contains("hook for PreToolUse in .claude/settings.json"), !is_guarded);
     }
 }

@@ -232,6 +232,7 @@ fn copilots_events_in_camel_case_are_read_too_and_their_time_tells_turns_apart()
     let quoted = json!({"path": ".env", "file_text": "A=1"}).to_string();
     assert!(is_held(1, "create", quoted.into()));
     assert!(is_held(1, "apply_patch", patch.into()));
+    assert!(!is_held(1, "str_replace_editor", json!({"command": "view", "path": ".env"})));
     assert!(!is_held(2, "apply_patch", patch.into()));
 }
 

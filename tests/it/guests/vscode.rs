@@ -24,8 +24,15 @@ fn its_tools_are_judged_by_what_they_do() {
             json!({"task": {"command": "git", "args": ["push"]}}),
         ),
         ("tools: [db/drop_table]", "mcp_db_drop_table", json!({})),
+        ("tools: [my-production-db/drop]", "mcp_my-production_drop", json!({})),
+        ("tools: [Prod/wipe]", "mcp_prod_wipe", json!({})),
+        ("tools: [Prod/wipe]", "mcp_its_own_name_wipe", json!({})),
+        ("reads: ['**/.env', /srv/key]", "fetch_webpage", json!({"urls": ["file:///srv/key"]})),
     ] {
+        let servers =
+            json!({"servers": {"my-production-db": {"command": "a"}, "Prod": {"command": "b"}}});
         let project = Project::new().file(".env", "A=0").rule("no", &deny(scope));
+        project.write(".vscode/mcp.json", &servers.to_string());
         let event = with(call("PreToolUse", tool, input), json!({"tool_use_id": "1"}));
         let answer = project.hook("vscode", &VSCODE.event(&project, event));
         assert_eq!(text(&answer, VSCODE.decision), "deny", "{tool}");
@@ -52,12 +59,13 @@ fn a_hold_opens_when_the_transcript_has_a_later_response() {
 }
 
 #[test]
-fn a_command_that_goes_on_in_the_background_does_not_meet_requires() {
+fn a_command_that_goes_on_or_is_skipped_does_not_meet_requires() {
     let rule = deny("commands: [git commit]\nrequires: {commands: [make]}");
     let project = set_up(Project::new().rule("test", &rule), &ALL);
     for note in [
         "Command is running in terminal with ID=1",
         "Note: Command timed out after 5ms and was moved to the background.",
+        "The user chose to skip the tool call, they want to proceed without running it",
     ] {
         VSCODE.run(&project, "make", note, 0);
         assert!(VSCODE.refusal(&project, "git commit").contains("NEVER"), "{note}");
