@@ -18,12 +18,13 @@ const MOST_REDIRECTS: usize = 5;
 /// A client that can reach `url`. It follows a redirect only within the origin and with the method
 /// kept, so that no credential travels anywhere but where it was sent.
 ///
-/// Reading the system's certificates takes tens of milliseconds, so the client for this machine
-/// does without them. It also ignores proxy settings.
+/// Reading the system's certificates takes tens of milliseconds, so the client for plain HTTP on
+/// this machine does without them. Proxy settings apply only to other machines.
 pub(crate) fn client(url: &Url) -> Result<&'static Client, String> {
-    static CLIENTS: [OnceLock<Result<Client, String>>; 2] = [const { OnceLock::new() }; 2];
-    let is_local = url.scheme() == "http" && is_loopback(url);
-    let client = CLIENTS[usize::from(is_local)].get_or_init(|| {
+    static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
+    let is_local = is_loopback(url);
+    let is_plain = is_local && url.scheme() == "http";
+    let client = CLIENTS[usize::from(is_local) + usize::from(is_plain)].get_or_init(|| {
         let builder = Client::builder()
             .user_agent(concat!("briefgate/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
@@ -36,7 +37,8 @@ pub(crate) fn client(url: &Url) -> Result<&'static Client, String> {
                 let follows = stays && keeps_method && attempt.previous().len() <= MOST_REDIRECTS;
                 if follows { attempt.follow() } else { attempt.stop() }
             }));
-        let builder = if is_local { builder.no_proxy().tls_certs_only([]) } else { builder };
+        let builder = if is_local { builder.no_proxy() } else { builder };
+        let builder = if is_plain { builder.tls_certs_only([]) } else { builder };
         builder.build().map_err(describe)
     });
     client.as_ref().map_err(String::clone)

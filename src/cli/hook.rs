@@ -5,6 +5,7 @@
 //! Copilot CLI refuses on exit 1 too, which we keep for an event that cannot be read.
 
 use std::io::{Read, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
@@ -66,14 +67,7 @@ pub(super) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         && event.as_ref().map_or(true, Event::precedes_a_call)
         && has_stops(&config)
     {
-        let mark = Conversations::new(&config).mark("");
-        let reason = format!(
-            "{mark} This call did not run: {excess}, so it cannot be checked against the rules."
-        );
-        let refusal = Answer { stop: Some(Stop::Refuse(reason)), ..Answer::default() };
-        if let Some(json) = client.spell(None, refusal) {
-            say_json(json);
-        }
+        refuse_unchecked(client, &config, excess);
         return Ok(ExitCode::SUCCESS);
     }
     let event = excess.map_or(event, Err).map_err(|reason| {
@@ -92,14 +86,20 @@ pub(super) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         _ = fetch_in_background(&config.root);
     }
     let (mut problems, mut news) = (Vec::new(), Vec::new());
-    let Handled { mut answer, entry, has_run, claims } =
-        hook::handle(client, &event, &config, |call: Option<&Call<'_>>| {
-            let loaded = loader.load_quickly(call);
-            (problems, news) = (loaded.problems, loaded.news);
-            // The process is about to end, and freeing them all takes a tenth of its time.
-            std::mem::forget(std::sync::Arc::clone(&loaded.rules));
-            loaded.rules
-        });
+    let load = |call: Option<&Call<'_>>| {
+        let loaded = loader.load_quickly(call);
+        (problems, news) = (loaded.problems, loaded.news);
+        // The process is about to end, and freeing them all takes a tenth of its time.
+        std::mem::forget(std::sync::Arc::clone(&loaded.rules));
+        loaded.rules
+    };
+    let handled = catch_unwind(AssertUnwindSafe(|| hook::handle(client, &event, &config, load)));
+    let Ok(Handled { mut answer, entry, has_run, claims }) = handled else {
+        // Most clients run the call when a hook fails.
+        anyhow::ensure!(event.precedes_a_call() && has_stops(&config), "briefgate has failed");
+        refuse_unchecked(client, &config, "briefgate has failed on it");
+        return Ok(ExitCode::SUCCESS);
+    };
     // A mistake in a rule is not news at every call.
     let least = if answer.context.is_some() { Severity::Error } else { Severity::Fatal };
     let problems = news
@@ -122,6 +122,15 @@ pub(super) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         super::console::complain(&format!("warning: {failure}"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn refuse_unchecked(client: HookClient, config: &Config, cause: &str) {
+    let mark = Conversations::new(config).mark("");
+    let reason = format!(
+        "{mark} This call did not run: {cause}, so it cannot be checked against the rules."
+    );
+    let refusal = Answer { stop: Some(Stop::Refuse(reason)), ..Answer::default() };
+    client.spell(None, refusal).into_iter().for_each(say_json);
 }
 
 /// The client that has sent an event, and the event in the words that its reader takes.

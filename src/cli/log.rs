@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::console::complain;
 use super::project::ProjectArgs;
 use crate::config::{Config, Purpose, RulePath};
-use crate::journal::{Answer, Entry, Filter, Kind, Reader, Told};
+use crate::journal::{Entry, Filter, Kind, Outcome, Reader, Told};
 use crate::report::{printable, printable_json};
 use crate::state;
 
@@ -51,7 +51,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (reader, mut most) = (Reader::new(config.as_ref()), args.limit);
     loop {
         // With `-n 0`, the latest entry is still needed, to follow from.
-        let entries = reader.entries(&filter, most.max(1))?;
+        let mut entries = reader.entries(&filter, most.max(1))?;
+        let last_id = entries.last().map_or(filter.after_id, |last| last.id);
+        // A gateway writes its entries in batches, so a hook's later one may be stored first.
+        entries.sort_by_key(|entry| entry.time_ms);
         for entry in entries.iter().take(most as usize) {
             let line = if args.json {
                 printable_json(&serde_json::to_string(entry)?)
@@ -73,8 +76,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             return Ok(ExitCode::SUCCESS);
         }
-        (filter.after_id, most) =
-            (entries.last().map_or(filter.after_id, |last| last.id), u32::MAX);
+        (filter.after_id, most) = (last_id, u32::MAX);
         std::thread::sleep(FOLLOW_EVERY);
     }
 }
@@ -96,7 +98,12 @@ fn describe(entry: &Entry, in_full: bool) -> String {
         entry.conversation,
         entry.kind.name(),
         entry.tool,
-        entry.answer.map_or(entry.outcome.name(), Answer::name),
+        match (entry.answer, entry.kind, entry.outcome) {
+            (Some(answer), ..) => answer.name(),
+            // A client tells its hook of a yes, by running the call, and never of a no.
+            (None, Kind::Ask, Outcome::Passed) => "asked",
+            (None, _, outcome) => outcome.name(),
+        },
         entry.duration_us as f64 / 1000.0,
     );
     let told =

@@ -154,6 +154,9 @@ impl Report<'_> {
         if !unused.is_empty() {
             let names = Vec::from_iter(unused.iter().map(|row| row.name)).join(", ");
             say(&format!("\n{} never came up: {names}", count(unused.len(), "rule")));
+            say(
+                "That includes any that the client loads itself, or that a stricter stop always came before.",
+            );
         } else if used.is_empty() {
             say("\nThere are no rules yet; `briefgate check` says where they are looked for.");
         }

@@ -49,6 +49,9 @@ pub(crate) struct GitSource {
     pub(crate) shown: String,
     /// Values to blank out when we repeat what `git` said.
     pub(crate) secrets: Vec<String>,
+    /// What the user has to do before `GIT_ASKPASS` is asked for this host, if anything. Unlike a
+    /// credential helper, such a program may give one token to every host.
+    pub(crate) missing_consent: Option<String>,
 }
 
 /// Why a source is not fetched by this command, which has to make do with the kept copy.
@@ -126,6 +129,9 @@ fn configured_rules(
     if is_url(&expanded) {
         let mistake = |reason| Problem::error(path.line, reason, GIT_FORM);
         let mut source = git_source(&expanded, &path.value, secrets).map_err(mistake)?;
+        if let (Purpose::Read, Ok(url)) = (purpose, &source.url) {
+            source.missing_consent = git_hosts::missing_consent(url, &path.value);
+        }
         if purpose == Purpose::Read && path.value.contains("${") {
             source.url = source.url.and_then(|url| release(url, &path.value, unset));
         }
@@ -188,6 +194,7 @@ fn git_source(text: &str, written: &str, mut secrets: Vec<String>) -> Result<Git
         folder: folder.components().filter(|&part| part != Component::CurDir).collect(),
         shown: without_credentials(written),
         secrets,
+        missing_consent: None,
     })
 }
 

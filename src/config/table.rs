@@ -136,7 +136,8 @@ pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
     const A_CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
     let duration = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
+        // It panics on a sum that overflows.
+        Err(_) => std::panic::catch_unwind(|| humantime::parse_duration(text)).ok()?.ok(),
     };
     duration.filter(|duration| !duration.is_zero()).map(|duration| duration.min(A_CENTURY))
 }

@@ -10,8 +10,8 @@ mod system;
 pub(crate) use connections::{Owner, can_tell_owners, owner_of_peer};
 pub(crate) use files::{FileId, Stamp, on_disk, small_text};
 pub(crate) use system::{
-    Group, Modes, Stamper, create_private_folder, file_id, input, is_another_users, link_folder,
-    output, private_file, signals, stamp, survive_file_size_limits,
+    Group, Modes, Stamper, allow_open_files, create_private_folder, file_id, input,
+    is_another_users, link_folder, output, private_file, signals, stamp, survive_file_size_limits,
 };
 
 /// Completes on any of the [`signals`].

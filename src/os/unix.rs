@@ -115,6 +115,14 @@ pub(crate) fn survive_file_size_limits() {
     _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false)));
 }
 
+/// Each socket is an open file, and the usual soft limit on those is 1,024 or less.
+pub(crate) fn allow_open_files(wanted: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|soft| soft.max(wanted.min(maximum.unwrap_or(wanted))));
+    _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
 /// SIGTERM, SIGINT and SIGHUP. They are caught from the moment that this returns.
 pub(crate) fn signals() -> io::Result<(unix::Signal, unix::Signal, unix::Signal)> {
     Ok((

@@ -90,6 +90,8 @@ impl Stamper {
 /// There are none.
 pub(crate) fn survive_file_size_limits() {}
 
+pub(crate) fn allow_open_files(_: u64) {}
+
 /// What stands for SIGTERM, SIGINT and SIGHUP.
 pub(crate) fn signals() -> io::Result<(CtrlBreak, CtrlC, CtrlClose)> {
     Ok((ctrl_break()?, ctrl_c()?, ctrl_close()?))

@@ -1,13 +1,15 @@
 //! Files among the rules that were meant to stop calls, and are not read as rules at all. Finding
 //! them means opening other files, so only `check` and `doctor` do.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use briefgate_gate::{Problem, Severity};
 use foldhash::HashSet;
-use ignore::WalkBuilder;
+use walkdir::WalkDir;
 
 use super::find::{self, SearchPath};
+use super::ignored::Ignored;
 use super::kinds;
 
 /// A link may lead to a whole disk.
@@ -24,18 +26,26 @@ pub(super) fn report(
     let errors = problems.iter().filter(|it| it.severity > Severity::Warning);
     let known = found.chain(errors.map(|it| root.join(&it.source)));
     let mut seen: HashSet<PathBuf> = known.flat_map(|path| path.canonicalize()).collect();
+    let names: HashSet<OsString> =
+        seen.iter().flat_map(|it| it.file_name()).map(Into::into).collect();
     let walk = |top: &PathBuf| {
-        let mut walk = WalkBuilder::new(top);
-        walk.hidden(false).follow_links(true).require_git(false).sort_by_file_name(Ord::cmp);
-        walk.filter_entry(|entry| !kinds::is_skipped(entry.file_name())).build()
+        let entries = WalkDir::new(top).follow_links(true).sort_by_file_name().into_iter();
+        entries.filter_entry(|entry| entry.depth() == 0 || !kinds::is_skipped(entry.file_name()))
     };
+    let mut ignored = Ignored::new(root);
     for entry in
         search_paths.iter().flat_map(SearchPath::tops).flat_map(walk).take(MOST_ENTRIES).flatten()
     {
         let path = entry.path();
         let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_rule = kinds::is_rule(path);
+        // A build or a worktree may have copies of the rules.
+        let mut is_a_copy = || {
+            names.contains(entry.file_name())
+                && path.ancestors().skip(1).any(|folder| ignored.has(folder, true))
+        };
         let is_overlooked = (is_rule || MISTAKEN.contains(&&*ending))
+            && !is_a_copy()
             && path.canonicalize().is_ok_and(|real| seen.insert(real))
             && find::is_meant_to_stop(path);
         if is_overlooked {

@@ -254,7 +254,9 @@ impl Pass {
                 }
                 continue;
             }
-            let help = format!("make it a readable rule again, or delete it; {LAST_GOOD}");
+            let help = format!(
+                "make it a readable rule again, in a folder that git does not ignore, or delete it; {LAST_GOOD}"
+            );
             let problem =
                 Problem::error(1, "this rule stops calls, and can no longer be read", help);
             self.problems.push(problem.in_file(&kept.found.source, ""));

@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisError};
+use redis::io::tcp::TcpSettings;
+use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, RedisError};
 use url::Url;
 
 /// With the version of all the formats.
@@ -90,7 +91,10 @@ impl Redis {
     pub(crate) fn new(url: &Url, idle: Duration) -> Result<Arc<Self>, String> {
         let mut key = [0; 16];
         getrandom::fill(&mut key).map_err(|error| error.to_string())?;
-        let client = Client::open(url.as_str()).map_err(|error| error.to_string())?;
+        // All calls share one connection, so a command must not wait for an earlier one's answer.
+        let promptly = TcpSettings::default().set_nodelay(true);
+        let address = url.as_str().into_connection_info().map(|it| it.set_tcp_settings(promptly));
+        let client = address.and_then(Client::open).map_err(|error| error.to_string())?;
         let (connection, failure, has_had_the_key, lost_until) = Default::default();
         let key = Mutex::new(key);
         Ok(Arc::new(Self { client, idle, connection, failure, key, has_had_the_key, lost_until }))

@@ -310,7 +310,7 @@ fn a_password_in_a_variable_may_have_any_character_and_the_hook_needs_none_to_fi
 }
 
 #[test]
-fn the_users_own_program_for_passwords_is_asked() {
+fn the_users_own_program_for_passwords_is_asked_for_a_host_that_they_have_named() {
     let host = Host::new("hunter2");
     let url = format!("http://me@{}/team/.git", host.address);
     for is_in_config in [false, true] {
@@ -321,6 +321,10 @@ fn the_users_own_program_for_passwords_is_asked() {
             project.write("gitconfig", &format!("[core]\naskPass = {program}"));
         }
         let variables = Vec::from_iter((!is_in_config).then_some(("GIT_ASKPASS", &*program)));
+        project.write("briefgate.toml", &format!("[rules]\npaths = ['{url}']"));
+        run_with(&project, &["check"], &variables).expect(1, &["BRIEFGATE_GIT_HOSTS"]);
+        let listed = [&variables[..], &[("BRIEFGATE_GIT_HOSTS", "127.0.0.1")]].concat();
+        run_with(&project, &["check"], &listed).expect(0, &["1 rule, 0 errors, 0 warnings"]);
         run_with(&project, &["check", "--rules", &url], &variables)
             .expect(0, &["1 rule, 0 errors"]);
     }

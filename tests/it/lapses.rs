@@ -1,7 +1,7 @@
 //! A rule that holds, asks or denies never lapses by accident.
 
 use crate::holds::{assert_nothing_ran, dropping, stopped};
-use crate::support::{ALWAYS, OK, Pair, Project, eventually};
+use crate::support::{ALWAYS, OK, Pair, Project, deny, eventually, refusal, shell};
 
 const FILE: &str = ".briefgate/rules/no.md";
 const DENY: &str = "---\ndescription: No\ntools: [t]\nwhen: {sql: DROP}\naction: deny\n---\nNEVER";
@@ -119,4 +119,28 @@ fn a_kept_version_in_format_1_opens_and_a_damaged_one_fails_closed() {
 
     std::fs::write(&kept, "{").unwrap();
     project.run(&["serve", "--", "cat"]).expect(2, &[FILE, "is damaged"]);
+}
+
+#[test]
+fn check_finds_a_stop_that_git_ignores_but_not_a_builds_copy_of_one() {
+    let (stop, config) = (deny("commands: [git push]"), "[rules]\npaths = ['docs']");
+    let project = Project::new().config(config).file(".gitignore", "*.txt\nout/");
+    let project = project.file("docs/a.md", &stop).file("docs/out/a.md", &stop);
+    project.run(&["check"]).expect(0, &["1 rule"]);
+    project.write("docs/b.md.txt", &stop);
+    project.write("docs/out/c.md", &stop);
+    project.run(&["check"]).expect(1, &["b.md.txt", "out/c.md", "2 errors"]);
+}
+
+#[test]
+fn a_stop_holds_beside_an_endless_gitignore_and_a_time_that_overflows() {
+    let paths = "[rules]\npaths = ['.briefgate/rules', '**/AGENTS.md']";
+    for config in [paths, "[gate]\nidle = '18446744073709551615s 1000000000ns'"] {
+        let project = Project::new().config(config).file("sub/AGENTS.md", "Be brief.");
+        let project = project.rule("push", &deny("commands: [git push]"));
+        let pipe =
+            std::process::Command::new("mkfifo").arg(project.path("sub/.gitignore")).status();
+        assert!(pipe.unwrap().success());
+        assert!(refusal(&project.hook("claude", &shell("git push"))).is_some(), "{config}");
+    }
 }

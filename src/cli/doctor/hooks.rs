@@ -45,7 +45,7 @@ fn missing_events(config: &Config, rules: &RuleSet) -> Vec<Problem> {
         problems.extend(needs.into_iter().flatten().filter_map(|((.., rule), event)| {
             let file = file_that_lacks(event, client, &config.root)?;
             let message = format!(
-                "the rule `{}` needs a hook for `{event}`, which this file lacks",
+                "the rule `{}` needs a hook for `{event}`, which this file lacks or has in an outdated form",
                 rule.name
             );
             Some(Problem::error(1, message, "run `briefgate init` to add it").in_file(&file, ""))

@@ -77,16 +77,20 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     clients.iter().for_each(|client| say(&client.describe()));
     problems.iter().for_each(|problem| say(&format!("\n{}", render(problem))));
-    say(&format!(
-        "{}{} of {} working, {}, {}, {} in the rules",
-        if servers.is_empty() && clients.is_empty() && problems.is_empty() { "" } else { "\n" },
+    let of_servers = format!(
+        "{} of {} working, {}, ",
         servers.len() - failed.len(),
         count(servers.len(), "server"),
         count(tools.len(), "tool"),
+    );
+    say(&format!(
+        "{}{}{}, {} in the rules",
+        if servers.is_empty() && clients.is_empty() && problems.is_empty() { "" } else { "\n" },
+        if servers.is_empty() { "" } else { &of_servers },
         count(rules.rules().len(), "rule"),
         count(problems.len(), "problem"),
     ));
-    advise(&config, rules.is_empty());
+    advise(&config, !clients.is_empty(), rules.is_empty());
     offer_a_stop(&unguarded);
     Ok(exit_code(is_well))
 }
@@ -118,8 +122,9 @@ fn offer_a_stop(unguarded: &[String]) {
     ));
 }
 
-fn advise(config: &Config, has_no_rules: bool) {
-    if config.servers.is_empty() {
+fn advise(config: &Config, has_clients: bool, has_no_rules: bool) {
+    // Hooks need no server.
+    if config.servers.is_empty() && !has_clients {
         say(
             "There are no servers: add a `[servers.NAME]` table to briefgate.toml, or add one to a client and run `briefgate init`.",
         );

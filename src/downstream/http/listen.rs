@@ -52,6 +52,8 @@ pub(crate) async fn serve<T>(
         tokio::spawn(spans.run());
     }
 
+    // A call may need a socket to its server too.
+    os::allow_open_files(3 * MOST_SOCKETS as u64);
     let listener = TcpListener::bind(address).await.map_err(|error| {
         let text = format!("cannot listen on {address}: {error}; choose another port");
         io::Error::new(error.kind(), text)
@@ -108,10 +110,17 @@ where
     F: Future<Output = Response> + Send,
 {
     let sockets = Arc::new(Semaphore::new(most_sockets));
+    let mut has_warned = false;
     while let Ok(room) = Arc::clone(&sockets).acquire_owned().await {
-        let Ok((socket, _)) = listener.accept().await else {
-            sleep(ACCEPT_PAUSE).await;
-            continue;
+        let socket = match listener.accept().await {
+            Ok((socket, _)) => socket,
+            Err(error) => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("cannot accept a connection: {error}");
+                }
+                sleep(ACCEPT_PAUSE).await;
+                continue;
+            }
         };
         // Otherwise an event that follows another can wait 40 ms for an acknowledgement.
         _ = socket.set_nodelay(true);

@@ -45,6 +45,9 @@ pub(super) fn git(
     let args: Vec<String> = args.iter().map(without_password).collect();
     command.args(args);
     command.current_dir(folder).envs(ENVIRONMENT.iter().copied());
+    if source.missing_consent.is_some() {
+        command.env("GIT_ASKPASS", "false");
+    }
     Group::prepare(&mut command);
     for name in OTHER_REPOSITORY {
         command.env_remove(name);
@@ -80,5 +83,11 @@ fn cause_of_failure(source: &GitSource, stderr: &str) -> String {
         None => word.to_owned(),
     };
     let text = words.map(without_user).collect::<Vec<_>>().join(" ");
-    if text.is_empty() { "`git` failed".to_owned() } else { text }
+    match &source.missing_consent {
+        _ if text.is_empty() => "`git` failed".to_owned(),
+        Some(help) if text.contains("could not read") => {
+            format!("{text}; GIT_ASKPASS was not asked for a password: {help}")
+        }
+        _ => text,
+    }
 }
