@@ -270,3 +270,15 @@ fn init_installs_hooks_where_there_are_only_rule_files_and_for_the_client_that_i
         assert_eq!(project.run(&["check", "--json"]).json()["rules"].as_array().unwrap().len(), 1);
     }
 }
+
+#[test]
+fn a_rule_that_comes_with_a_change_asks_for_a_check_without_saying_that_the_call_ran() {
+    let project = Project::new().rule("a", "---\npaths: [db/**]\n---\nTEXT-A");
+    let is_late = |session: &str, line: &str| {
+        let answer = project.hook("claude", &with(shell(line), json!({"session_id": session})));
+        assert!(context(&answer).contains("TEXT-A"), "{line}");
+        context(&answer).contains("if it ran, check that change")
+    };
+    assert!(is_late("1", "touch db/a.sql"));
+    assert!(!is_late("2", "cat db/a.sql"));
+}
