@@ -109,8 +109,6 @@ const AFTER_WORK = {
   checked: { denied: 1 },
 };
 
-const REPLAYED = ["claude", "codex", "gemini", "opencode"];
-
 testEach("a replay gives the rules and stops that the conversation had", async (t, client) => {
   const agent = await start(t, client);
   agent.user.agrees = true;
@@ -119,7 +117,7 @@ testEach("a replay gives the rules and stops that the conversation had", async (
   await agent.call(client.write(agent.path("migrations/2.sql"), "select 1;"));
   await agent.call(client.shell("touch released"));
   assert.deepEqual(await agreed(agent), { ...AFTER_WORK, reading: { briefed: 1 }, checked: { denied: 2 } });
-}, REPLAYED);
+});
 
 testEach("a replay briefs a subagent for itself, and counts its work for its parent", async (t, client) => {
   const agent = await start(t, client);
@@ -130,7 +128,7 @@ testEach("a replay briefs a subagent for itself, and counts its work for its par
   await agent.call(client.shell("touch released"));
   const { echoes, checked } = await agreed(agent);
   assert.deepEqual([echoes, checked], [{ briefed: 2 }, { denied: 1 }]);
-}, REPLAYED);
+});
 
 testEach("a replay briefs again after compaction", async (t, client) => {
   const agent = await start(t, client);
@@ -138,7 +136,7 @@ testEach("a replay briefs again after compaction", async (t, client) => {
   await client.compact(agent);
   await agent.call(client.shell("echo two"));
   assert.deepEqual((await agreed(agent)).echoes, { briefed: 2 });
-}, REPLAYED);
+});
 
 testEach("a replay reads calls that are made outside code mode", async (t, client) => {
   const agent = await start(t, client, { model: "scripted" });

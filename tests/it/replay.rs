@@ -120,7 +120,7 @@ fn every_clients_transcript_shows_prompts_calls_results_subagents_and_compaction
     rusqlite::Connection::open(&database).unwrap().execute_batch(&rows).unwrap();
 
     // opencode's conversation ends with its compaction.
-    let clients = [("claude", 9, 3), ("codex", 10, 3), ("gemini", 13, 3)];
+    let clients = [("claude", 9, 3), ("codex", 10, 3), ("gemini", 13, 3), ("copilot", 9, 3)];
     let clients = clients.map(|(client, calls, contexts)| (fixture(client), calls, contexts));
     for (path, calls, contexts) in clients.into_iter().chain([(database, 10, 2)]) {
         let report = replay(&project, &[path.to_str().unwrap()]);

@@ -9,8 +9,13 @@ use serde_json::{Value, json};
 use crate::replay::{fixture, project, replay, run};
 use crate::support::Project;
 
-const TRANSCRIPTS: [&str; 4] =
-    ["claude/main.jsonl", "codex/main.jsonl", "codex-direct.jsonl", "gemini/main.jsonl"];
+const TRANSCRIPTS: [&str; 5] = [
+    "claude/main.jsonl",
+    "codex/main.jsonl",
+    "codex-direct.jsonl",
+    "copilot/events.jsonl",
+    "gemini/main.jsonl",
+];
 
 fn rules() -> Project {
     project(&[

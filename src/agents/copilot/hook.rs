@@ -107,17 +107,20 @@ fn read(json: Json<'_>) -> Result<Event<'_>, &'static str> {
     // It puts all the calls of a response to its hooks at once, with one time. Its transcript is
     // written too late to tell turns apart.
     event.response = json.get("timestamp").map(Json::as_text);
-    // One tool both shows and changes a file.
     if let Moment::Call { tool, .. } = &mut event.moment
-        && ["Edit", "str_replace_editor"].contains(&&*tool.name)
-        && tool.arguments.and_then(|all| all.text("command")).is_some_and(|it| it == "view")
+        && is_a_view(&tool.name, tool.arguments)
     {
         tool.name = "Read".into();
     }
     Ok(event)
 }
 
-/// A command counts as a success whatever its status, which is in the last line of its result.
+/// One tool both shows and changes a file.
+pub(super) fn is_a_view(tool: &str, arguments: Option<Json<'_>>) -> bool {
+    ["Edit", "str_replace_editor"].contains(&tool)
+        && arguments.and_then(|all| all.text("command")).is_some_and(|it| it == "view")
+}
+
 fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
     let is_shell = ["Bash", "bash", "PowerShell", "powershell"].contains(&&*tool.name);
     if !is_shell || event.name.ends_with("Failure") {
@@ -125,14 +128,17 @@ fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
     }
     let texts = ["text_result_for_llm", "textResultForLlm"];
     let text = texts.iter().find_map(|key| tool.result?.text(key)).unwrap_or_default();
-    let last = text.lines().next_back().and_then(|line| line.strip_suffix('>')).unwrap_or_default();
+    outcome_of_command(&text).unwrap_or(Outcome::Unknown)
+}
+
+/// A command counts as a success whatever its status, which is in the last line of its result.
+pub(super) fn outcome_of_command(result: &str) -> Option<Outcome> {
+    let last = result.lines().next_back()?.strip_suffix('>')?;
     match last.rsplit_once(" with exit code ") {
-        Some((_, "0")) => Outcome::Succeeded,
-        Some(_) => Outcome::Failed,
-        None if last.contains("in background") || last.contains("still running") => {
-            Outcome::InBackground
-        }
-        None => Outcome::Unknown,
+        Some((_, "0")) => Some(Outcome::Succeeded),
+        Some(_) => Some(Outcome::Failed),
+        None => (last.contains("in background") || last.contains("still running"))
+            .then_some(Outcome::InBackground),
     }
 }
 

@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI.
 
 mod hook;
+mod replay;
 
 use std::time::Duration;
 
@@ -32,7 +33,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     hook: Some(&hook::PROTOCOL),
     setup: Some(&SETUP),
-    replay: None,
+    replay: Some(&replay::FORMAT),
 };
 
 /// It shows a result's text and its structure too, and only a preview if they pass 20 KiB together.
