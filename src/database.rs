@@ -122,7 +122,7 @@ impl Database {
     fn connect(&self, path: &Path) -> Result<Connection, Error> {
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(PATIENCE)?;
-        // A hook has 10 ms, and a sync can take more. Only a power cut can then harm the file.
+        // A sync can take longer than all the rest of a hook's run. Only a power cut can then harm the file.
         connection.pragma_update(None, "synchronous", "OFF")?;
         connection.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
         connection.pragma_update(None, "cache_size", -CACHE_KIBIBYTES)?;
