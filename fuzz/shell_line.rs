@@ -10,7 +10,8 @@ use briefgate_shell::{Analysis, CommandPattern, Effects, NoSystem};
 static PATTERN: LazyLock<CommandPattern> =
     LazyLock::new(|| CommandPattern::parse("git push --force|-f").unwrap());
 
-libfuzzer_sys::fuzz_target!(|line: &str| {
+// The fuzzer's own hook would abort on the parser's panics, which we catch.
+libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |line: &str| {
     let alone = effects(line);
     assert!(alone.files().all(|file| file.path.starts_with('/') && !file.path.contains("/../")));
     alone.commands.iter().for_each(|command| _ = PATTERN.matches(command, None));
