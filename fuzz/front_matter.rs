@@ -39,11 +39,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert!(rule.action == Action::Brief || !rule.scope.is_empty());
 
     let rules = RuleSet::new(vec![Arc::new(rule)], Root::new(["/project"]));
+    // An observed rule is never sent.
+    let rules = rules.observed().unwrap_or(&rules);
     let budget = Budget::new(Budget::SMALLEST).unwrap();
     let context = BriefingContext::stateless(budget);
     rules.lint(budget, KnownNames { servers: &["server"], native: &[] });
     let input = BriefingInput {
-        rules: &rules,
+        rules,
         selection: &rules.select_for_task(&text, &[]),
         conversation: &Conversation::default(),
         context,
@@ -53,5 +55,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     let briefing = Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false).unwrap();
     assert!(briefing.text.len() <= budget.bytes());
-    assert!(Page::of_rules(&rules, &[(0, None)], 1, context).is_ok());
+    assert!(Page::of_rules(rules, &[(0, None)], 1, context).is_ok());
 });
