@@ -277,7 +277,7 @@ fn a_rule_that_comes_with_a_change_asks_for_a_check_without_saying_that_the_call
     let is_late = |session: &str, line: &str| {
         let answer = project.hook("claude", &with(shell(line), json!({"session_id": session})));
         assert!(context(&answer).contains("TEXT-A"), "{line}");
-        context(&answer).contains("if it ran, check that change")
+        context(&answer).contains("check anything that it changed")
     };
     assert!(is_late("1", "touch db/a.sql"));
     assert!(!is_late("2", "cat db/a.sql"));

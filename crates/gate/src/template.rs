@@ -30,7 +30,7 @@ pub(crate) const HOOK_PREAMBLE: &str = "This project's team keeps rules for its 
 /// Follows the preamble where the call may have changed something. A hook that speaks before the
 /// call cannot know whether the user will let it run.
 pub(crate) const AFTER_A_CHANGE: &str =
-    " They come after the call was made, so if it ran, check that change against them.";
+    " They come after the call was made, so check anything that it changed against them.";
 
 impl Template {
     pub const NAME_OF_INSTRUCTIONS: &str = "gate-instructions";
