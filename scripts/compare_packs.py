@@ -8,8 +8,6 @@ packs. Both tools judge them in the same small project, under an empty home fold
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
@@ -19,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measuring import (
-    TIMEOUT_SECONDS,
+    Place,
     argument_parser,
     find_program,
     folder,
@@ -42,40 +40,14 @@ class Case:
     field: str = ""
 
 
-@dataclass(frozen=True)
-class Place:
-    home: Path
-    root: Path
-
-    def run(
-        self, *words: str | Path, stdin: str = "", exits: Sequence[int] = (0,)
-    ) -> subprocess.CompletedProcess[str]:
-        done = subprocess.run(
-            words,
-            input=stdin,
-            cwd=self.root,
-            env={
-                "PATH": os.environ.get("PATH", os.defpath),
-                "HOME": str(self.home),
-                "BRIEFGATE_HOME": str(self.home.parent / "state"),
-            },
-            capture_output=True,
-            encoding="utf-8",
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
-        if done.returncode not in exits:
-            sys.exit(f"`{words[0]} {words[1]}` failed: {done.stderr or done.stdout}")
-        return done
-
-
 @contextmanager
 def scratch_place(packs: Path | None) -> Iterator[Place]:
     # Not in the system's temporary folder, where a guard may rightly allow any delete.
     target = REPOSITORY / "target"
     target.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target) as scratch:
-        place = Place(Path(scratch, "home"), Path(scratch, "home/code/app"))
+        home = Path(scratch, "home")
+        place = Place(home / "code/app", home, state=Path(scratch, "state"))
         for name in PROJECT_FILES:
             (place.root / name).parent.mkdir(parents=True, exist_ok=True)
             (place.root / name).touch()

@@ -79,18 +79,48 @@ def read_cases(path: Path) -> list[Any]:
     return [json.loads(line) for line in lines if line.strip()]
 
 
+@dataclass(frozen=True)
+class Place:
+    """A folder to work in. With a HOME of its own, the user's rule files and settings play no part."""
+
+    root: Path
+    home: Path
+    state: Path
+
+    def run(
+        self, *words: str | Path, stdin: str = "", exits: Sequence[int] = (0,)
+    ) -> subprocess.CompletedProcess[str]:
+        done = subprocess.run(
+            words,
+            input=stdin,
+            cwd=self.root,
+            env=self.environment,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=TIMEOUT_SECONDS,
+            check=False,
+        )
+        if done.returncode not in exits:
+            command = " ".join(map(str, words))
+            sys.exit(f"`{command}` failed: {done.stderr or done.stdout}")
+        return done
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "HOME": str(self.home),
+            "BRIEFGATE_HOME": str(self.state),
+        }
+
+
 class Project:
     """A folder with rules, and a home in which briefgate has seen no conversation."""
 
     def __init__(self, program: Path, root: Path, home: Path) -> None:
         self.program = program
         self.root = root
-        # With a HOME of its own, the user's own rule files and settings play no part.
-        self.environment = {
-            "PATH": os.environ.get("PATH", os.defpath),
-            "HOME": str(home),
-            "BRIEFGATE_HOME": str(home / "state"),
-        }
+        self.place = Place(root, home, state=home / "state")
         self.rules: dict[str, dict[str, Any]] = {
             rule["name"]: rule for rule in self.check()["rules"]
         }
@@ -102,19 +132,7 @@ class Project:
         return json.loads(self.run("check", "--json", exits=(0, 1)))
 
     def run(self, *args: str, stdin: str = "", exits: Sequence[int] = (0,)) -> str:
-        done = subprocess.run(
-            [self.program, *args],
-            input=stdin,
-            cwd=self.root,
-            env=self.environment,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
-        if done.returncode not in exits:
-            sys.exit(f"`briefgate {' '.join(args)}` failed: {done.stderr}")
-        return done.stdout
+        return self.place.run(self.program, *args, stdin=stdin, exits=exits).stdout
 
     def require_unscoped_rules(self) -> None:
         for name, rule in self.rules.items():

@@ -125,7 +125,7 @@ def serve(project: Project) -> Iterator[Gateway]:
         subprocess.Popen(
             [project.program, "serve"],
             cwd=project.root,
-            env=project.environment,
+            env=project.place.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
