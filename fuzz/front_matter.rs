@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use briefgate_gate::{
-    Action, Briefing, BriefingContext, BriefingInput, Budget, Conversation, KnownNames, Page,
-    ResultSpace, Root, Rule, RuleFile, RuleSet, Severity, decode, is_unfinished,
+    Action, Briefing, BriefingContext, BriefingInput, Budget, Conversation, KnownNames, Page, Root,
+    Rule, RuleFile, RuleSet, Severity, decode, is_unfinished,
 };
 
 #[allow(unused)]
@@ -44,16 +44,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let budget = Budget::new(Budget::SMALLEST).unwrap();
     let context = BriefingContext::stateless(budget);
     rules.lint(budget, KnownNames { servers: &["server"], native: &[] });
-    let input = BriefingInput {
-        rules,
-        selection: &rules.select_for_task(&text, &[]),
-        conversation: &Conversation::default(),
-        context,
-        loaded: &(),
-        named: &[],
-        by_output: &[],
-    };
-    let briefing = Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false).unwrap();
+    let (selection, conversation) = (rules.select_for_task(&text, &[]), Conversation::default());
+    let input = BriefingInput::new(rules, &selection, &conversation, context);
+    let briefing = Briefing::by_itself(&input).unwrap();
     assert!(briefing.text.len() <= budget.bytes());
     assert!(Page::of_rules(rules, &[(0, None)], 1, context).is_ok());
 });

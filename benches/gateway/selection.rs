@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use briefgate_gate::{
-    Arguments, Briefing, BriefingContext, BriefingInput, Budget, Call, Conversation, ResultSpace,
-    Root, Rule, RuleFile, RuleSet, Selection,
+    Arguments, Briefing, BriefingContext, BriefingInput, Budget, Call, Conversation, Root, Rule,
+    RuleFile, RuleSet, Selection,
 };
 
 use crate::synthetic::{self, Team};
@@ -67,15 +67,5 @@ fn brief(rules: &RuleSet, call: &synthetic::Call) -> Option<Briefing> {
 }
 
 fn first_briefing(rules: &RuleSet, selection: &Selection) -> Option<Briefing> {
-    let (conversation, context) = (&Conversation::default(), CONTEXT);
-    let input = BriefingInput {
-        rules,
-        selection,
-        conversation,
-        context,
-        loaded: &(),
-        named: &[],
-        by_output: &[],
-    };
-    Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)
+    Briefing::by_itself(&BriefingInput::new(rules, selection, &Conversation::default(), CONTEXT))
 }

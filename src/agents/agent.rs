@@ -66,6 +66,11 @@ impl HookClient {
         self.agent.setup?.hooks
     }
 
+    /// The project's folder, if the client has put that into our environment.
+    pub(crate) fn named_project(self) -> Option<std::path::PathBuf> {
+        self.protocol.project_variable.and_then(std::env::var_os).map(Into::into)
+    }
+
     pub(crate) fn runs_hooks_of(self, host: Self) -> bool {
         self.protocol.guest.as_ref().is_some_and(|it| it.hosts.contains(&host.protocol.name))
     }

@@ -161,6 +161,6 @@ impl Tool<'_> {
     }
 
     pub(super) fn has_flag(&self, argument: &str) -> bool {
-        self.arguments.and_then(|all| all.get(argument)).is_some_and(Json::is_true)
+        self.arguments.is_some_and(|all| all.flag(argument))
     }
 }

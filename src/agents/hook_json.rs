@@ -39,9 +39,9 @@ impl HookJson {
                 let source = event.text("source").unwrap_or_default();
                 Moment::Start { is_forgetting: matches!(&*source, "compact" | "clear") }
             }
-            "Stop" | "AfterAgent" => Moment::Finish {
-                was_sent_back: event.get("stop_hook_active").is_some_and(Json::is_true),
-            },
+            "Stop" | "AfterAgent" => {
+                Moment::Finish { was_sent_back: event.flag("stop_hook_active") }
+            }
             "UserPromptSubmit" => Moment::Prompt(event.text("prompt").unwrap_or_default()),
             _ => Moment::Other,
         },

@@ -56,7 +56,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         say(&as_text(result.json()));
     }
-    Ok(exit_code(!result.json().get("isError").is_some_and(Json::is_true)))
+    Ok(exit_code(!result.json().flag("isError")))
 }
 
 impl Client {

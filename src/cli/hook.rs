@@ -165,8 +165,7 @@ impl Args {
 
     /// If the config cannot be used, this says why, and gives one with the rules that are known.
     fn configure(&self, agent_folder: Option<&Path>) -> (Config, Option<String>) {
-        let named =
-            self.client.protocol.project_variable.and_then(std::env::var_os).map(PathBuf::from);
+        let named = self.client.named_project();
         let folders = Vec::from_iter(named.as_deref().into_iter().chain(agent_folder));
         hook::configure(&folders, self.config.as_deref(), &self.rules)
     }

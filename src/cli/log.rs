@@ -116,9 +116,7 @@ fn describe(entry: &Entry, in_full: bool) -> String {
     }
     if !entry.subject.is_empty() {
         let longest = if in_full { usize::MAX } else { LONGEST_SUBJECT };
-        let end = entry.subject.floor_char_boundary(longest);
-        let more = if end < entry.subject.len() { "…" } else { "" };
-        _ = write!(text, "  ‹{}{more}›", &entry.subject[..end]);
+        _ = write!(text, "  ‹{}›", briefgate_gate::shortened(entry.subject.clone(), longest));
     }
     let mut text = text.replace('\n', " ");
     if in_full && (entry.kind != Kind::Call || !entry.rules.is_empty()) {

@@ -96,15 +96,9 @@ impl<'a> Pipeline<'a> {
         conversation: &'i Conversation,
         loaded: &'i Loaded<'i>,
     ) -> BriefingInput<'i> {
-        let (rules, context) = (self.rules, self.context());
         BriefingInput {
-            rules,
-            selection,
-            conversation,
-            context,
             loaded,
-            named: &[],
-            by_output: &[],
+            ..BriefingInput::new(self.rules, selection, conversation, self.context())
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use briefgate_gate::{Call, LoadedByClient, Rule, RuleSet, Selection, decode};
 use briefgate_shell::Access;
 
-use crate::agents::Loads;
+use crate::agents::{HookClient, Loads};
 use crate::os;
 use crate::rules::imported_by;
 
@@ -25,9 +25,17 @@ pub(crate) struct Reader<'a> {
     pub(crate) has_read_rules: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub(super) const UNKNOWN: Self =
         Self { loads: &Loads::NOTHING, started_in: None, has_read_rules: true };
+
+    /// `folder` is that of the event.
+    pub(crate) fn of_hook(client: HookClient, folder: Option<&'a str>) -> Self {
+        // A client that names its project in a variable gives each event the folder of the moment.
+        let started_in =
+            folder.filter(|_| client.protocol.project_variable.is_none()).map(Path::new);
+        Self { loads: &client.agent.loads, started_in, has_read_rules: false }
+    }
 }
 
 pub(super) struct Loaded<'a> {

@@ -58,6 +58,7 @@ impl System for ThisMachine {
     }
 }
 
-fn spelt(path: &Path) -> String {
+/// A path as the crates spell it.
+pub(crate) fn spelt(path: &Path) -> String {
     path::join("/", &path.to_string_lossy())
 }

@@ -19,5 +19,6 @@ pub(crate) use arguments::{call_to, flatten, flatten_without, local_call};
 pub(crate) use context::{Briefed, Pipeline};
 pub(crate) use defaults::{add_defaults, default_of};
 pub(crate) use loaded::Reader;
+pub(crate) use machine::spelt;
 pub(crate) use pipeline::{Brought, Decision, ScopedCall};
 pub(crate) use release::{Release, Turns};

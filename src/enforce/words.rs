@@ -1,7 +1,7 @@
 //! The steps for what is no call: the introduction, the user's prompt, and a task that the agent
 //! has described.
 
-use briefgate_gate::{Briefing, Conversation, Delivery, ResultSpace, Selection};
+use briefgate_gate::{Briefing, Conversation, Delivery, Selection};
 
 use super::context::{Briefed, Pipeline};
 use super::loaded::Loaded;
@@ -26,7 +26,7 @@ impl Pipeline<'_> {
         let loaded = Loaded::new(self.reader, self.rules, selection, None);
         let compose = |conversation: &Conversation| {
             let input = self.input(selection, conversation, &loaded);
-            Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)
+            Briefing::by_itself(&input)
         };
         self.brief(compose, Why { rules: self.rules, selection, call: None }).await
     }
@@ -38,7 +38,7 @@ impl Pipeline<'_> {
             (self.rules.select_for_task(task, keywords), Conversation::default());
         let loaded = Loaded::new(self.reader, self.rules, &selection, None);
         let input = self.input(&selection, &new, &loaded);
-        let briefing = Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false);
+        let briefing = Briefing::by_itself(&input);
         let why = Why { rules: self.rules, selection: &selection, call: None };
         (self.brief(|_| briefing.clone(), why).await, selection)
     }

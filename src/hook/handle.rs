@@ -1,6 +1,5 @@
 //! From an event to its answer.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -240,15 +239,12 @@ impl Handler<'_> {
     }
 
     fn pipeline<'p>(&'p self, rules: &'p RuleSet) -> Pipeline<'p> {
-        // A client that names its project in a variable gives each event the folder of the moment.
-        let folder = self.event.folder.as_deref().map(Path::new);
-        let started_in = folder.filter(|_| self.client.protocol.project_variable.is_none());
         Pipeline {
             rules,
             conversation: self.conversation,
             subject: "",
             hears_outcomes: self.hears_outcomes,
-            reader: Reader { loads: &self.client.agent.loads, started_in, has_read_rules: false },
+            reader: Reader::of_hook(self.client, self.event.folder.as_deref()),
             mark: self.store.mark(""),
             budget: budget(self.config, self.client),
             receipts: None,

@@ -34,7 +34,7 @@ impl HookFile {
     fn read(name: String, root: &Path) -> Option<Self> {
         let text = text_of(&name, root);
         let settings = Json::parse(text.as_bytes(), 64).ok()?;
-        let is_on = !settings.get("disableAllHooks").is_some_and(Json::is_true);
+        let is_on = !settings.flag("disableAllHooks");
         let events = settings.get("hooks").filter(|_| is_on)?.members();
         let events =
             events.map(|(event, hooks)| (event.as_text().into(), hooks.raw().into_owned()));

@@ -9,14 +9,12 @@ use briefgate_gate::NATIVE;
 
 use crate::agents::{Setup, Tool};
 use crate::config::client::{Definition, Entry, entries_of, mended};
+use crate::intercept::OWN_TOOLS;
 
 /// The name that `init` gives to the gateway's entry.
 const GATEWAY: &str = "briefgate";
 /// A name that a model can call is too short to have more marks than this.
 const MOST_SPLITS: usize = 64;
-
-/// The tools that the gateway adds to those of its servers, which it names `server__tool`.
-const GATEWAYS_OWN_TOOLS: &[&str] = &["begin_session", "read_rules"];
 
 const READING_VERBS: &str = "read get list search find grep view show describe";
 const WRITING_VERBS: &str = "write edit create update set put add append insert replace patch apply save \
@@ -95,8 +93,8 @@ pub(crate) fn readings(tool: &Tool<'_>, setup: Option<&Setup>, root: &Path) -> V
 /// The readings of a tool whose server the client does not name. Among several, none is the likelier.
 fn of_any_server(tool: &str, entries: &[Entry]) -> Vec<Reading> {
     let (gateways, direct): (Vec<_>, Vec<_>) = entries.iter().partition(|it| is_gateway(it));
-    let is_gateways =
-        direct.is_empty() || tool.contains("__") || GATEWAYS_OWN_TOOLS.contains(&tool);
+    // The gateway names its servers' tools `server__tool`, and has a few of its own.
+    let is_gateways = direct.is_empty() || tool.contains("__") || OWN_TOOLS.contains(&tool);
     if is_gateways && !gateways.is_empty() {
         return Vec::new();
     }

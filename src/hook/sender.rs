@@ -28,7 +28,6 @@ pub(super) fn is_for_this_event(answer: &Answer, event: &Event<'_>) -> bool {
 /// This looks where the client does. Our own root may be another folder, such as the main worktree,
 /// whose hooks it does not run.
 pub(super) fn runs_us_on(name: &str, client: HookClient, event: &Event<'_>) -> bool {
-    let named = client.protocol.project_variable.and_then(std::env::var_os).map(PathBuf::from);
-    let project = named.or_else(|| event.folder.as_deref().map(PathBuf::from));
+    let project = client.named_project().or_else(|| event.folder.as_deref().map(PathBuf::from));
     project.is_some_and(|project| has_own_hook(name, client, &project))
 }

@@ -20,5 +20,6 @@ mod session;
 mod tool_call;
 
 pub(crate) use gateway::{Gateway, START_PATIENCE};
+pub(crate) use own_tools::NAMES as OWN_TOOLS;
 pub(crate) use schemas::known_tool;
 pub(crate) use session::{Caller, Session};

@@ -19,7 +19,7 @@ use crate::report::count;
 use crate::rules::read_neighbour;
 use crate::state::Claim;
 
-pub(super) const NAMES: &[&str] = &["begin_session", "read_rules"];
+pub(crate) const NAMES: &[&str] = &["begin_session", "read_rules"];
 
 /// What one of our tools tells the agent.
 pub(super) struct Told {

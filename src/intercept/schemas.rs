@@ -28,7 +28,7 @@ pub(crate) fn known_tool(server: &Server, tool: Json<'_>) -> KnownTool {
 
 /// Whether a tool says this of itself.
 pub(super) fn hint(tool: Json<'_>, name: &str) -> bool {
-    tool.get("annotations").and_then(|hints| hints.get(name)).is_some_and(Json::is_true)
+    tool.get("annotations").is_some_and(|hints| hints.flag(name))
 }
 
 /// A tool that has an argument of the usual name keeps it, and takes receipts under another.

@@ -144,11 +144,7 @@ impl Entry {
         let full = full.map(|sent| Told { bytes: sent.bytes, ..why.of(sent.rule, true) });
         let indexed = briefing.index.iter().map(|&rule| {
             let told = why.of(rule, false);
-            let is_its = |line: &&str| {
-                let rest = line.strip_prefix("- ").and_then(|it| it.strip_prefix(&told.name));
-                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':', '#']))
-            };
-            Told { bytes: briefing.text.lines().rfind(is_its).map_or(0, str::len), ..told }
+            Told { bytes: briefing.size_of_line(&told.name), ..told }
         });
         self.tell(Kind::Briefing, &briefing.text, full.chain(indexed));
     }

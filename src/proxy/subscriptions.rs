@@ -59,7 +59,7 @@ pub(super) async fn listen(proxy: &Proxy, request: &Request) -> Result<Reply, Re
     let filter = request.message.param("notifications").filter(|filter| filter.is_object());
     let filter =
         filter.ok_or_else(|| Refusal::invalid_params("`notifications` must be an object"))?;
-    let is_wanted = |key| filter.get(key).is_some_and(Json::is_true);
+    let is_wanted = |key| filter.flag(key);
     let lists = ListKind::NOTIFIED.map(ListKind::spelling);
     let lists = lists.into_iter().filter(|list| is_wanted(list.filter));
     let subscribe = async |uri: Cow<'_, str>| {

@@ -7,6 +7,7 @@ use std::path::Path;
 use briefgate_shell::{Analysis, Entry, System, path};
 
 use crate::checkout::Checkout;
+use crate::enforce::spelt;
 
 /// The folders in which users have their home folders.
 const HOMES: &[&str] = &["/home", "/Users"];
@@ -127,8 +128,4 @@ impl System for Past<'_> {
     fn text(&self, _: &str) -> Option<String> {
         None
     }
-}
-
-fn spelt(path: &Path) -> String {
-    path::join("/", &path.to_string_lossy())
 }

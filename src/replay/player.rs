@@ -1,7 +1,6 @@
 //! One transcript's steps, taken through the pipeline as a hook or a gateway would have taken them.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -62,12 +61,7 @@ impl Player<'_> {
         let (name, session) = (client.protocol.name, &self.transcript.session);
         let id = ConversationId::named(name, &format!("{session}\0{}", scene.agent), session);
         let conversation = &self.store.local_visit(id);
-        let started_in = client.protocol.project_variable.is_none().then_some(&scene.folder);
-        let reader = Reader {
-            loads: &client.agent.loads,
-            started_in: started_in.map(Path::new),
-            has_read_rules: false,
-        };
+        let reader = Reader::of_hook(client, Some(&scene.folder));
         let budget = hook::budget(self.config, client);
         let pipeline = Pipeline::imagined(self.rules, conversation, budget);
         let pipeline = Pipeline { reader, receipts: None, ..pipeline };

@@ -1,6 +1,6 @@
 //! A call in one line, for a person to recognise it. Secrets are masked.
 
-use briefgate_gate::{Call, MASK, Root, ToolKind, is_secret_name, masked_line};
+use briefgate_gate::{Call, MASK, Root, ToolKind, is_secret_name, masked_line, shortened};
 use briefgate_shell::path;
 use briefgate_wire::Json;
 
@@ -34,11 +34,7 @@ pub(super) fn describe(
             format!("{}{} {values}", server.unwrap_or_default(), call.tool)
         }
     };
-    let mut line = Vec::from_iter(text.split_whitespace()).join(" ");
-    if line.len() > LONGEST_SHOWN {
-        line.replace_range(line.floor_char_boundary(LONGEST_SHOWN).., "…");
-    }
-    line
+    shortened(Vec::from_iter(text.split_whitespace()).join(" "), LONGEST_SHOWN)
 }
 
 fn argument((key, value): (Json<'_>, Json<'_>)) -> String {

@@ -36,15 +36,8 @@ impl Scorer<'_> {
     pub(super) fn briefed(self, briefed: Option<Briefed>, call: impl FnOnce() -> String) {
         let Some(Briefed { briefing, claim, .. }) = briefed else { return };
         claim.commit();
-        let line_of = |&rule: &usize| {
-            let is_its_line = |line: &&str| {
-                let rest =
-                    line.strip_prefix("- ").and_then(|it| it.strip_prefix(&self.rules[rule].name));
-                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':', '#']))
-            };
-            let line = briefing.text.lines().rfind(is_its_line);
-            (rule, Effect::Listed, line.map_or(0, str::len))
-        };
+        let line_of =
+            |&rule: &usize| (rule, Effect::Listed, briefing.size_of_line(&self.rules[rule].name));
         let in_full = briefing.full.iter().map(|sent| (sent.rule, Effect::Briefed, sent.bytes));
         self.add(&briefing.text, in_full.chain(briefing.index.iter().map(line_of)), &call());
     }

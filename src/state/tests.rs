@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use briefgate_gate::{
-    Briefing, BriefingContext, BriefingInput, Budget, Conversation, ResultSpace, Root, Rule,
-    RuleFile, RuleSet,
+    Briefing, BriefingContext, BriefingInput, Budget, Conversation, Root, Rule, RuleFile, RuleSet,
 };
 use futures_util::future::join_all;
 
@@ -128,17 +127,8 @@ impl Stores {
             (rules.select_for_task("", &[]), BriefingContext::stateless(Budget::DEFAULT));
         let visit = self.processes[process].visit((self.id)(name), None).await.unwrap();
         let compose = |conversation: &Conversation| {
-            let (rules, selection) = (&rules, &selection);
-            let input = BriefingInput {
-                rules,
-                selection,
-                conversation,
-                context,
-                loaded: &(),
-                named: &[],
-                by_output: &[],
-            };
-            Some(((), Briefing::of(&input, || Some(ResultSpace::UNLIMITED), || false)?.delivery))
+            let input = BriefingInput::new(&rules, &selection, conversation, context);
+            Some(((), Briefing::by_itself(&input)?.delivery))
         };
         Some(visit.claim(compose).await?.1)
     }

@@ -137,7 +137,7 @@ impl Ready {
 
     /// Whether it announced a capability with this flag set.
     pub(crate) fn offers_flag(&self, capability: &str, flag: &str) -> bool {
-        self.capability(capability).and_then(|flags| flags.get(flag)).is_some_and(Json::is_true)
+        self.capability(capability).is_some_and(|flags| flags.flag(flag))
     }
 
     pub(crate) fn capability(&self, name: &str) -> Option<Json<'_>> {

@@ -37,6 +37,7 @@ mod rule_set;
 mod scope;
 mod secrets;
 mod select;
+mod shorten;
 mod subject;
 mod template;
 mod text;
@@ -61,6 +62,7 @@ pub use rule_set::RuleSet;
 pub use scope::{KnownNames, KnownTool, Scope};
 pub use secrets::is_secret_name;
 pub use select::{Match, MatchKind, Selection};
+pub use shorten::shortened;
 pub use template::Template;
 pub use text::{
     Briefing, BriefingContext, BriefingInput, Budget, LoadedByClient, Notice, Page, ResultSpace,

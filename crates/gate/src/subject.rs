@@ -10,6 +10,7 @@ use crate::masking::{MASK, masked};
 use crate::rule::Rule;
 use crate::scope::Trial;
 use crate::secrets::is_secret_name;
+use crate::shorten::shortened;
 
 /// This runs for every call, so it looks at only this many values, commands, words and files.
 const MOST_PARTS: usize = 32;
@@ -34,12 +35,7 @@ impl Call<'_> {
         for (index, value) in self.arguments.given_values().iter().enumerate().take(MOST_PARTS) {
             subject.add_value(index, value);
         }
-        let mut text = subject.text;
-        if text.len() > LONGEST {
-            text.truncate(text.floor_char_boundary(LONGEST));
-            text.push('…');
-        }
-        text
+        shortened(subject.text, LONGEST)
     }
 }
 

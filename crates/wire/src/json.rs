@@ -137,6 +137,11 @@ impl<'a> Json<'a> {
         self.get(key)?.as_str()
     }
 
+    /// Whether an object has this member, and it is `true`.
+    pub fn flag(self, key: &str) -> bool {
+        self.get(key).is_some_and(Self::is_true)
+    }
+
     /// An object's keys and values. Any other value has none.
     pub fn members(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
         let mut children = self.children(self.is_object());

@@ -50,6 +50,5 @@ fn outcome(event: &Event<'_>, tool: &Tool<'_>) -> Outcome {
 }
 
 pub(super) fn is_left_running(tool: &str, arguments: Option<Json<'_>>) -> bool {
-    let flag = arguments.and_then(|all| all.get("run_in_background"));
-    tool == "Monitor" || flag.is_some_and(Json::is_true)
+    tool == "Monitor" || arguments.is_some_and(|all| all.flag("run_in_background"))
 }

@@ -65,7 +65,7 @@ fn read_scene(line: Json<'_>, story: &mut Story) {
         story.scene.branch.clear();
     }
     // Early releases wrote a subagent's lines into the main transcript, and gave it no id.
-    story.scene.agent = match has_flag(line, "isSidechain") {
+    story.scene.agent = match line.flag("isSidechain") {
         true => line.text("agentId").unwrap_or("subagent".into()).into_owned(),
         false => String::new(),
     };
@@ -92,7 +92,7 @@ fn read_model(line: Json<'_>, story: &mut Story) -> Option<()> {
                     origin: None,
                 }));
             }
-            "text" if !has_flag(line, "isApiErrorMessage") => story.note_words(),
+            "text" if !line.flag("isApiErrorMessage") => story.note_words(),
             _ => {}
         }
     }
@@ -108,8 +108,8 @@ fn read_user(line: Json<'_>, story: &mut Story) -> Option<()> {
     for result in results {
         let details = line.get("toolUseResult");
         let says = |key| details.and_then(|it| it.get(key)).is_some_and(|it| it.is_string());
-        let outcome = if has_flag(result, "is_error")
-            || details.is_some_and(|it| has_flag(it, "interrupted"))
+        let outcome = if result.flag("is_error")
+            || details.is_some_and(|it| it.flag("interrupted"))
             || says("returnCodeInterpretation")
         {
             Outcome::Failed
@@ -134,16 +134,12 @@ fn read_prompt(line: Json<'_>, text: String, story: &mut Story) {
     }
     story.end_turn();
     // Early releases mark a compaction only by its summary.
-    if has_flag(line, "isCompactSummary") {
+    if line.flag("isCompactSummary") {
         return story.add(Deed::Compaction);
     }
     let typed = OWN_TAGS.split(' ').fold(text, |text, tag| without_tag(&text, tag));
     let typed = typed.replace("<command-args>", "").replace("</command-args>", "");
-    if !has_flag(line, "isMeta") && !typed.trim().is_empty() {
+    if !line.flag("isMeta") && !typed.trim().is_empty() {
         story.add(Deed::Prompt(typed));
     }
-}
-
-fn has_flag(json: Json<'_>, key: &str) -> bool {
-    json.get(key).is_some_and(Json::is_true)
 }

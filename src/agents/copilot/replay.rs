@@ -37,7 +37,7 @@ impl LineReader for Reader {
                 data.get("context").into_iter().for_each(|context| read_place(context, story));
             }
             "session.context_changed" => read_place(data, story),
-            "session.compaction_complete" if !has_succeeded(data) => {}
+            "session.compaction_complete" if !data.flag("success") => {}
             "session.compaction_complete" | "session.context_cleared" => {
                 story.end_turn();
                 story.add(Deed::Compaction);
@@ -83,7 +83,7 @@ fn read_response(message: Json<'_>, story: &mut Story) -> Option<()> {
 
 fn end_of_call(data: Json<'_>) -> Option<Deed> {
     let id = data.text("toolCallId")?.into_owned();
-    if !has_succeeded(data) {
+    if !data.flag("success") {
         let text = data.get("error").and_then(|error| error.text("message")).unwrap_or_default();
         return Some(Deed::End { id, outcome: Outcome::Failed, text: text.into_owned() });
     }
@@ -95,8 +95,4 @@ fn end_of_call(data: Json<'_>) -> Option<Deed> {
     let text = result.get("structuredContent").and_then(|_| own.rsplit_once("\n\n{"));
     let text = text.map_or(own, |(text, _)| text).to_owned();
     Some(Deed::End { id, outcome: outcome_of_command(&text).unwrap_or(Outcome::Succeeded), text })
-}
-
-fn has_succeeded(data: Json<'_>) -> bool {
-    data.get("success").is_some_and(Json::is_true)
 }

@@ -135,7 +135,7 @@ impl Reader {
                     id,
                     response: response.to_owned(),
                     is_mcp: name.starts_with("mcp_") || origin.is_some(),
-                    goes_on: arguments.get("is_background").is_some_and(Json::is_true),
+                    goes_on: arguments.flag("is_background"),
                     name,
                     arguments: arguments.raw().into_owned(),
                     origin,

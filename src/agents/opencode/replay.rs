@@ -53,7 +53,7 @@ impl LineReader for Reader {
         match &*part.text("type")? {
             "tool" => read_call(part, &line.text("message")?, story)?,
             "text" => {
-                let is_typed = !part.get("synthetic").is_some_and(Json::is_true);
+                let is_typed = !part.flag("synthetic");
                 if is_typed && line.text("role")? == "user" {
                     story.add(Deed::Prompt(part.text("text")?.into_owned()));
                 }

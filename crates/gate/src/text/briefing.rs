@@ -87,6 +87,20 @@ impl Briefing {
         Some(briefing)
     }
 
+    /// The same, where no result competes for the room and nothing has been changed.
+    pub fn by_itself(input: &BriefingInput<'_>) -> Option<Self> {
+        Self::of(input, || Some(ResultSpace::UNLIMITED), || false)
+    }
+
+    /// The bytes of the line that the rule of this name has in the index.
+    pub fn size_of_line(&self, name: &str) -> usize {
+        let is_its = |line: &&str| {
+            let rest = line.strip_prefix("- ").and_then(|it| it.strip_prefix(name));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':', '#']))
+        };
+        self.text.lines().rfind(is_its).map_or(0, str::len)
+    }
+
     /// The rules that are in neither of the first two tiers.
     pub fn remaining<'a>(&'a self, rules: &RuleSet) -> impl Iterator<Item = usize> + 'a {
         (0..rules.rules().len()).filter(|&rule| !self.mentions(rule))

@@ -70,7 +70,17 @@ pub struct BriefingInput<'a> {
     pub by_output: &'a [usize],
 }
 
-impl BriefingInput<'_> {
+impl<'a> BriefingInput<'a> {
+    /// For a client that loads nothing itself, and with no result to go by.
+    pub fn new(
+        rules: &'a RuleSet,
+        selection: &'a Selection,
+        conversation: &'a Conversation,
+        context: BriefingContext,
+    ) -> Self {
+        Self { rules, selection, conversation, context, loaded: &(), named: &[], by_output: &[] }
+    }
+
     /// Whether this is a gateway's first briefing, which has three tiers and ends the gate.
     pub(super) fn opens(&self) -> bool {
         self.context.has_read_rules && self.conversation.is_gated()

@@ -5,6 +5,7 @@ use super::excerpt::one_line;
 use crate::call::Call;
 use crate::in_scope::ScopeMatches;
 use crate::rule_set::RuleSet;
+use crate::shorten::shortened;
 
 /// The most bytes of a command or a path that are repeated, and of all the particulars.
 const LONGEST_CULPRIT: usize = 160;
@@ -18,9 +19,7 @@ pub(super) fn particulars(
     scoped: &ScopeMatches,
 ) -> String {
     let quoted = |(what, text): (&str, String)| {
-        let text = text.replace('`', "'");
-        let end = text.floor_char_boundary(LONGEST_CULPRIT);
-        format!("{what} `{}{}`", &text[..end], if end < text.len() { "…" } else { "" })
+        format!("{what} `{}`", shortened(text.replace('`', "'"), LONGEST_CULPRIT))
     };
     let mut text = String::new();
     for &rule in stopping {
@@ -33,11 +32,10 @@ pub(super) fn particulars(
             }
         }
         if text.len() > LONGEST {
-            text.truncate(text.floor_char_boundary(LONGEST));
-            return text + "…";
+            break;
         }
     }
-    text
+    shortened(text, LONGEST)
 }
 
 /// Puts them after a notice's opening.

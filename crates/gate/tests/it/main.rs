@@ -80,15 +80,7 @@ fn briefing(
     context: BriefingContext,
     space: impl FnOnce() -> Option<ResultSpace>,
 ) -> Option<Briefing> {
-    let input = BriefingInput {
-        rules,
-        selection,
-        conversation,
-        context,
-        loaded: &(),
-        named: &[],
-        by_output: &[],
-    };
+    let input = BriefingInput::new(rules, selection, conversation, context);
     Briefing::of(&input, space, || false)
 }
 
